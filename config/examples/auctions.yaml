@@ -1,0 +1,8 @@
+# The best menu for nine plots of land, from 500 past buyers.
+cases:
+  auctions:
+    plots:
+      input: auctions/bids.txt
+      menu_size: 32
+      steps: 300
+      flow: {steps: 300}

@@ -1,0 +1,1 @@
+"""The workflow's steps: each module has a ``main(step)``."""

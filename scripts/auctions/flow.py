@@ -1,0 +1,13 @@
+"""Train BundleFlow's flow for one number of items."""
+
+from optatlas.auctions.buyers import Buyers
+from optatlas.auctions.flow import save_flow, train_flow
+from optatlas.auctions.settings import FlowTraining
+from optatlas.pipeline.step import Step
+
+
+def main(step: Step) -> None:
+    items = step.optional("items", int)
+    items = items or len(Buyers.load(step.input("generate") / "test.npz").items)
+    flow = train_flow(items, step.setting("flow", FlowTraining), device=step.device)
+    save_flow(step / "flow.safetensors", flow)

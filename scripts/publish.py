@@ -1,0 +1,97 @@
+"""Assemble a result and its page, and rename it into ``results/``."""
+
+import hashlib
+import shutil
+import struct
+from collections import Counter
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from optatlas.core.files import read_json, write_json, write_text
+from optatlas.formats.tables import write_table
+from optatlas.pipeline.layout import RECORD, RESULTS, SUMMARY
+from optatlas.pipeline.publishing import replacing
+from optatlas.pipeline.step import Step
+from optatlas.report.claims import VERDICTS
+from optatlas.report.findings import FINDINGS
+from optatlas.report.metrics import metric_listings
+from optatlas.report.pages import render
+
+PAGE = "report.html"
+WIDE_PIXELS = 1100
+
+
+def main(step: Step) -> None:
+    about = step.ticket.settings["about"]
+    with replacing(step.root / RESULTS / step.ticket.settings["folder"]) as folder:
+        for job in step.finished:
+            if job.public.is_dir():
+                shutil.copytree(job.public, folder, dirs_exist_ok=True)
+        findings, figures = take(folder / FINDINGS), take(folder / "captions.json")["figures"]
+        claims, tables = findings.pop("claims"), findings.pop("tables")
+        artefacts = sorted(path.name for path in folder.iterdir() if path.name != "figures")
+
+        metrics, curves = step.metrics(), step.curves()
+        save(metrics, folder / "metrics.csv")
+        if len(curves):
+            save(curves, folder / "curves.csv")
+        if claims or about["kind"] == "benchmark":
+            write_json(folder / "claims.json", {"claims": claims})
+        files = [
+            path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()
+        ]
+        counts = Counter(claim["verdict"] for claim in claims)
+        summary = about | findings | provenance(step)
+        summary |= {"verdicts": {verdict: counts[verdict] for verdict in VERDICTS}}
+        summary |= {
+            "artefacts": artefacts,
+            "figures": figures,
+            "files": sorted([*files, SUMMARY, PAGE]),
+        }
+        write_json(folder / SUMMARY, summary)
+
+        others = sorted({path.name for path in folder.iterdir()} - {*artefacts, "figures"})
+        page = render(
+            "result.html",
+            summary=summary,
+            claims=claims,
+            tables=tables,
+            metrics=metric_listings(metrics, step.labels),
+            files=artefacts + others,
+            wide=[
+                name for name in figures if width(folder / "figures" / f"{name}.png") > WIDE_PIXELS
+            ],
+        )
+        write_text(folder / PAGE, page)
+
+
+def provenance(step: Step) -> dict[str, Any]:
+    tickets = [*(job.ticket for job in step.finished), step.ticket]
+    code = sorted({fingerprint for ticket in tickets for fingerprint in ticket.code.values()})
+    devices = {read_json(job / RECORD)["device"] for job in step.finished}
+    return {
+        "key": step.ticket.key,
+        "settings": step.ticket.settings["settings"],
+        "fingerprint": hashlib.sha256("".join(code).encode()).hexdigest()[:16],
+        "inputs": {path: content for ticket in tickets for path, content in ticket.files.items()},
+        "libraries": dict(sorted(item for ticket in tickets for item in ticket.libraries.items())),
+        "device": "cuda" if "cuda" in devices else "cpu",
+    }
+
+
+def take(path: Path) -> dict[str, Any]:
+    content = read_json(path)
+    path.unlink()
+    return content
+
+
+def save(table: pd.DataFrame, path: Path) -> None:
+    table = table.astype(object).where(table.notna(), None)
+    write_table(path, list(table.columns), table.itertuples(index=False))
+
+
+def width(png: Path) -> int:
+    with png.open("rb") as stream:
+        return int(struct.unpack(">16xI", stream.read(20))[0])

@@ -1,0 +1,1 @@
+"""Recent optimisation methods, run on your data and measured against strong baselines."""

@@ -1,0 +1,3 @@
+from optatlas.cli import main
+
+main()

@@ -1,0 +1,1 @@
+"""Priced menus for one buyer with combinatorial values."""

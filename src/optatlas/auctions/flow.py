@@ -1,0 +1,74 @@
+"""BundleFlow's first stage: a flow that carries points of the unit cube to bundles."""
+
+import math
+from pathlib import Path
+
+import torch
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+
+from optatlas.auctions.settings import FlowTraining
+from optatlas.core.checkpoints import Loop
+
+EULER_STEPS = 5
+
+
+class Flow(nn.Module):
+    """The flow ds/dt = η(t) q(s₀) ⊙ s, over ``items`` coordinates."""
+
+    def __init__(self, items: int) -> None:
+        super().__init__()
+        first, second = (128, 128) if items <= 100 else (256, 512)
+        self.q = nn.Sequential(
+            nn.Linear(items, first),
+            nn.Tanh(),
+            nn.Linear(first, second),
+            nn.Tanh(),
+            nn.Linear(second, items),
+        )
+        self.eta = nn.Sequential(nn.Linear(1, 128), nn.Tanh(), nn.Linear(128, 1))
+
+    def forward(self, start: Tensor) -> tuple[Tensor, Tensor]:
+        """Carry [..., m] points to time 1; also return the change of log-density, [...]."""
+        times = torch.arange(EULER_STEPS, device=start.device, dtype=start.dtype) / EULER_STEPS
+        q, eta, end = self.q(start), self.eta(times[:, None])[:, 0], start
+        for rate in eta:
+            end = end * (1 + q * (rate / EULER_STEPS))
+        return end, -eta.mean() * q.sum(dim=-1)
+
+
+def train_flow(
+    items: int, training: FlowTraining | None = None, seed: int = 0, device: str = "cpu"
+) -> Flow:
+    """Fit the flow, by flow matching, to round points near the cube's centre."""
+    training = training or FlowTraining()
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(seed)
+        flow = Flow(items).to(device)
+    rng = torch.Generator().manual_seed(seed)
+    means = 0.45 + 0.1 * torch.rand(3, items, generator=rng).sigmoid()
+    optimiser = torch.optim.Adam(flow.parameters(), lr=5e-3)
+    for _ in Loop(training.steps, "flow", flow=flow, optimiser=optimiser, rng=rng):
+        noise = torch.randn(2, training.batch, items, generator=rng)
+        start = means[torch.randint(3, (training.batch,), generator=rng)] + math.exp(-3) * noise[0]
+        target = (start >= 0.5) + 0.1 * noise[1]
+        t = torch.rand(training.batch, 1, generator=rng)
+        start, target, t = start.to(device), target.to(device), t.to(device)
+        velocity = flow.eta(t) * flow.q(start) * torch.lerp(start, target, t)
+        optimiser.zero_grad()
+        (target - start - velocity).square().sum(dim=1).mean().backward()
+        optimiser.step()
+    return flow.cpu().requires_grad_(False)
+
+
+def save_flow(path: Path, flow: Flow) -> None:
+    """Store the weights."""
+    save_file(flow.state_dict(), path)
+
+
+def load_flow(path: Path) -> Flow:
+    """Read what :func:`save_flow` stored."""
+    weights = load_file(path)
+    flow = Flow(weights["q.0.weight"].shape[1])
+    flow.load_state_dict(weights)
+    return flow.requires_grad_(False)

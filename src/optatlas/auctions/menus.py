@@ -1,0 +1,133 @@
+"""Menus, and what buyers take from them.
+
+A menu does not depend on the buyer's report, and the buyer gets what is best for that report.
+That is why telling the truth is a dominant strategy.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import numpy as np
+
+from optatlas.auctions.buyers import Buyers
+
+_CHUNK_CELLS = 4_000_000
+NOTHING, OWN_BUNDLE = -1, -2
+
+
+@dataclass(frozen=True)
+class PriceRule:
+    """Any set S of items costs ``by_size[len(S)]`` plus ``per_item`` summed over S."""
+
+    by_size: np.ndarray
+    """[m + 1], starting at 0 and never falling."""
+    per_item: np.ndarray
+    """[m], none negative."""
+
+    def price(self, bundles: np.ndarray) -> np.ndarray:
+        """The price of each of [k, m] bundles."""
+        return self.by_size[bundles.sum(axis=1)] + bundles @ self.per_item
+
+
+@dataclass(frozen=True)
+class Sales:
+    """What each of n buyers takes and pays."""
+
+    offers: np.ndarray
+    """[n] the offer's position, ``NOTHING``, or ``OWN_BUNDLE`` under the price rule."""
+    payments: np.ndarray
+    probabilities: np.ndarray
+    """[n, d] the lottery that it gets."""
+    bundles: np.ndarray
+    """[n, d, m]."""
+
+    def utilities(self, buyers: Buyers) -> np.ndarray:
+        """[n] what these sales are worth, net, to buyers with these true values."""
+        return (self.probabilities * buyers.value_of_own(self.bundles)).sum(1) - self.payments
+
+
+@dataclass(frozen=True)
+class Menu:
+    """K priced lotteries over d bundles each, perhaps a price rule, and always a free way out."""
+
+    items: tuple[str, ...]
+    prices: np.ndarray
+    """[K]."""
+    probabilities: np.ndarray
+    """[K, d]; rows sum to 1."""
+    bundles: np.ndarray
+    """[K, d, m] booleans."""
+    rule: PriceRule | None = None
+
+    def __post_init__(self) -> None:
+        if self.bundles.dtype != bool or self.bundles.shape != (
+            *self.probabilities.shape,
+            len(self.items),
+        ):
+            raise ValueError("bundles must be booleans of shape [offers, support, items]")
+        if self.prices.shape != self.probabilities.shape[:1] or (self.prices < 0).any():
+            raise ValueError("each offer needs one price, 0 or more")
+        if (self.probabilities < 0).any() or (abs(self.probabilities.sum(1) - 1) > 1e-9).any():
+            raise ValueError("each offer's probabilities must sum to 1")
+        if (rule := self.rule) is not None:
+            if rule.by_size.shape != (len(self.items) + 1,) or rule.per_item.shape != (
+                len(self.items),
+            ):
+                raise ValueError("a price rule needs m + 1 prices by size and m prices by item")
+            if rule.by_size[0] or (np.diff(rule.by_size) < 0).any() or (rule.per_item < 0).any():
+                raise ValueError("under a price rule, nothing must be free and more never cheaper")
+
+    @classmethod
+    def of_bundles(cls, items: tuple[str, ...], bundles: np.ndarray, prices: np.ndarray) -> Self:
+        """A menu of sure bundles, [K, m]."""
+        sure = np.ones((len(bundles), 1))
+        return cls(items, np.asarray(prices, float), sure, np.asarray(bundles, bool)[:, None])
+
+    @classmethod
+    def of_rule(cls, items: tuple[str, ...], rule: PriceRule) -> Self:
+        """A menu of every set of items, priced by a rule."""
+        return cls(items, np.zeros(0), np.zeros((0, 1)), np.zeros((0, 1, len(items)), bool), rule)
+
+    def keep(self, offers: np.ndarray) -> Self:
+        """The menu with only these offers."""
+        kept = self.prices[offers], self.probabilities[offers], self.bundles[offers]
+        return type(self)(self.items, *kept, self.rule)
+
+    def revenue(self, buyers: Buyers) -> float:
+        """The mean payment."""
+        return float(self.sell(buyers).payments.mean())
+
+    def sell(self, buyers: Buyers) -> Sales:
+        """Give each buyer its best option; a tie goes to the higher price."""
+        width = max(self.probabilities.size, 1) * buyers.counts.mean()
+        parts = np.array_split(np.arange(len(buyers)), 1 + int(len(buyers) * width // _CHUNK_CELLS))
+        sold = [self._sell(buyers.take(part)) for part in parts if len(part)]
+        return Sales(*(np.concatenate(column) for column in zip(*sold, strict=True)))
+
+    def _sell(self, buyers: Buyers) -> tuple[np.ndarray, ...]:
+        n, (offers, support, m) = len(buyers), self.bundles.shape
+        values = buyers.value_of(self.bundles.reshape(-1, m)).reshape(n, offers, support)
+        # The options are: nothing, the offers, and under a rule the buyer's own bids.
+        worth = [np.zeros((n, 1)), np.einsum("nkd,kd->nk", values, self.probabilities)]
+        asked = [np.zeros((n, 1)), np.broadcast_to(self.prices, (n, offers))]
+        if self.rule:
+            slots = buyers.slots()
+            worth.append(buyers.values[slots])
+            asked.append(self.rule.price(buyers.bundles)[slots])
+        prices = np.hstack(asked)
+        utility = np.hstack(worth) - prices
+        best = np.where(utility == utility.max(1, keepdims=True), prices, -1).argmax(1)
+
+        probabilities, bundles = np.zeros((n, support)), np.zeros((n, support, m), bool)
+        probabilities[:, 0] = 1
+        listed, own = (best > 0) & (best <= offers), best > offers
+        probabilities[listed] = self.probabilities[best[listed] - 1]
+        bundles[listed] = self.bundles[best[listed] - 1]
+        if self.rule:
+            bundles[own, 0] = buyers.bundles[slots[own, best[own] - offers - 1]]
+        return (
+            np.where(own, OWN_BUNDLE, best - 1),
+            prices[np.arange(n), best],
+            probabilities,
+            bundles,
+        )

@@ -1,0 +1,145 @@
+"""The ``optatlas`` command."""
+
+import argparse
+import importlib.metadata
+import logging
+import os
+import shutil
+import sys
+from collections.abc import Sequence
+from pathlib import Path
+from typing import NoReturn
+
+from optatlas.core.errors import InputError
+from optatlas.formats.functions import load_function
+from optatlas.pipeline.compose import compose, parse_assignments
+from optatlas.pipeline.config import validate
+from optatlas.pipeline.describe import describe_studies, describe_study
+from optatlas.pipeline.driver import drive
+from optatlas.pipeline.layout import ERROR_MARK, SUMMARY, WORKFLOW
+from optatlas.pipeline.publishing import read_summary
+from optatlas.pipeline.study import load_study
+
+
+def _run(args: argparse.Namespace) -> int:
+    config = compose(
+        args.dir,
+        args.studies,
+        size=args.size,
+        inputs=args.input,
+        name=args.name,
+        assignments=args.set,
+        file=args.config,
+    )
+    return drive(config, args.dir, args.snakemake)
+
+
+def _apply(args: argparse.Namespace) -> int:
+    summary = read_summary(args.case)
+    if summary is None or summary.get("kind") != "case":
+        raise InputError(
+            f"{args.case}: has no {SUMMARY} of a case; name a folder like results/cases/STUDY/NAME"
+        )
+    study = load_study(summary["study"])
+    if study.apply is None:
+        raise InputError(f"a case of {study.name} saves nothing to apply; run it on the new input")
+    if not args.input.exists():
+        raise InputError(f"there is no file '{args.input}'")
+    protected = [args.input, *(args.case / name for name in summary["files"])]
+    if args.out.is_dir() or args.out.resolve() in [path.resolve() for path in protected]:
+        raise InputError(
+            f"--out {args.out} is a folder, the input or part of the case; choose a new file"
+        )
+    settings = validate(study.apply.settings, parse_assignments(args.set), "--set")
+    logging.basicConfig(format="%(message)s")
+    logging.getLogger("optatlas").setLevel(logging.INFO)
+    print(load_function(study.apply.target)(args.case, args.input, args.out, settings))
+    return 0
+
+
+def _list(args: argparse.Namespace) -> int:
+    print(describe_study(load_study(args.study)) if args.study else describe_studies())
+    return 0
+
+
+def _init(args: argparse.Namespace) -> int:
+    config = args.dir / "config.yaml"
+    if config.exists():
+        raise InputError(f"{config} already exists; edit it, or choose another folder")
+    args.dir.mkdir(parents=True, exist_ok=True)
+    shutil.copyfile(WORKFLOW / "config" / "config.yaml", config)
+    if not (args.dir / "examples").exists():
+        shutil.copytree(WORKFLOW / "config" / "examples", args.dir / "examples")
+    print(f"Wrote {config} and examples/. In that folder, run: optatlas run --config config.yaml")
+    return 0
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="optatlas", description="Run recent optimisation methods, beside strong baselines."
+    )
+    parser.add_argument(
+        "--version", action="version", version=importlib.metadata.version("optatlas")
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    run = commands.add_parser(
+        "run",
+        help="run benchmarks, or a study on your files",
+        epilog="Arguments after -- go to Snakemake, as in: optatlas run -- --dry-run",
+    )
+    run.add_argument("studies", nargs="*", metavar="STUDY", help="default: all of them")
+    run.add_argument("--size", help="smoke, quick (default), standard or paper")
+    run.add_argument("--input", action="append", default=[], metavar="FILE", help="makes one case")
+    run.add_argument("--name", help="the case's name; default: the input's")
+    run.add_argument("--config", type=Path, metavar="FILE", help="a YAML config")
+    run.add_argument("--dir", type=Path, default=Path(), help="the working folder; default: here")
+    run.set_defaults(command=_run)
+
+    apply = commands.add_parser("apply", help="use a saved menu, model or map on new input")
+    apply.add_argument("case", type=Path, metavar="CASE_DIR", help="results/cases/STUDY/NAME")
+    apply.add_argument("input", type=Path, metavar="INPUT")
+    apply.add_argument("--out", type=Path, required=True, metavar="FILE")
+    apply.set_defaults(command=_apply)
+
+    for command in (run, apply):
+        command.add_argument(
+            "--set",
+            action="append",
+            default=[],
+            metavar="KEY=VALUE",
+            help="see: optatlas list STUDY",
+        )
+
+    listing = commands.add_parser("list", help="the studies, or one study's keys and defaults")
+    listing.add_argument("study", nargs="?", metavar="STUDY")
+    listing.set_defaults(command=_list)
+
+    init = commands.add_parser("init", help="make a working folder with a commented config")
+    init.add_argument("dir", type=Path, metavar="DIR")
+    init.set_defaults(command=_init)
+    return parser
+
+
+def run_command(arguments: Sequence[str]) -> int:
+    """Run one command and return its exit status."""
+    split = arguments.index("--") if "--" in arguments else len(arguments)
+    args = _parser().parse_args(arguments[:split])
+    args.snakemake = arguments[split + 1 :]
+    try:
+        code: int = args.command(args)
+    except BrokenPipeError:  # as in: optatlas list | head
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 1
+    except (InputError, OSError) as error:
+        print(ERROR_MARK + " ".join(str(error).splitlines()), file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        print("Interrupted; the same command carries on from here.", file=sys.stderr)
+        return 130
+    return code
+
+
+def main() -> NoReturn:
+    """The console entry point."""
+    sys.exit(run_command(sys.argv[1:]))

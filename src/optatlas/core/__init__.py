@@ -1,0 +1,1 @@
+"""What every study needs: errors, settings, files, seeds, devices, loops and intervals."""

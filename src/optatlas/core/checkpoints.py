@@ -1,0 +1,120 @@
+"""Loops that survive a kill.
+
+A method writes ``for step in Loop(steps, "label", model=model, optimiser=optimiser, rng=rng)``.
+Inside :func:`checkpointing` such a loop saves its state now and then, and resumes from it;
+elsewhere it only reports progress. So no method takes a path or knows where it runs.
+"""
+
+import itertools
+import logging
+import sys
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from contextvars import ContextVar
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from optatlas.core.progress import track
+from optatlas.core.snapshots import capture, load_tree, restore, save_tree
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class _Store:
+    folder: Path
+    every: float
+    numbers: Iterator[int] = field(default_factory=itertools.count)
+
+
+_store: ContextVar[_Store | None] = ContextVar("checkpoints", default=None)
+
+
+@contextmanager
+def checkpointing(folder: Path, every: float = 30.0) -> Iterator[None]:
+    """Save the loops run in this block under ``folder``, about every ``every`` seconds.
+
+    Loops are told apart by their order, so a folder belongs to one computation with one set of
+    settings. Only outermost loops are saved.
+    """
+    token = _store.set(_Store(folder, every))
+    try:
+        yield
+    finally:
+        _store.reset(token)
+
+
+class Loop:
+    """``range(steps)`` with progress, a clock, and checkpoints of the named ``state``.
+
+    The state must hold all that the body changes: objects with ``state_dict``, random
+    generators, tensors, arrays, lists and dicts. Each is restored in place. Torch's global
+    generator is saved too.
+    """
+
+    def __init__(self, steps: int, label: str, **state: Any) -> None:
+        self.steps, self.label, self.state = steps, label, state
+        self._counted = 0.0
+        self._since: float | None = None
+
+    @property
+    def seconds(self) -> float:
+        """Time spent in the body so far, before a resume too, pauses aside."""
+        return self._counted + (0.0 if self._since is None else time.perf_counter() - self._since)
+
+    @contextmanager
+    def paused(self) -> Iterator[None]:
+        """Stop the clock, for evaluation that is no part of the method."""
+        self._counted, self._since = self.seconds, None
+        try:
+            yield
+        finally:
+            self._since = time.perf_counter()
+
+    def __iter__(self) -> Iterator[int]:
+        store = _store.get()
+        path = store.folder / f"{next(store.numbers)}.safetensors" if store else None
+        start = self._resume(path) if path and path.exists() else 0
+        saved = self._since = time.perf_counter()
+        _store.set(None)  # an inner loop's number would depend on where this one resumed
+        try:
+            for step in track(range(start, self.steps), self.label, skipped=start):
+                yield step
+                if store and path:
+                    # The last step is saved early, so that a later kill does not repeat the loop.
+                    wait = store.every / 10 if step + 1 == self.steps else store.every
+                    if time.perf_counter() - saved >= wait:
+                        with self.paused():
+                            self._save(path, step + 1)
+                        saved = time.perf_counter()
+        finally:
+            self._counted, self._since = self.seconds, None
+            _store.set(store)
+
+    def _everything(self) -> dict[str, Any]:
+        everything = dict(self.state)
+        if torch := sys.modules.get("torch"):
+            everything["torch.cpu"] = torch.default_generator
+            if torch.cuda.is_initialized():
+                everything["torch.cuda"] = torch.cuda.default_generators[
+                    torch.cuda.current_device()
+                ]
+        return everything
+
+    def _save(self, path: Path, done: int) -> None:
+        state = {name: capture(thing) for name, thing in self._everything().items()}
+        loop = [self.label, self.steps]
+        save_tree(path, {"loop": loop, "done": done, "seconds": self.seconds, "state": state})
+
+    def _resume(self, path: Path) -> int:
+        saved = load_tree(path)
+        if saved["loop"] != [self.label, self.steps]:
+            return 0
+        for name, thing in self._everything().items():
+            if name in saved["state"]:
+                restore(thing, saved["state"][name])
+        self._counted = saved["seconds"]
+        log.info("%s resumes at step %d of %d", self.label, saved["done"], self.steps)
+        return int(saved["done"])

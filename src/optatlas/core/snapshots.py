@@ -1,0 +1,102 @@
+"""Saving and restoring live training state as one safetensors file; nothing is pickled."""
+
+import json
+import random
+import sys
+from collections.abc import Mapping
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+from safetensors import safe_open
+from safetensors.numpy import save
+
+from optatlas.core.files import FORMAT, atomic
+
+
+def capture(thing: Any) -> Any:
+    """Return the state of a model, optimiser, generator, array, list or dict."""
+    if hasattr(thing, "state_dict"):
+        return thing.state_dict()
+    if isinstance(thing, np.random.Generator):
+        return thing.bit_generator.state
+    if isinstance(thing, random.Random):
+        return thing.getstate()
+    if hasattr(thing, "get_state"):
+        return thing.get_state()
+    if isinstance(thing, list | dict | np.ndarray) or hasattr(thing, "copy_"):
+        return thing
+    raise TypeError(f"cannot restore a {type(thing).__name__} in place; keep it in a dict")
+
+
+def restore(thing: Any, state: Any) -> None:
+    """Put back, in place, what :func:`capture` returned."""
+    if hasattr(thing, "load_state_dict"):
+        thing.load_state_dict(state)
+    elif isinstance(thing, np.random.Generator):
+        thing.bit_generator.state = state
+    elif isinstance(thing, random.Random):
+        thing.setstate(state)
+    elif hasattr(thing, "set_state"):
+        thing.set_state(state)
+    elif isinstance(thing, dict):
+        thing.clear()
+        thing.update(state)
+    elif isinstance(thing, list | np.ndarray):
+        thing[:] = state
+    else:
+        thing.detach().copy_(state)
+
+
+def save_tree(path: Path, tree: Any) -> None:
+    """Atomically store nested dicts, lists and tuples of numbers, text, arrays and tensors."""
+    blobs: dict[str, np.ndarray] = {}
+    layout = json.dumps(_pack(tree, blobs))
+    with atomic(path) as partial:
+        partial.write_bytes(save(blobs, metadata={"format": str(FORMAT), "tree": layout}))
+
+
+def load_tree(path: Path) -> Any:
+    """Read what :func:`save_tree` stored."""
+    with safe_open(path, framework="numpy") as stored:
+        return _unpack(json.loads(stored.metadata()["tree"]), stored)
+
+
+def _pack(node: Any, blobs: dict[str, np.ndarray]) -> Any:
+    # Arrays are stored as bytes, which covers every dtype, complex and bfloat16 included.
+    torch, name = sys.modules.get("torch"), str(len(blobs))
+    if torch and isinstance(node, torch.Tensor):
+        flat = node.detach().cpu().resolve_conj().contiguous().reshape(-1)
+        blobs[name] = flat.view(torch.uint8).numpy() if len(flat) else np.empty(0, np.uint8)
+        dtype = str(node.dtype).removeprefix("torch.")
+        return {"tensor": [name, dtype, list(node.shape), str(node.device)]}
+    if isinstance(node, np.ndarray):
+        blobs[name] = np.frombuffer(node.tobytes(), np.uint8)
+        return {"array": [name, node.dtype.str, list(node.shape)]}
+    if isinstance(node, Mapping):
+        return {"dict": [[_pack(key, blobs), _pack(item, blobs)] for key, item in node.items()]}
+    if isinstance(node, tuple):
+        return {"tuple": [_pack(item, blobs) for item in node]}
+    if isinstance(node, list):
+        return [_pack(item, blobs) for item in node]
+    return node.item() if isinstance(node, np.generic) else node
+
+
+def _unpack(node: Any, stored: Any) -> Any:
+    if isinstance(node, list):
+        return [_unpack(item, stored) for item in node]
+    if not isinstance(node, dict):
+        return node
+    ((kind, body),) = node.items()
+    if kind == "dict":
+        return {_unpack(key, stored): _unpack(item, stored) for key, item in body}
+    if kind == "tuple":
+        return tuple(_unpack(body, stored))
+    raw = stored.get_tensor(body[0])
+    if kind == "array":
+        return raw.view(body[1]).reshape(body[2])
+    import torch
+
+    dtype = getattr(torch, body[1])
+    flat = torch.from_numpy(raw).view(dtype) if len(raw) else torch.empty(0, dtype=dtype)
+    return flat.reshape(body[2]).to(body[3])

@@ -1,0 +1,96 @@
+"""Opening users' files: gzip, size limits and text encodings."""
+
+import codecs
+import gzip
+import tempfile
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from optatlas.core.errors import InputError
+
+MIB = 1 << 20
+MAX_TEXT_BYTES = 256 * MIB
+_MARKS = (  # UTF-32's little-endian mark begins with UTF-16's
+    (codecs.BOM_UTF32_LE, "utf-32"),
+    (codecs.BOM_UTF32_BE, "utf-32"),
+    (codecs.BOM_UTF16_LE, "utf-16"),
+    (codecs.BOM_UTF16_BE, "utf-16"),
+    (codecs.BOM_UTF8, "utf-8-sig"),
+)
+
+
+def suffix(path: Path) -> str:
+    """The lower-case suffix, looking through ``.gz``."""
+    return Path(path.name.lower().removesuffix(".gz")).suffix
+
+
+def is_gzipped(path: Path) -> bool:
+    """Whether the content is gzip, whatever the name says."""
+    try:
+        with path.open("rb") as stream:
+            return stream.read(3) == b"\x1f\x8b\x08"
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+
+
+def chunks(path: Path, limit: int) -> Iterator[bytes]:
+    """Yield a file's bytes, unzipped if need be, refusing more than ``limit`` of them."""
+    zipped = is_gzipped(path)
+    too_large = InputError(
+        f"{path}: holds more than {limit / MIB:,.0f} MiB{' once unzipped' if zipped else ''}, "
+        "the limit for this kind of file; split it or use a part"
+    )
+    if not zipped and path.stat().st_size > limit:
+        raise too_large
+    try:
+        with gzip.open(path) if zipped else path.open("rb") as stream:
+            while chunk := stream.read(4 * MIB):
+                if (limit := limit - len(chunk)) < 0:
+                    raise too_large
+                yield chunk
+    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
+        raise InputError(f"{path}: the gzip data is cut off or damaged; copy it again") from error
+
+
+@contextmanager
+def unzipped(path: Path, limit: int) -> Iterator[Path]:
+    """Yield a path to the plain content, for libraries that open files themselves."""
+    if not is_gzipped(path):
+        yield path
+        return
+    with tempfile.TemporaryDirectory() as folder:
+        plain = Path(folder, "content" + suffix(path))
+        with plain.open("wb") as stream:
+            stream.writelines(chunks(path, limit))
+        yield plain
+
+
+def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
+    """Read UTF-8, UTF-16, UTF-32 or Windows-1252 text, with every line ending as ``\\n``."""
+    data = b"".join(chunks(path, limit))
+    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+        raise InputError(f"{path}: is a workbook or zip archive, not text; save it as CSV")
+    text = _decode(data)
+    if text is None or "\0" in text:
+        raise InputError(f"{path}: is not a text file, or is cut off; save it as UTF-8 text")
+    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+
+
+def _decode(data: bytes) -> str | None:
+    encodings = [name for mark, name in _MARKS if data.startswith(mark)][:1]
+    if not encodings:
+        even, odd = data[:400:2], data[1:400:2]
+        if odd.count(0) > len(odd) / 2 > even.count(0):
+            encodings = ["utf-16-le"]
+        elif even.count(0) > len(even) / 2 > odd.count(0):
+            encodings = ["utf-16-be"]
+        else:
+            encodings = ["utf-8", "cp1252"]
+    for encoding in encodings:
+        try:
+            return data.decode(encoding)
+        except UnicodeDecodeError:
+            continue
+    return None

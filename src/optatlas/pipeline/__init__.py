@@ -1,0 +1,1 @@
+"""The workflow's machinery: config, job identities, steps and publishing."""

@@ -1,0 +1,66 @@
+"""What ``optatlas list`` prints."""
+
+import ast
+import functools
+import inspect
+import itertools
+import json
+import textwrap
+from collections.abc import Iterator, Mapping
+from typing import Any
+
+from optatlas.core.settings import Settings
+from optatlas.pipeline.config import size_settings, validate
+from optatlas.pipeline.runs import plain
+from optatlas.pipeline.study import Study, load_study, study_names
+
+
+def describe_studies() -> str:
+    """One short paragraph a study."""
+    studies = map(load_study, study_names())
+    lines = [f"{s.name}\n    {s.purpose}\n    input: {s.brings}; output: {s.gets}" for s in studies]
+    return "\n".join([*lines, "", "optatlas list STUDY shows a study's keys and defaults."])
+
+
+def describe_study(study: Study) -> str:
+    """A study's inputs, methods, keys and defaults."""
+    quick = validate(study.benchmark, size_settings(study.name, "quick"))
+    lines = [f"{study.name}: {study.title}", study.purpose, f"Paper: {study.paper}", ""]
+    lines += [f"Input: {study.brings}", f"Output: {study.gets}", "", "Methods:"]
+    lines += [f"  {name}: {method.label}" for name, method in study.methods.items()]
+    lines += ["", "Keys of a case (--input FILE --set KEY=VALUE):", *_keys(study.case, {})]
+    lines += ["", "Keys of the benchmark, at quick size:", *_keys(study.benchmark, vars(quick))]
+    if study.apply and study.apply.settings.model_fields:
+        lines += ["", "Keys of optatlas apply:", *_keys(study.apply.settings, {})]
+    return "\n".join(lines)
+
+
+def _keys(model: type[Settings], values: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+    for name, field in model.model_fields.items():
+        required = name not in values and field.is_required()
+        value = None if required else values.get(name, field.get_default(call_default_factory=True))
+        entries = value if isinstance(value, dict) else {}
+        nested = {key: item for key, item in entries.items() if isinstance(item, Settings)}
+        if isinstance(value, Settings):
+            yield from _keys(type(value), vars(value), f"{prefix}{name}.")
+            continue
+        shown = "(required)" if required else ", ".join(nested) or json.dumps(plain(value))
+        yield f"  {prefix}{name} = {shown}"
+        yield from textwrap.wrap(
+            field_docs(model).get(name, ""), 100, initial_indent=" " * 6, subsequent_indent=" " * 6
+        )
+        for key, item in itertools.islice(nested.items(), 1):  # one shows the keys of all
+            yield from _keys(type(item), vars(item), f"{prefix}{name}.{key}.")
+
+
+@functools.cache
+def field_docs(model: type[Settings]) -> dict[str, str]:
+    """The string under each field, read from the source: pydantic would slow every start."""
+    docs = {}
+    for base in reversed(model.__mro__[: model.__mro__.index(Settings)]):
+        (definition,) = ast.parse(textwrap.dedent(inspect.getsource(base))).body
+        for field, after in itertools.pairwise(getattr(definition, "body", ())):
+            documented = isinstance(after, ast.Expr) and isinstance(after.value, ast.Constant)
+            if isinstance(field, ast.AnnAssign) and documented:
+                docs[ast.unparse(field.target)] = " ".join(after.value.value.split())
+    return docs

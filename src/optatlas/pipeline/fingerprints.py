@@ -1,0 +1,142 @@
+"""Fingerprints of code: what a script or method means, whatever its comments and layout.
+
+A fingerprint covers the syntax tree of a module and of every project module that it imports,
+the data files that they list in ``TRACKED_FILES``, and the versions of the libraries that they
+import. Files are parsed, never run.
+"""
+
+import ast
+import functools
+import hashlib
+import importlib.metadata
+import sys
+from collections.abc import Iterator
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from optatlas.core.errors import InputError
+from optatlas.pipeline.hashes import HashCache, digest
+from optatlas.pipeline.layout import PACKAGE, WORKFLOW
+
+# Specs list methods and defaults: in the fingerprint, adding one method would re-run them all.
+_UNTRACKED = "optatlas.pipeline.specs"
+_ROOTS = {"optatlas": PACKAGE.parent, "scripts": WORKFLOW}
+_DISTRIBUTIONS = {
+    "PIL": "Pillow",
+    "ot": "POT",
+    "skimage": "scikit-image",
+    "sklearn": "scikit-learn",
+    "yaml": "PyYAML",
+}
+
+
+@dataclass(frozen=True)
+class Fingerprint:
+    """A hash of some code, and the library versions that went into it."""
+
+    hash: str
+    libraries: dict[str, str]
+
+
+class Fingerprints:
+    """Fingerprints of the code as it is when each file is first looked at."""
+
+    def __init__(self, cache: HashCache) -> None:
+        self._cache = cache
+        self.of = functools.cache(self._of)
+        self._module = functools.cache(self._read_module)
+
+    def _of(self, source: str) -> Fingerprint:
+        """Fingerprint a module given by its dotted name, or a user's file given by its path."""
+        file = Path(source) if source.lower().endswith(".py") else None
+        beside = file.resolve().parent if file else None
+        trees, libraries, waiting, seen = {}, {}, [] if file else [source], set()
+        if file:
+            trees[""], imports = self._describe(file, "")
+            waiting += imports
+        elif self._module(source, None) is None:
+            raise InputError(f"the module {source} is missing from this installation")
+        while waiting:
+            if (name := waiting.pop()) in seen or name.startswith(_UNTRACKED):
+                continue
+            seen.add(name)
+            if parent := name.rpartition(".")[0]:
+                waiting.append(parent)
+            if found := self._module(name, beside):
+                trees[name] = found[0]
+                waiting += found[1]
+            elif not parent and name not in sys.stdlib_module_names and (release := _version(name)):
+                libraries[_DISTRIBUTIONS.get(name, name)] = release
+        return Fingerprint(digest([trees, libraries]), libraries)
+
+    def _read_module(self, name: str, beside: Path | None) -> tuple[str, list[str]] | None:
+        parts = name.split(".")
+        if (root := _ROOTS.get(parts[0], beside)) is None:
+            return None
+        if (file := root.joinpath(*parts, "__init__.py")).is_file():
+            return self._describe(file, name)
+        if (file := root.joinpath(*parts[:-1], parts[-1] + ".py")).is_file():
+            return self._describe(file, ".".join(parts[:-1]))
+        return None
+
+    def _describe(self, file: Path, package: str) -> tuple[str, list[str]]:
+        """A file's hash, data files included, and the absolute names of what it imports."""
+        tree, imports, data = self._cache.derived("syntax", file, _scan)
+        names = []
+        for level, name in imports:
+            base = package.rsplit(".", level - 1)[0] if level else ""
+            names.append(".".join(filter(None, [base, name])))
+        contents = [self._cache.content(file.parent / name) for name in data]
+        return digest([tree, contents]), [name for name in names if name]
+
+
+@functools.cache
+def _version(module: str) -> str | None:
+    try:
+        return importlib.metadata.version(_DISTRIBUTIONS.get(module, module))
+    except importlib.metadata.PackageNotFoundError:
+        return None
+
+
+def _scan(file: Path) -> tuple[str, list[tuple[int, str]], list[str]]:
+    try:
+        tree = ast.parse(file.read_bytes())
+    except (SyntaxError, ValueError):
+        # The jobs that import it will fail and say why; other jobs should go on.
+        return hashlib.sha256(file.read_bytes()).hexdigest(), [], []
+    data: list[str] = []
+    for node in tree.body:
+        if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "TRACKED_FILES":
+            data += ast.literal_eval(node.value)
+    return digest(repr(_meaning(tree))), sorted(set(_imports(tree))), data
+
+
+def _meaning(node: Any) -> Any:
+    """The tree as nested tuples, without docstrings. Unlike ``ast.dump`` it is the same in
+    every Python version, since empty fields are left out."""
+    if isinstance(node, list):
+        return tuple(_meaning(item) for item in node if not _is_docstring(item))
+    if not isinstance(node, ast.AST):
+        return node
+    fields = ((name, _meaning(value)) for name, value in ast.iter_fields(node))
+    return type(node).__name__, *(field for field in fields if field[1] not in (None, ()))
+
+
+def _is_docstring(node: Any) -> bool:
+    return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _imports(node: ast.AST) -> Iterator[tuple[int, str]]:
+    if isinstance(node, ast.Import):
+        yield from ((0, alias.name) for alias in node.names)
+    elif isinstance(node, ast.ImportFrom):
+        for alias in node.names:  # each may be a submodule; its parents are followed anyway
+            yield node.level, ".".join(filter(None, [node.module, alias.name]))
+    elif isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING"):
+        for child in node.orelse:
+            yield from _imports(child)
+    else:
+        for inner in ast.iter_child_nodes(node):
+            if not isinstance(inner, ast.expr):
+                yield from _imports(inner)

@@ -1,0 +1,1 @@
+"""One module a study, found by name; each defines ``STUDY``."""

@@ -1,0 +1,118 @@
+"""Which results are out of date or failed, and the index that shows it."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any
+
+from optatlas.core.errors import InputError
+from optatlas.core.files import read_json, write_json, write_text
+from optatlas.pipeline.layout import ERROR_MARK, LOG, RECORD, RESULTS, SUMMARY, WORK
+from optatlas.pipeline.plan import Plan
+from optatlas.pipeline.publishing import read_summary
+from optatlas.report.pages import render
+
+INDEX = "report.html"
+_STATUS = "status.json"
+_TAIL_BYTES, _MAX_SHOWN = 4000, 3
+_SECTIONS = {
+    "cases": "Your cases",
+    **{size: f"Benchmarks at {size} size" for size in ("paper", "standard", "quick", "smoke")},
+}
+
+
+@dataclass(frozen=True)
+class Failure:
+    """A job that started and left no record."""
+
+    message: str
+    log: str
+    tail: str
+
+
+@dataclass
+class Card:
+    """One result, or one run that has none yet."""
+
+    folder: str
+    summary: dict[str, Any] | None
+    outdated: bool = False
+    failures: list[Failure] = field(default_factory=list)
+
+    @property
+    def section(self) -> str:
+        """``cases``, or a benchmark's size."""
+        kind, second, _ = self.folder.split("/")
+        return kind if kind == "cases" else second
+
+    @property
+    def title(self) -> str:
+        """The study's title, and a case's name."""
+        kind, second, last = self.folder.split("/")
+        study = self.summary["title"] if self.summary else second if kind == "cases" else last
+        return f"{last}: {study}" if kind == "cases" else study
+
+
+def failures(root: Path, jobs: Iterable[str], *, ended: bool = True) -> list[Failure]:
+    """The distinct failures among these jobs. Until the run has ``ended``, a job that has not
+    written an error may still be running."""
+    found: dict[str, Failure] = {}
+    for job in jobs:
+        folder = root / WORK / job
+        if (folder / RECORD).exists() or not (folder / LOG).exists():
+            continue
+        with (folder / LOG).open("rb") as stream:
+            stream.seek(max(0, stream.seek(0, 2) - _TAIL_BYTES))
+            tail = stream.read().decode(errors="replace").strip()
+        log = f"{WORK}/{job}/{LOG}"
+        errors = [line for line in tail.splitlines() if line.startswith(ERROR_MARK)]
+        if errors:
+            message = errors[-1].removeprefix(ERROR_MARK)
+        elif ended:
+            message = f"a job was killed, or ran out of memory, time or disk; see {root / log}"
+        else:
+            continue
+        found.setdefault(message, Failure(message, log, tail))
+    return list(found.values())
+
+
+def refresh(root: Path, plan: Plan, *, ended: bool) -> None:
+    """Note which of the plan's jobs are not done, and rebuild the index from what is on disk."""
+    try:
+        unfinished: dict[str, Any] = read_json(root / WORK / _STATUS)["unfinished"]
+    except InputError:
+        unfinished = {}
+    results = root / RESULTS
+    found = (path.parent for path in results.glob(f"*/*/*/{SUMMARY}"))
+    cards = {
+        folder: Card(folder, summary)
+        for folder in (path.relative_to(results).as_posix() for path in found)
+        if "/." not in folder and (summary := read_summary(results / folder)) and "key" in summary
+    }
+    # A run that never gave a result is forgotten once it is no longer asked for.
+    unfinished = {folder: jobs for folder, jobs in unfinished.items() if folder in cards}
+    for run in plan.runs:
+        jobs = [job.path for job in run.jobs.values()]
+        unfinished[run.folder] = [job for job in jobs if not (root / WORK / job / RECORD).exists()]
+    unfinished = {folder: jobs for folder, jobs in unfinished.items() if jobs}
+    for folder, jobs in unfinished.items():
+        card = cards.setdefault(folder, Card(folder, None))
+        card.outdated = True
+        card.failures = failures(root, jobs, ended=ended or folder not in plan.publishers)[
+            :_MAX_SHOWN
+        ]
+    write_json(root / WORK / _STATUS, {"unfinished": unfinished})
+    _write_index(results, [cards[folder] for folder in sorted(cards)])
+
+
+def _write_index(results: Path, cards: list[Card]) -> None:
+    # A result's own page is never rewritten; this style sheet reveals its out-of-date notice.
+    stale = [card.summary["key"] for card in cards if card.outdated and card.summary]
+    rules = "".join(f"#outdated-{key} {{ display: block; }}\n" for key in stale)
+    write_text(results / "status.css", rules)
+    sections = {
+        heading: members
+        for section, heading in _SECTIONS.items()
+        if (members := [card for card in cards if card.section == section])
+    }
+    write_text(results / INDEX, render("index.html", sections=sections))

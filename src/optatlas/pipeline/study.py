@@ -1,0 +1,132 @@
+"""What a study declares about itself, and how studies are found."""
+
+from __future__ import annotations
+
+import importlib
+import pkgutil
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+
+from pydantic import Field, PositiveInt, field_validator
+
+from optatlas.core.errors import InputError, suggest
+from optatlas.core.settings import Settings
+from optatlas.pipeline import specs
+from optatlas.pipeline.values import MethodName, UserFile
+
+if TYPE_CHECKING:
+    from optatlas.pipeline.runs import Run
+
+Size = Literal["smoke", "quick", "standard", "paper"]
+Seed = Annotated[int, Field(ge=0, lt=2**32)]
+
+
+class Benchmark(Settings):
+    """The settings that every benchmark has."""
+
+    seeds: tuple[Seed, ...] = Field(default=(0, 1, 2), min_length=1)
+    """The seeds to repeat each run with."""
+    seeds_per_job: PositiveInt | None = None
+    """Seeds in one job; by default all at smoke and quick size, and one at larger sizes."""
+    methods: tuple[MethodName, ...] | None = Field(default=None, min_length=1)
+    """The methods to compare, by name or as file.py:function; null is every built-in one."""
+    extra_methods: tuple[MethodName, ...] = ()
+    """Methods to add to those, such as your own file.py:function."""
+
+    @field_validator("seeds")
+    @classmethod
+    def _distinct(cls, seeds: tuple[int, ...]) -> tuple[int, ...]:
+        if len(set(seeds)) < len(seeds):
+            raise InputError("a seed is repeated, which would make the intervals too narrow")
+        return seeds
+
+
+class Case(Settings):
+    """The settings that every case has."""
+
+    input: UserFile
+    """Your file."""
+    method: MethodName | None = None
+    """Force one method, by name or as file.py:function; null delivers the best."""
+    extra_methods: tuple[MethodName, ...] = ()
+    """Further candidates for the best, such as your own file.py:function."""
+    seed: Seed = 0
+    """The seed of every random choice."""
+
+
+@dataclass(frozen=True)
+class Method:
+    """An entry of a study's registry."""
+
+    target: str
+    """``module:function``. It is imported by the job that runs it, and by nothing else."""
+    label: str
+    """The name in tables and figures."""
+
+
+@dataclass(frozen=True)
+class Cost:
+    """What one job of a step needs: at smoke and quick size, at standard size or in a case,
+    and at paper size."""
+
+    mem_mb: tuple[int, int, int] = (1000, 2000, 4000)
+    minutes: tuple[int, int, int] = (5, 15, 60)
+    threads: tuple[int, int, int] = (1, 1, 1)
+    gpu: bool = False
+    """Whether the step computes on the configured device."""
+    local: bool = False
+    """Whether it is light enough to stay on a cluster's submit host."""
+
+
+LIGHT = Cost(local=True)
+
+
+@dataclass(frozen=True)
+class Apply:
+    """How ``optatlas apply`` uses a finished case on new input."""
+
+    target: str
+    """``module:function``, called as ``(case_dir, input, out, settings)``; returns a line."""
+    settings: type[Settings]
+
+
+@dataclass(frozen=True)
+class Study:
+    """Everything that the workflow and the command line know about a study."""
+
+    name: str
+    title: str
+    purpose: str
+    """One sentence: what it is for."""
+    paper: str
+    brings: str
+    """The input of a case, in a few words."""
+    gets: str
+    """Its artefacts, likewise."""
+    suffixes: tuple[str, ...]
+    """Dropped from an input's name to name its case."""
+    methods: Mapping[str, Method]
+    """The registry. Its order fixes the colours, so add to its end."""
+    case_methods: tuple[str, ...]
+    """What a case tries unless ``method`` forces one."""
+    benchmark: type[Benchmark]
+    case: type[Case]
+    plan_benchmark: Callable[[Run, Any], None]
+    plan_case: Callable[[Run, Any], None]
+    costs: Mapping[str, Cost] = field(default_factory=dict)
+    """Every step of the study, by its script's name."""
+    apply: Apply | None = None
+
+
+def study_names() -> list[str]:
+    """The installed studies."""
+    return sorted(module.name for module in pkgutil.iter_modules(specs.__path__))
+
+
+def load_study(name: str) -> Study:
+    """Import one study's spec."""
+    if name not in (names := study_names()):
+        raise InputError(f"there is no study '{name}'; {suggest(name, names)}")
+    study: Study = importlib.import_module(f"{specs.__name__}.{name}").STUDY
+    return study

@@ -1,0 +1,1 @@
+"""Claims, the plot theme and the HTML pages."""

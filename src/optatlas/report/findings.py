@@ -1,0 +1,73 @@
+"""What a benchmark or a case concludes: the content of its card and the top of its page."""
+
+import math
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Literal
+
+from optatlas.core.files import write_json
+from optatlas.core.intervals import Estimate
+from optatlas.report.claims import Claim
+
+Outcome = Literal["better", "worse", "no clear difference", "not compared"]
+FINDINGS = "findings.json"
+
+
+@dataclass(frozen=True)
+class Headline:
+    """The one figure that sums a result up."""
+
+    label: str
+    estimate: Estimate
+    unit: str = ""
+
+
+@dataclass(frozen=True)
+class Listing:
+    """A table for the page, beside the one made from ``metrics.csv``."""
+
+    title: str
+    columns: Sequence[str]
+    rows: Sequence[Sequence[object]]
+
+
+@dataclass(frozen=True)
+class Findings:
+    """The conclusions of one result."""
+
+    headline: Headline
+    method: str
+    """The paper's method in a benchmark; the delivered one in a case."""
+    baseline: str | None
+    """The strongest other method that was run."""
+    outcome: Outcome
+    """How ``method`` did against ``baseline``."""
+    sentence: str
+    """That comparison in words, with its figures."""
+    claims: Sequence[Claim] = ()
+    notes: Sequence[str] = ()
+    warnings: Sequence[str] = ()
+    """What the user must know before using the result; shown first."""
+    tables: Sequence[Listing] = ()
+
+    def save(self, folder: Path) -> None:
+        """Leave the findings in a step's public folder."""
+        content = asdict(self)
+        headline = self.headline
+        content["headline"] = {
+            "label": headline.label,
+            "value": headline.estimate.value,
+            "interval": [headline.estimate.low, headline.estimate.high],
+            "unit": headline.unit,
+        }
+        write_json(folder / FINDINGS, content)
+
+
+def compare(estimate: Estimate, even: float, *, higher_is_better: bool = True) -> Outcome:
+    """Judge a ratio (``even`` = 1) or a difference (``even`` = 0) against the baseline."""
+    if math.isnan(estimate.value):
+        return "not compared"
+    if estimate.low <= even <= estimate.high:
+        return "no clear difference"
+    return "better" if (estimate.low > even) == higher_is_better else "worse"

@@ -1,0 +1,34 @@
+"""The page's tables of metrics."""
+
+import math
+
+import pandas as pd
+
+from optatlas.core.intervals import mean_interval
+from optatlas.report.findings import Listing
+from optatlas.report.wording import number
+
+
+def metric_listings(metrics: pd.DataFrame, labels: dict[str, str]) -> list[Listing]:
+    """One table a problem: methods by metrics, as the mean over seeds and its 95% interval."""
+    listings = []
+    for problem, rows in metrics.groupby("problem", sort=False):
+        units = dict(zip(rows["metric"], rows["unit"], strict=True))
+        columns = [
+            str(metric).replace("_", " ") + (f" ({unit})" if unit else "")
+            for metric, unit in units.items()
+        ]
+        body = []
+        for method, own in rows.groupby("method", sort=False):
+            cells = {metric: _summary(values) for metric, values in own.groupby("metric")["value"]}
+            name = labels.get(str(method), str(method)) or "all"
+            body.append([name, *(cells.get(metric, "") for metric in units)])
+        listings.append(Listing(str(problem), ["method", *columns], body))
+    return listings
+
+
+def _summary(values: pd.Series) -> str:
+    estimate = mean_interval(values.to_numpy())
+    half = estimate.high - estimate.value
+    spread = math.isfinite(half) and half > 1e-12 * abs(estimate.value)
+    return number(estimate.value) + (f" ± {number(float(f'{half:.2g}'))}" if spread else "")

@@ -1,0 +1,51 @@
+"""Rendering the HTML pages. They use no script and fetch nothing, so they work offline."""
+
+import json
+from collections.abc import Iterator, Mapping
+from pathlib import Path
+from typing import Any
+
+import jinja2
+
+from optatlas.report.wording import number
+
+TRACKED_FILES = ("templates/base.html", "templates/result.html", "templates/style.css")
+
+
+def render(template: str, **values: Any) -> str:
+    """Fill a template; all text is escaped."""
+    environment = jinja2.Environment(
+        loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
+        autoescape=True,
+        undefined=jinja2.StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters.update(number=number, span=span, cell=cell, flatten=flatten)
+    return environment.get_template(template).render(**values)
+
+
+def span(interval: list[Any] | None) -> str:
+    """An interval in words; nothing where it is a point or has no lower end."""
+    if not interval or None in interval or interval[0] in (interval[1], "-Infinity"):
+        return ""
+    return f"{number(interval[0])} to {number(interval[1])}"
+
+
+def cell(value: Any) -> str:
+    """A value of a study's own table."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, int):
+        return f"{value:,}"
+    return number(value) if isinstance(value, float) or value is None else str(value)
+
+
+def flatten(settings: Mapping[str, Any], prefix: str = "") -> Iterator[tuple[str, str]]:
+    """Nested settings as the dotted keys and values that ``--set`` takes."""
+    for key, value in settings.items():
+        if isinstance(value, Mapping) and value:
+            yield from flatten(value, f"{prefix}{key}.")
+        else:
+            text = value if isinstance(value, str) else json.dumps(value, ensure_ascii=False)
+            yield f"{prefix}{key}", text

@@ -1,0 +1,52 @@
+"""Rows of the speed benchmark: each is a ratio to a peer measured in the same run."""
+
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Literal
+
+from optatlas.report.wording import number
+
+
+@dataclass(frozen=True)
+class Row:
+    """One measurement of ours beside a peer's; for both, less is better."""
+
+    work: str
+    ours: float
+    peer: str
+    theirs: float
+    unit: Literal["s", "MB"] = "s"
+    at_most: float | None = None
+    """The target for ours / theirs, if there is one."""
+    budget: float | None = None
+    """The target for ours alone, if there is one."""
+
+    def cells(self) -> list[str]:
+        """The row as text: work, ours, peer, theirs, ratio, target, met."""
+        ratio = self.ours / self.theirs
+        goals = [(ratio, self.at_most), (self.ours, self.budget)]
+        met = [value <= goal for value, goal in goals if goal is not None]
+        targets = [f"ratio ≤ {number(self.at_most)}"] if self.at_most is not None else []
+        targets += [f"≤ {number(self.budget)} {self.unit}"] if self.budget is not None else []
+        return [
+            self.work,
+            f"{number(self.ours)} {self.unit}",
+            self.peer,
+            f"{number(self.theirs)} {self.unit}",
+            number(ratio),
+            ", ".join(targets),
+            "" if not met else "yes" if all(met) else "no",
+        ]
+
+
+def best_seconds(work: Callable[[], object], repeats: int = 5, *, warm_up: bool = True) -> float:
+    """The shortest wall time of ``repeats`` calls, which noise can only lengthen."""
+    if warm_up:
+        work()
+    times = []
+    for _ in range(repeats):
+        start = time.perf_counter()
+        work()
+        times.append(time.perf_counter() - start)
+    return min(times)

@@ -1,0 +1,15 @@
+"""Numbers for people to read."""
+
+import math
+
+
+def number(value: float | str | None) -> str:
+    """Three significant digits, or all the digits of a large count."""
+    value = math.nan if value is None else float(value)
+    if math.isnan(value):
+        return "undefined"
+    if math.isinf(value):
+        return "∞" if value > 0 else "-∞"
+    if 100 <= abs(value) < 1e9:
+        return f"{value:,.0f}"
+    return f"{value + 0.0:.3g}"

@@ -1,0 +1,34 @@
+"""The `sh` and `python` blocks of each page run, in order, in a folder made by `optatlas init`.
+
+Commands that take long or need other machines go in `console` blocks.
+"""
+
+import re
+import subprocess
+import sys
+
+import pytest
+
+from optatlas.pipeline.layout import WORKFLOW
+
+PAGES = sorted(
+    [*WORKFLOW.glob("docs/**/*.md"), WORKFLOW / "README.md", WORKFLOW / "config/README.md"]
+)
+BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
+
+
+@pytest.mark.parametrize(
+    "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.stem
+)
+def test_examples_run(page, optatlas, tmp_path):
+    optatlas(tmp_path, "init", ".")
+    for language, code in BLOCK.findall(page.read_text()):
+        command = ["bash", "-euc", code] if language == "sh" else [sys.executable, "-c", code]
+        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=900)
+        assert done.returncode == 0, f"{code}\n{done.stdout}\n{done.stderr}"
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda p: p.stem)
+def test_links_lead_somewhere(page):
+    links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
+    assert [link for link in links if not (page.parent / link).exists()] == []

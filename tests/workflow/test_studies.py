@@ -1,0 +1,73 @@
+"""What every study must do. A new study is picked up by its name."""
+
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from optatlas.pipeline.config import load_config
+from optatlas.pipeline.describe import describe_study
+from optatlas.pipeline.layout import WORKFLOW
+from optatlas.pipeline.plan import Plan
+from optatlas.pipeline.study import load_study, study_names
+
+pytestmark = pytest.mark.parametrize("study", study_names())
+
+
+def test_smoke_benchmark_gives_a_whole_result(study, optatlas, tmp_path):
+    optatlas(tmp_path, "run", study, "--size", "smoke")
+    result = tmp_path / "results/benchmarks/smoke" / study
+    summary = json.loads((result / "summary.json").read_text())
+    assert summary["format"] == 1
+    assert summary["headline"]["value"] is not None
+    assert summary["baseline"] not in (None, summary["method"])
+    assert all((result / file).stat().st_size for file in summary["files"])
+    assert all((result / f"figures/{name}.pdf").exists() for name in summary["figures"])
+
+    metrics = pd.read_csv(result / "metrics.csv")
+    assert list(metrics) == ["problem", "method", "seed", "metric", "value", "unit", "timed"]
+    assert not metrics.duplicated(["problem", "method", "seed", "metric"]).any()
+    planned = load_config({"benchmarks": [study], "size": "smoke"}).benchmarks[study].methods
+    assert set(planned or load_study(study).methods) <= set(metrics["method"])
+
+    claims = json.loads((result / "claims.json").read_text())["claims"]
+    assert len({claim["id"] for claim in claims}) == len(claims) > 0
+    assert sum(summary["verdicts"].values()) == len(claims)
+    assert f"benchmarks/smoke/{study}/report.html" in (tmp_path / "results/report.html").read_text()
+
+
+@pytest.mark.parametrize("size", ["quick", "standard", "paper"])
+def test_every_size_plans(study, size):
+    plan = Plan(load_config({"benchmarks": [study], "size": size}), cache=None)
+    rules = (WORKFLOW / f"workflow/rules/{study}.smk").read_text()
+    for step in {job.ticket.step for job in plan.jobs.values()} - {"publish"}:
+        assert f"use rule step as {study}_{step} with:" in rules
+
+
+def test_paper_size_builds_a_dag(study, optatlas, tmp_path):
+    assert "This was a dry-run" in optatlas(tmp_path, "run", study, "--size", "paper", "--", "-n")
+
+
+def test_planning_and_light_steps_load_no_torch(study):
+    light = [step for step, cost in load_study(study).costs.items() if cost.local]
+    assert "plot" in light
+    modules = ["optatlas.cli", "scripts.publish", f"optatlas.pipeline.specs.{study}"]
+    modules += [f"scripts.{study}.{step}" for step in light]
+    code = f"import sys, {', '.join(modules)}; print({{'torch', 'numba'}} & set(sys.modules))"
+    done = subprocess.run(
+        [sys.executable, "-c", code], cwd=WORKFLOW, capture_output=True, text=True
+    )
+    assert done.stdout.strip() == "set()", done.stderr
+
+
+def test_every_key_is_explained(study):
+    lines = [*describe_study(load_study(study)).splitlines(), ""]
+    keys = [i for i, line in enumerate(lines) if " = " in line and not line.startswith(" " * 6)]
+    assert [lines[i] for i in keys if not lines[i + 1].startswith(" " * 6)] == []
+
+
+def test_its_page_runs_its_example(study):
+    assert (WORKFLOW / f"config/examples/{study}.yaml").is_file()
+    assert f"--config examples/{study}.yaml" in (WORKFLOW / f"docs/studies/{study}.md").read_text()
