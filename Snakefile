@@ -1,4 +1,4 @@
-"""optatlas: benchmarks and cases of recent optimisation methods. See docs/architecture.md."""
+# optatlas: benchmarks and cases of recent optimisation methods. See docs/architecture.md.
 
 import sys
 from pathlib import Path
