@@ -5,13 +5,19 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint envs/constraints.txt
 SETUP := pyproject.toml envs/constraints.txt
 
-.PHONY: run test lint format speed
+.PHONY: run test test-cluster lint format speed
 
 run: $(VENV)/.run  ## Every benchmark at quick size, and the report
 	@$(BIN)/optatlas run $(ARGS)
 
 test: $(VENV)/.test  ## The tests; set OPTATLAS_TEST_DATA to include those on public files
 	$(BIN)/python -m pytest --numprocesses auto --maxprocesses 8 --dist loadgroup $(ARGS)
+
+# The executor is kept apart: where it is installed but no Slurm answers, Snakemake starts slowly.
+test-cluster: $(VENV)/.test  ## As root, with slurm-wlm and munge: the profile on a one-node Slurm
+	$(INSTALL) --no-deps --upgrade --target $(VENV)/slurm \
+		snakemake-executor-plugin-slurm snakemake-executor-plugin-slurm-jobstep
+	OPTATLAS_SLURM_PLUGIN="$(abspath $(VENV))/slurm" $(BIN)/python -m pytest -m cluster tests/cluster $(ARGS)
 
 lint: $(VENV)/.test  ## Linters, formatters and the type checker
 	$(BIN)/ruff check .

@@ -2,6 +2,7 @@
 
 import argparse
 import importlib.metadata
+import io
 import logging
 import os
 import shutil
@@ -142,4 +143,6 @@ def run_command(arguments: Sequence[str]) -> int:
 
 def main() -> NoReturn:
     """The console entry point."""
+    if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
+        sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run_command(sys.argv[1:]))

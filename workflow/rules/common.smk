@@ -10,6 +10,8 @@ rule step:
         dag.record("template", "step"),
     log:
         "work/{job}/job.log",
+    group:
+        dag.group
     conda:
         "../../envs/environment.yaml"
     threads: dag.threads

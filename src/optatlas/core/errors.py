@@ -23,6 +23,7 @@ def suggest(wrong: object, choices: Iterable[object]) -> str:
     """Name the choice nearest to ``wrong``, or list them all when none is near."""
     names = {str(choice).casefold(): str(choice) for choice in choices}
     near = difflib.get_close_matches(str(wrong).casefold(), names, n=1)
+    near = near or [name for name in names if str(wrong) and str(wrong).casefold() in name]
     if near:
         return f"did you mean '{names[near[0]]}'?"
     return f"the choices are {listing(names.values())}"

@@ -1,6 +1,7 @@
 """The base of every settings model: frozen, typo-proof, and forgiving about YAML's spellings."""
 
 import re
+import types
 import typing
 from collections.abc import Mapping
 from typing import Any, Self
@@ -8,6 +9,8 @@ from typing import Any, Self
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from optatlas.core.errors import InputError, suggest
+
+_UNIONS = (typing.Union, types.UnionType)
 
 
 class Settings(BaseModel):
@@ -42,7 +45,11 @@ def _respell(value: Any, annotation: Any) -> Any:
     options = (annotation, *typing.get_args(annotation))
     if isinstance(value, str) and value in ("null", "~"):
         return None if type(None) in options else value
-    if typing.get_origin(annotation) in (tuple, list) and isinstance(value, str | int | float):
+    kinds = options[1:] if typing.get_origin(annotation) in _UNIONS else options[:1]
+    only_lists = all(
+        kind is type(None) or typing.get_origin(kind) in (tuple, list) for kind in kinds
+    )
+    if only_lists and isinstance(value, str | int | float):
         return [value]
     counts = any(int in (option, *typing.get_args(option)) for option in options)
     if counts and isinstance(value, str) and re.fullmatch(r"\d+(\.\d*)?[eE]\+?\d+", value):

@@ -7,6 +7,8 @@ from collections.abc import Iterable
 MISSING = frozenset({"", "na", "n/a", "#n/a", "nan", "null", "none", "-", "?"})
 
 _UNITS = "$€£¥%"
+# A true minus sign, and the full-width forms of East Asian keyboards.
+_TYPESET = {0x2212: "-"} | {code + 0xFEE0: chr(code) for code in range(0x21, 0x7F)}
 _PLAIN = re.compile(r"[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?", re.IGNORECASE | re.ASCII)
 _SPACED = re.compile(r"[+-]?\d{1,3}([ '\u2019\u00a0\u202f]\d{3})+([.,]\d*)?")
 _GROUPED = {
@@ -22,7 +24,7 @@ def unit_of(cell: str) -> str:
 
 def parse_number(cell: str, decimal: str = ".") -> float | None:
     """Read a finite number whose decimal mark is ``decimal``; None if the cell is not one."""
-    text = cell.replace("\u2212", "-").strip().strip(_UNITS).strip()
+    text = cell.translate(_TYPESET).strip().strip(_UNITS).strip()
     if text[:1] == "-" and text[1:2] and text[1] in _UNITS:
         text = "-" + text[2:]
     if _SPACED.fullmatch(text):

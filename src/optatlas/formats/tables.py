@@ -4,6 +4,7 @@ import contextlib
 import csv
 import io
 import itertools
+import logging
 import math
 import re
 from collections import Counter
@@ -19,7 +20,11 @@ from optatlas.formats.numbers import MISSING, decimal_mark, is_number, parse_num
 from optatlas.formats.text import read_text
 
 MAX_CELLS = 30_000_000
+INDEX = "column 1"
+"""The name of a first column that has none."""
+log = logging.getLogger(__name__)
 _SAMPLE_LINES = 200
+_TOTALS = ("total", "totals", "sum", "grand total", "summe", "gesamt")
 _FORMULA = ("=", "+", "-", "@", "\t", "\r")
 _ESCAPED = tuple("'" + start for start in _FORMULA)
 
@@ -93,8 +98,18 @@ class Table:
         return values
 
     def matrix(self, names: Sequence[str] | None = None) -> np.ndarray:
-        """Columns (by default all) as a [rows, columns] array of finite floats."""
-        return np.column_stack([self.numbers(name) for name in names or self.columns])
+        """Columns as a [rows, columns] array of finite floats.
+
+        By default all of them, but for an unnamed first one that only numbers the rows.
+        """
+        names = names or self.columns[self._numbers_its_rows() :]
+        return np.column_stack([self.numbers(name) for name in names])
+
+    def _numbers_its_rows(self) -> bool:
+        if not self.has_header or self.columns[0] != INDEX or len(self.columns) < 2:
+            return False
+        cells = self.text(INDEX)
+        return any(cells == [str(i + start) for i in range(len(self))] for start in (0, 1))
 
     def _decimal(self, name: str, cells: list[str]) -> str:
         """The column's own evidence, else the table's; 1,234 with neither is refused."""
@@ -112,7 +127,7 @@ class Table:
 
 
 def _fold(name: str) -> str:
-    return re.sub(r"[\s_-]+", " ", name).strip().casefold()
+    return re.sub(r"[\s_-]+", " ", name).lstrip("# ").rstrip().casefold() or name
 
 
 def _plain_floats(cells: list[str]) -> np.ndarray | None:
@@ -140,7 +155,7 @@ def read_table(path: Path, required: Sequence[str] = (), *, header: bool | None 
         required: Columns that must be there. They also help to find the header under a title.
         header: Whether the first row names the columns; None takes a row of numbers as data.
     """
-    text, first_line = read_text(path), 1
+    text, first_line = read_text(path).replace("\u00a0", " "), 1
     if declared := re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE):  # Excel's hint
         text, delimiter, first_line = text[declared.end() :], declared[1], 2
     else:
@@ -152,10 +167,15 @@ def read_table(path: Path, required: Sequence[str] = (), *, header: bool | None 
         raise InputError(f"{path}: is empty")
     first = rows[0][1]
     if header is None:
-        header = not all(is_number(cell) or cell.casefold() in MISSING for cell in first)
-        header = header or (not first[0] and len(first) > 1)
+        header = _is_header(path, rows)
+    elif header and all(map(is_number, first)):
+        raise InputError(f"{path}: row {rows[0][0]} holds only numbers; add a row of column names")
     width = max(i for i, cell in enumerate(first, 1) if cell) if header else _usual_width(rows)
-    columns = [(first[i] if header else "") or str(i + 1) for i in range(width)]
+    columns = [str(i + 1) for i in range(width)]
+    if header:
+        columns = [
+            name or (f"column {i + 1}" if i else INDEX) for i, name in enumerate(first[:width])
+        ]
     body = rows[1:] if header else rows
     for line, cells in body:
         if any(cells[width:]):
@@ -164,6 +184,8 @@ def read_table(path: Path, required: Sequence[str] = (), *, header: bool | None 
                 f"name every column, and quote cells that hold {delimiter!r}"
             )
         cells[:] = cells[:width] + [""] * (width - len(cells))
+    if len(body) > 2 and _is_total([cells for _, cells in body]):
+        log.warning("%s: row %d is a total of the rows above, and is left out", path, body.pop()[0])
     table = Table(
         path, columns, [row[1] for row in body], [row[0] for row in body], delimiter, header
     )
@@ -172,11 +194,36 @@ def read_table(path: Path, required: Sequence[str] = (), *, header: bool | None 
     return table
 
 
+def _is_header(path: Path, rows: list[Row]) -> bool:
+    """A first row with numbers in it is data, even with a bad cell: that must be reported."""
+    (line, first), counting = rows[0], [str(i) for i in range(len(rows[0][1]))]
+    if len(first) > 1 and first == ["", *counting[:-1]]:  # pandas' own names and index
+        return True
+    if len(first) > 2 and first == counting and any("." in "".join(row) for _, row in rows[1:2]):
+        raise InputError(
+            f"{path}: row {line} may be data or column numbers; delete it, or write it as 0.0, 1.0, ..."
+        )
+    return not any(map(is_number, first)) and any(c.casefold() not in MISSING for c in first)
+
+
+def _is_total(rows: list[list[str]]) -> bool:
+    """Whether the last row is labelled as a total, and some column does add up to it."""
+    if not any(_fold(cell).rstrip(":") in _TOTALS for cell in rows[-1]):
+        return False
+    for column, decimal in itertools.product(zip(*rows, strict=True), ".,"):
+        *parts, total = (parse_number(cell, decimal) for cell in column)
+        if total and math.isclose(sum(filter(None, parts)), total, rel_tol=1e-3):
+            return True
+    return False
+
+
 def _split(path: Path, text: str, delimiter: str, first_line: int = 1) -> Iterator[Row]:
     """Yield each row that is not blank, with its line number."""
     lines: Iterable[str] = io.StringIO(text)
     if delimiter == " ":
-        lines = (line.replace("\t", " ").strip() + "\n" for line in lines)
+        lines = (
+            re.sub(r"^([#%]) +", r"\1", line.replace("\t", " ").strip()) + "\n" for line in lines
+        )
     else:  # strict parsing would refuse the padding in "a" , "b"
         padding = re.compile(f'(?<=[^"{re.escape(delimiter)}]") +(?={re.escape(delimiter)}|$)')
         lines = (padding.sub("", line) if '" ' in line else line for line in lines)
@@ -208,9 +255,8 @@ def _sniff(path: Path, text: str, required: Sequence[str], header: bool | None) 
             continue
         named = len(required) > 1 and any(_names(cells, required) for _, cells in rows)
         agreeing = max(widths.values())
-        if delimiter == " " and not named:  # spaces split numbers, never prose
-            numeric = sum(len(cells) > 1 and all(map(is_number, cells)) for _, cells in rows)
-            agreeing = 0 if best_score[1] else min(agreeing, 2 * numeric)
+        if delimiter == " " and not named:
+            agreeing = min(agreeing, _spaced_rows(rows, alone=not best_score[1]))
         if 2 * agreeing < len(rows) and not named and sum(widths.values()) * 2 < len(rows):
             continue
         if (named, agreeing) > best_score:
@@ -223,6 +269,14 @@ def _sniff(path: Path, text: str, required: Sequence[str], header: bool | None) 
             )
         return ";"
     return best
+
+
+def _spaced_rows(rows: list[Row], *, alone: bool) -> int:
+    """How many rows speak for spaces as the delimiter: they split numbers, never prose."""
+    if alone and len({len(cells) for _, cells in rows}) == 1:
+        return len(rows) if all(any(map(is_number, cells)) for _, cells in rows[1:]) else 0
+    numeric = sum(len(cells) > 1 and all(map(is_number, cells)) for _, cells in rows)
+    return numeric + (alone and numeric > 0)
 
 
 def _names(cells: list[str], required: Sequence[str]) -> bool:
@@ -249,10 +303,9 @@ def _without_titles(rows: list[Row], required: Sequence[str]) -> list[Row]:
     for start, (_, cells) in enumerate(rows):
         filled = [cell for cell in cells if cell]
         spans = any(cells[width - 1 :]) and (2 * len(filled) > width or not cells[0])
-        comment = cells[0].startswith(("#", "%", "//")) and len(cells[0]) > 1
-        if comment and start + 1 < len(rows):
-            following = rows[start + 1][1]
-            spans = spans and any(map(is_number, following)) and not cells[0].startswith("# ")
+        if cells[0].startswith(("#", "%", "//")) and len(cells[0]) > 1 and start + 1 < len(rows):
+            # Marked as a comment, it is the header only if the data follows at once.
+            spans = spans and len(filled) == width and any(map(is_number, rows[start + 1][1]))
         if spans or all(map(is_number, filled)):
             return rows[start:]
     return rows

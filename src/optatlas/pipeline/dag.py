@@ -9,6 +9,7 @@ from optatlas.core.errors import InputError
 from optatlas.formats.yamlfile import read_yaml
 from optatlas.pipeline import status
 from optatlas.pipeline.config import load_config
+from optatlas.pipeline.groups import submission_groups
 from optatlas.pipeline.layout import ERROR_MARK, RECORD, RESULTS, WORK
 from optatlas.pipeline.plan import Plan
 from optatlas.pipeline.runs import Job
@@ -41,6 +42,7 @@ class Dag:
                 read_yaml(file)  # Snakemake lets a repeated key win silently
             places = Places([Path(), *(file.parent for file in reversed(files))])
             self.plan = Plan(load_config(config, places))
+            self._groups = submission_groups(self.plan)
             self.session = Session(self.plan, self.root)
             if workflow.is_main_process:
                 self.plan.hashes.save()
@@ -105,6 +107,10 @@ class Dag:
     def gpu(self, wildcards: Any) -> int:
         """One GPU if the config says ``cuda`` and the step can use it."""
         return int(self.job(wildcards).ticket.device == "cuda")
+
+    def group(self, wildcards: Any) -> str | None:
+        """The cluster submission that the job shares with other short ones."""
+        return self._groups[self.job(wildcards).path]
 
     def local_rules(self) -> list[str]:
         """The rules that stay on a cluster's submit host."""

@@ -14,9 +14,10 @@ from optatlas.pipeline import status
 from optatlas.pipeline.config import load_config
 from optatlas.pipeline.dag import is_inspection
 from optatlas.pipeline.hashes import digest
-from optatlas.pipeline.layout import ERROR_MARK, RECORD, RESULTS, WORK, WORKFLOW
+from optatlas.pipeline.layout import ERROR_MARK, HASH_CACHE, RECORD, RESULTS, WORK, WORKFLOW
 from optatlas.pipeline.plan import Plan
 from optatlas.pipeline.publishing import is_published, read_summary
+from optatlas.pipeline.reserve import with_room
 from optatlas.report.wording import number
 
 _DRY = {"-n", "--dry-run", "--dryrun"}
@@ -26,16 +27,15 @@ _TAIL_LINES = 15
 def drive(config: dict[str, Any], folder: Path, extra: Sequence[str] = ()) -> int:
     """Run the workflow in ``folder`` and return its exit status.
 
-    Snakemake's own messages are shown only if it was given ``extra`` arguments.
+    The config's paths must be absolute. Snakemake's own messages are shown only if it was
+    given ``extra`` arguments.
     """
-    folder.mkdir(parents=True, exist_ok=True)
     folder = folder.resolve()
-    with contextlib.chdir(folder):
-        plan = Plan(load_config(config))
-        plan.hashes.save()
+    plan = Plan(load_config(config), folder / HASH_CACHE)
+    plan.hashes.save()
     # Named by content, so that a later command cannot change it under a queued job.
     file = folder / WORK / "configs" / f"{digest(config)}.json"
-    write_text(file, json.dumps(config, indent=1))
+    with_room(folder, lambda: write_text(file, json.dumps(config, indent=1)))
     arguments = ["--snakefile", str(WORKFLOW / "Snakefile"), "--directory", str(folder)]
     arguments += [
         "--configfile",

@@ -19,7 +19,7 @@ from optatlas.pipeline.fingerprints import Fingerprints
 from optatlas.pipeline.hashes import HashCache
 from optatlas.pipeline.layout import ERROR_MARK, HASH_CACHE, LOG, WORK
 from optatlas.pipeline.locks import JOBS_LOCK, Lock
-from optatlas.pipeline.reserve import release_reserve
+from optatlas.pipeline.reserve import is_full, with_room
 from optatlas.pipeline.ticket import Ticket
 
 CHECKPOINTS = "checkpoints"
@@ -57,17 +57,24 @@ def main() -> int:
     try:
         run_job(args.ticket, args.record, args.inputs, root)
     except Exception as error:
-        release_reserve(root)
-        if not isinstance(error, InputError) or error.__cause__:
-            with contextlib.suppress(OSError):
-                traceback.print_exc()
+        if is_full(error):
+            _clear(args.record.parent)
         known = isinstance(error, InputError)
         message = str(error) if known else f"{args.ticket.title}: {type(error).__name__}: {error}"
+        trace = traceback.format_exc() if not known or error.__cause__ else ""
+        text = f"{trace}\n{ERROR_MARK}{' '.join(message.splitlines())}\n"
         with contextlib.suppress(OSError):
             sys.stdout.flush()
-        print("\n" + ERROR_MARK + " ".join(message.splitlines()), file=sys.stderr)
+        with_room(root, lambda: os.write(2, text.encode(errors="replace")))
         return 1
     return 0
+
+
+def _clear(folder: Path) -> None:
+    """Remove what an attempt at a job wrote, but for its log and checkpoints."""
+    for leftover in folder.iterdir():
+        if leftover.name not in (LOG, CHECKPOINTS):
+            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
 
 
 def _root(record: Path) -> Path:
@@ -84,9 +91,7 @@ def run_job(ticket: Ticket, record: Path, inputs: list[Path], root: Path) -> Non
     if not Lock(folder.parent / "lock").take():
         raise InputError(f"{ticket.title}: another copy of this job is running; wait for it")
     _check_unchanged(ticket)
-    for leftover in folder.iterdir():
-        if leftover.name not in (LOG, CHECKPOINTS):
-            shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
+    _clear(folder)
 
     from optatlas.core.checkpoints import checkpointing
     from optatlas.core.seeds import seed_everything

@@ -3,6 +3,7 @@
 from pydantic import Field
 
 from optatlas.auctions.settings import FlowTraining, Market, Training
+from optatlas.core.errors import InputError, suggest
 from optatlas.core.settings import Settings
 from optatlas.pipeline.runs import Job, Labels, Run
 from optatlas.pipeline.study import LIGHT, Benchmark, Case, Cost, Method, Study
@@ -55,6 +56,8 @@ class AuctionsCase(Case):
 
 def plan_benchmark(run: Run, settings: AuctionsBenchmark) -> None:
     """Every method on every problem, then claims and figures."""
+    for method in set(settings.overrides) - {*METHODS, *run.methods}:
+        raise InputError(f"overrides: there is no method '{method}'; {suggest(method, METHODS)}")
     markets = [(name, market, None) for name, market in settings.problems.items() if market]
     for problem, market, file in [*markets, *((file.name, None, file) for file in settings.files)]:
         buyers = run.add(

@@ -1,0 +1,91 @@
+"""The shipped profile on a real Slurm."""
+
+import ipaddress
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import psutil
+import pytest
+
+from optatlas.pipeline.layout import WORKFLOW
+
+pytestmark = pytest.mark.cluster
+
+RESULT = "results/benchmarks/smoke/auctions"
+SMOKE = ["run", "auctions", "--size", "smoke"]
+PROFILE = ["--", "--profile", "profiles/slurm", "--slurm-init-seconds-before-status-checks", "2"]
+PROFILE += ["--seconds-between-status-checks", "2", "--latency-wait", "2"]
+HUNGRY = """import os, time
+import numpy as np
+from optatlas.auctions.grand_bundle import grand_bundle
+
+def hungry(task):
+    with open("attempts", "a") as attempts:
+        print(os.environ["SLURM_MEM_PER_NODE"], file=attempts)
+    ballast = np.ones(2_300_000_000, np.uint8)
+    time.sleep(4)
+    return grand_bundle(task)
+"""
+
+
+def untimed(folder):
+    metrics = pd.read_csv(folder / RESULT / "metrics.csv", dtype=str)
+    return metrics[metrics["timed"] == "False"].to_csv()
+
+
+def start(folder, *arguments):
+    command = [sys.executable, "-m", "optatlas", *arguments]
+    with (folder / "output").open("w") as output:
+        return subprocess.Popen(command, cwd=folder, stdout=output, stderr=output)
+
+
+def test_slurm_listens_on_loopback_only(slurm):
+    sockets = [s for daemon in slurm.daemons for s in psutil.Process(daemon.pid).net_connections()]
+    listening = [s.laddr.ip for s in sockets if s.status == psutil.CONN_LISTEN]
+    assert len(listening) >= 2
+    assert all(ipaddress.ip_address(address).is_loopback for address in listening)
+
+
+def test_a_study_gives_the_local_metrics_and_survives_a_killed_scheduler(slurm, optatlas, tmp_path):
+    command = [*SMOKE, "--set", "methods=[bundleflow_warm, grand_bundle]"]
+    optatlas(tmp_path, *command, "--dir", "local")
+
+    before = set(slurm.jobs("--states=all"))
+    slurm.partition("DOWN")
+    first = start(tmp_path, *command, "--dir", "on slurm", *PROFILE)
+    (job,) = slurm.wait_for(slurm.jobs)
+    first.kill()
+    first.wait()
+    second = start(tmp_path, *command, "--dir", "on slurm", *PROFILE)
+    slurm.wait_for(lambda: f"scancel {job}" in (tmp_path / "output").read_text())
+    slurm.partition("UP")
+    assert second.wait(600) == 0, (tmp_path / "output").read_text()
+
+    assert set(slurm.jobs("--states=all")) - before == {job}  # grouped, and not submitted twice
+    assert untimed(tmp_path / "on slurm") == untimed(tmp_path / "local")
+
+
+def test_an_edit_while_queued_gives_no_mislabelled_result(slurm, tmp_path):
+    config = {"size": "smoke", "benchmarks": ["auctions"]}
+    config["settings"] = {"auctions": {"methods": ["grand_bundle"], "holdout": {"test": 0.25}}}
+    (tmp_path / "my.json").write_text(json.dumps(config))
+    command = [sys.executable, "-m", "snakemake", "--snakefile", WORKFLOW / "Snakefile"]
+    command += ["--profile", WORKFLOW / "profiles/slurm", *PROFILE[3:], "--retries", "0"]
+    slurm.partition("DOWN")
+    run = subprocess.Popen([*command, "--configfile", "my.json"], cwd=tmp_path)
+    slurm.wait_for(slurm.jobs)
+    (tmp_path / "my.json").write_text(json.dumps(config).replace("0.25", "0.3"))
+    slurm.partition("UP")
+    assert run.wait(600) != 0
+    assert not any(tmp_path.glob("work/**/job.json"))
+    logs = "".join(log.read_text() for log in tmp_path.glob(".snakemake/slurm_logs/**/*.log"))
+    assert "changed after it was planned" in logs
+
+
+def test_memory_grows_on_retry(slurm, optatlas, tmp_path):
+    (tmp_path / "hungry.py").write_text(HUNGRY)
+    changes = ["--set", "methods=[hungry.py:hungry]", "--set", "seeds=[0]"]
+    optatlas(tmp_path, *SMOKE, *changes, *PROFILE)
+    assert (tmp_path / "attempts").read_text().split() == ["1500", "3000"]

@@ -1,0 +1,68 @@
+"""Using optatlas from outside a checkout."""
+
+import json
+import os
+import subprocess
+import sys
+import sysconfig
+import venv
+
+import pytest
+
+from optatlas.pipeline.layout import WORKFLOW
+
+BIDS = WORKFLOW / "config/examples/auctions/bids.txt"
+
+
+def call(*command, cwd):
+    environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+    done = subprocess.run(
+        list(map(str, command)), cwd=cwd, env=environment, capture_output=True, text=True
+    )
+    assert done.returncode == 0, done.stdout + done.stderr
+    return done.stdout
+
+
+@pytest.mark.parametrize("source", ["wheel", "git"])
+def test_an_installed_package_does_the_main_job(source, fresh_checkout, tmp_path):
+    clone = fresh_checkout(tmp_path / "clone").root
+    if source == "wheel":
+        call(sys.executable, "-m", "hatchling", "build", "--target", "wheel", cwd=clone)
+        (package,) = clone.glob("dist/*.whl")
+    else:
+        call("git", "init", cwd=clone)
+        call("git", "add", ".", cwd=clone)
+        author = ["-c", "user.name=test", "-c", "user.email=test@example.invalid"]
+        call("git", *author, "commit", "--no-gpg-sign", "-m", "Test", cwd=clone)
+        package = f"git+file://{clone}"
+
+    # The new environment borrows the dependencies, which take minutes to install.
+    environment = tmp_path / "new env"
+    venv.create(environment, symlinks=True)
+    (site,) = environment.glob("lib/*/site-packages")
+    (site / "borrowed.pth").write_text(sysconfig.get_path("purelib"))
+    install = ["-m", "pip", "install", "--no-deps", "--no-build-isolation", "--ignore-installed"]
+    call(environment / "bin/python", *install, package, cwd=tmp_path)
+    clone.rename(tmp_path / "gone")
+
+    (folder := tmp_path / "my work").mkdir()
+    where = "from optatlas.pipeline.layout import WORKFLOW; print(WORKFLOW)"
+    assert call(environment / "bin/python", "-c", where, cwd=folder).startswith(str(site))
+    run = ["run", "auctions", "--input", BIDS, "--set", "method=grand_bundle"]
+    call(environment / "bin/optatlas", *run, cwd=folder)
+    menu = json.loads((folder / "results/cases/auctions/bids/menu.json").read_text())
+    assert menu["offers"][1]["lottery"] == [{"probability": 1, "items": list("012345678")}]
+
+
+def test_the_workflow_is_a_snakemake_module(tmp_path):
+    page = (WORKFLOW / "docs/install.md").read_text()
+    (tmp_path / "Snakefile").write_text(page.split("```snakemake\n")[1].split("```")[0])
+    (tmp_path / "bids.txt").write_bytes(BIDS.read_bytes())
+    command = [sys.executable, "-m", "snakemake", "--cores", "2"]
+    done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    assert json.loads((tmp_path / "menu.json").read_text())["method"] == "grand_bundle"
+    assert "spring" in (tmp_path / "atlas/results/report.html").read_text()
+    assert not (tmp_path / "work").exists()
+    again = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
+    assert "Nothing to be done" in again.stderr
