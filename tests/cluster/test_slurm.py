@@ -17,13 +17,11 @@ RESULT = "results/benchmarks/smoke/auctions"
 SMOKE = ["run", "auctions", "--size", "smoke"]
 PROFILE = ["--", "--profile", "profiles/slurm", "--slurm-init-seconds-before-status-checks", "2"]
 PROFILE += ["--seconds-between-status-checks", "2", "--latency-wait", "2"]
-HUNGRY = """import os, time
+HUNGRY = """import time
 import numpy as np
 from optatlas.auctions.grand_bundle import grand_bundle
 
 def hungry(task):
-    with open("attempts", "a") as attempts:
-        print(os.environ["SLURM_MEM_PER_NODE"], file=attempts)
     ballast = np.ones(2_300_000_000, np.uint8)
     time.sleep(4)
     return grand_bundle(task)
@@ -87,5 +85,28 @@ def test_an_edit_while_queued_gives_no_mislabelled_result(slurm, tmp_path):
 def test_memory_grows_on_retry(slurm, optatlas, tmp_path):
     (tmp_path / "hungry.py").write_text(HUNGRY)
     changes = ["--set", "methods=[hungry.py:hungry]", "--set", "seeds=[0]"]
+    before = set(slurm.jobs("--states=all"))
     optatlas(tmp_path, *SMOKE, *changes, *PROFILE)
-    assert (tmp_path / "attempts").read_text().split() == ["1500", "3000"]
+    attempts = sorted(set(slurm.jobs("--states=all")) - before, key=int)
+    asked = [
+        slurm.ask("squeue", "--states=all", "-h", "--format=%m", "-j", job) for job in attempts
+    ]
+    assert asked == ["1500M", "3000M"]
+
+
+def test_only_cuda_asks_for_a_gpu(slurm, tmp_path):
+    slurm.partition("DOWN")
+    for device, expected in (("auto", "N/A"), ("cuda", "gpu:1")):
+        (folder := tmp_path / device).mkdir()
+        # The flow needs no input, so it is queued at once.
+        changes = ["--set", "methods=[bundleflow]", "--set", f"device={device}"]
+        run = start(folder, *SMOKE, *changes, *PROFILE)
+        slurm.wait_for(lambda: len(slurm.jobs()) == 1 + (device == "cuda"))  # noqa: B023
+        asked = slurm.ask("squeue", "--noheader", "--Format=tres-per-job")
+        run.kill()
+        run.wait()
+        slurm.ask("scancel", *slurm.jobs())
+        slurm.wait_for(lambda: not slurm.jobs())
+        assert expected in asked
+        assert ("gpu" in asked) == (device == "cuda")
+    slurm.partition("UP")

@@ -1,8 +1,6 @@
 # What all rules share. A study's rules inherit from `step` and say only what feeds them.
 # Its spec (src/optatlas/pipeline/specs) lists the jobs of each rule, with their settings.
 
-workflow.localrules(*dag.local_rules())
-
 
 rule step:
     """A template, which matches no file itself."""

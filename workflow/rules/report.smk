@@ -6,7 +6,9 @@ use rule step as publish with:
         dag.needed,
     output:
         dag.record("[a-z0-9_]+", "publish"),
-    localrule: True
+
+
+dag.keep_light_rules_local(workflow, rules)
 
 
 onsuccess:

@@ -1,14 +1,11 @@
 """The one table reader, and a CSV writer that is safe to open in a spreadsheet."""
 
-import contextlib
 import csv
-import io
 import itertools
 import logging
 import math
 import re
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -17,18 +14,22 @@ import numpy as np
 from optatlas.core.errors import InputError, suggest
 from optatlas.core.files import atomic
 from optatlas.formats.numbers import MISSING, decimal_mark, is_number, parse_number, unit_of
+from optatlas.formats.table_shapes import (
+    FORMULA_STARTS,
+    find_delimiter,
+    fold,
+    is_header,
+    is_total,
+    split_rows,
+    usual_width,
+    without_titles,
+)
 from optatlas.formats.text import read_text
 
 MAX_CELLS = 30_000_000
 INDEX = "column 1"
 """The name of a first column that has none."""
 log = logging.getLogger(__name__)
-_SAMPLE_LINES = 200
-_TOTALS = ("total", "totals", "sum", "grand total", "summe", "gesamt")
-_FORMULA = ("=", "+", "-", "@", "\t", "\r")
-_ESCAPED = tuple("'" + start for start in _FORMULA)
-
-Row = tuple[int, list[str]]
 
 
 @dataclass(frozen=True)
@@ -51,14 +52,12 @@ class Table:
         return len(self.rows)
 
     def __contains__(self, name: str) -> bool:
-        return _fold(name) in map(_fold, self.columns)
+        return fold(name) in map(fold, self.columns)
 
     def index(self, name: str) -> int:
         """The position of a column."""
         found = [i for i, column in enumerate(self.columns) if column == name]
-        found = found or [
-            i for i, column in enumerate(self.columns) if _fold(column) == _fold(name)
-        ]
+        found = found or [i for i, column in enumerate(self.columns) if fold(column) == fold(name)]
         if len(found) > 1:
             raise InputError(f"{self.path}: has {len(found)} columns named '{name}'; rename one")
         if not found:
@@ -126,10 +125,6 @@ class Table:
         return "," if unclear else "."
 
 
-def _fold(name: str) -> str:
-    return re.sub(r"[\s_-]+", " ", name).lstrip("# ").rstrip().casefold() or name
-
-
 def _plain_floats(cells: list[str]) -> np.ndarray | None:
     try:
         values = np.array(cells, dtype=float)
@@ -159,18 +154,18 @@ def read_table(path: Path, required: Sequence[str] = (), *, header: bool | None 
     if declared := re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE):  # Excel's hint
         text, delimiter, first_line = text[declared.end() :], declared[1], 2
     else:
-        delimiter = _sniff(path, text, required, header)
+        delimiter = find_delimiter(path, text, required, header)
     if text.count(delimiter) + text.count("\n") > MAX_CELLS:
         raise InputError(f"{path}: has over {MAX_CELLS:,} cells, the limit for a table; use a part")
-    rows = _without_titles(list(_split(path, text, delimiter, first_line)), required)
+    rows = without_titles(list(split_rows(path, text, delimiter, first_line)), required)
     if not rows:
         raise InputError(f"{path}: is empty")
     first = rows[0][1]
     if header is None:
-        header = _is_header(path, rows)
+        header = is_header(path, rows)
     elif header and all(map(is_number, first)):
         raise InputError(f"{path}: row {rows[0][0]} holds only numbers; add a row of column names")
-    width = max(i for i, cell in enumerate(first, 1) if cell) if header else _usual_width(rows)
+    width = max(i for i, cell in enumerate(first, 1) if cell) if header else usual_width(rows)
     columns = [str(i + 1) for i in range(width)]
     if header:
         columns = [
@@ -184,7 +179,7 @@ def read_table(path: Path, required: Sequence[str] = (), *, header: bool | None 
                 f"name every column, and quote cells that hold {delimiter!r}"
             )
         cells[:] = cells[:width] + [""] * (width - len(cells))
-    if len(body) > 2 and _is_total([cells for _, cells in body]):
+    if len(body) > 2 and is_total([cells for _, cells in body]):
         log.warning("%s: row %d is a total of the rows above, and is left out", path, body.pop()[0])
     table = Table(
         path, columns, [row[1] for row in body], [row[0] for row in body], delimiter, header
@@ -192,123 +187,6 @@ def read_table(path: Path, required: Sequence[str] = (), *, header: bool | None 
     for name in required:
         table.index(name)
     return table
-
-
-def _is_header(path: Path, rows: list[Row]) -> bool:
-    """A first row with numbers in it is data, even with a bad cell: that must be reported."""
-    (line, first), counting = rows[0], [str(i) for i in range(len(rows[0][1]))]
-    if len(first) > 1 and first == ["", *counting[:-1]]:  # pandas' own names and index
-        return True
-    if len(first) > 2 and first == counting and any("." in "".join(row) for _, row in rows[1:2]):
-        raise InputError(
-            f"{path}: row {line} may be data or column numbers; delete it, or write it as 0.0, 1.0, ..."
-        )
-    return not any(map(is_number, first)) and any(c.casefold() not in MISSING for c in first)
-
-
-def _is_total(rows: list[list[str]]) -> bool:
-    """Whether the last row is labelled as a total, and some column does add up to it."""
-    if not any(_fold(cell).rstrip(":") in _TOTALS for cell in rows[-1]):
-        return False
-    for column, decimal in itertools.product(zip(*rows, strict=True), ".,"):
-        *parts, total = (parse_number(cell, decimal) for cell in column)
-        if total and math.isclose(sum(filter(None, parts)), total, rel_tol=1e-3):
-            return True
-    return False
-
-
-def _split(path: Path, text: str, delimiter: str, first_line: int = 1) -> Iterator[Row]:
-    """Yield each row that is not blank, with its line number."""
-    lines: Iterable[str] = io.StringIO(text)
-    if delimiter == " ":
-        lines = (
-            re.sub(r"^([#%]) +", r"\1", line.replace("\t", " ").strip()) + "\n" for line in lines
-        )
-    else:  # strict parsing would refuse the padding in "a" , "b"
-        padding = re.compile(f'(?<=[^"{re.escape(delimiter)}]") +(?={re.escape(delimiter)}|$)')
-        lines = (padding.sub("", line) if '" ' in line else line for line in lines)
-    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
-    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
-    line = first_line
-    try:
-        for raw in reader:
-            cells = [cell[1:] if cell.startswith(_ESCAPED) else cell.strip() for cell in raw]
-            if any(cells):
-                yield line, cells
-            line = first_line + reader.line_num
-    except csv.Error as error:
-        raise InputError(
-            f"{path}: row {line} has a stray or unclosed quote; is the file cut off?"
-        ) from error
-
-
-def _sniff(path: Path, text: str, required: Sequence[str], header: bool | None) -> str:
-    """Choose the delimiter that splits most of the first rows into the same number of cells."""
-    sample = "".join(itertools.islice(io.StringIO(text), _SAMPLE_LINES))
-    best, best_score = ",", (False, 0)
-    for delimiter in "\t;|, ":  # on a tie the earlier wins: 1,5;2,5 has decimal commas
-        rows: list[Row] = []
-        with contextlib.suppress(InputError):  # the sample may end inside a quoted cell
-            rows.extend(_split(path, sample, delimiter))
-        widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
-        if not widths:
-            continue
-        named = len(required) > 1 and any(_names(cells, required) for _, cells in rows)
-        agreeing = max(widths.values())
-        if delimiter == " " and not named:
-            agreeing = min(agreeing, _spaced_rows(rows, alone=not best_score[1]))
-        if 2 * agreeing < len(rows) and not named and sum(widths.values()) * 2 < len(rows):
-            continue
-        if (named, agreeing) > best_score:
-            best, best_score = delimiter, (named, agreeing)
-    if best == "," and re.fullmatch(r"[^,\n]*[^\d\s,][^,\n]*\n(\s*-?\d+(,\d+)?\s*(\n|$))+", sample):
-        if header is None and "," in sample:
-            raise InputError(
-                f"{path}: may be one column with decimal commas or two under a title; "
-                "use decimal points, or name both columns"
-            )
-        return ";"
-    return best
-
-
-def _spaced_rows(rows: list[Row], *, alone: bool) -> int:
-    """How many rows speak for spaces as the delimiter: they split numbers, never prose."""
-    if alone and len({len(cells) for _, cells in rows}) == 1:
-        return len(rows) if all(any(map(is_number, cells)) for _, cells in rows[1:]) else 0
-    numeric = sum(len(cells) > 1 and all(map(is_number, cells)) for _, cells in rows)
-    return numeric + (alone and numeric > 0)
-
-
-def _names(cells: list[str], required: Sequence[str]) -> bool:
-    return set(map(_fold, required)) <= set(map(_fold, cells))
-
-
-def _usual_width(rows: list[Row]) -> int:
-    """The commonest count of cells up to a row's last filled one; the larger on a tie."""
-    ends = Counter(
-        max(i for i, cell in enumerate(cells, 1) if cell) for _, cells in rows[:_SAMPLE_LINES]
-    )
-    return max(ends, key=lambda width: (ends[width], width))
-
-
-def _without_titles(rows: list[Row], required: Sequence[str]) -> list[Row]:
-    """Drop titles and comments: leading rows of text that do not span the table."""
-    if not rows:
-        return rows
-    width = _usual_width(rows)
-    if required:
-        for start, (_, cells) in enumerate(rows[:_SAMPLE_LINES]):
-            if _names(cells, required) and len(cells) >= width:
-                return rows[start:]
-    for start, (_, cells) in enumerate(rows):
-        filled = [cell for cell in cells if cell]
-        spans = any(cells[width - 1 :]) and (2 * len(filled) > width or not cells[0])
-        if cells[0].startswith(("#", "%", "//")) and len(cells[0]) > 1 and start + 1 < len(rows):
-            # Marked as a comment, it is the header only if the data follows at once.
-            spans = spans and len(filled) == width and any(map(is_number, rows[start + 1][1]))
-        if spans or all(map(is_number, filled)):
-            return rows[start:]
-    return rows
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
@@ -325,6 +203,6 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[obje
 def _cell(value: object) -> object:
     if isinstance(value, float | np.floating) and math.isnan(value):
         return ""
-    if isinstance(value, str) and value.startswith(_FORMULA) and not is_number(value):
+    if isinstance(value, str) and value.startswith(FORMULA_STARTS) and not is_number(value):
         return "'" + value
     return value

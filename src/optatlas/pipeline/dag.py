@@ -112,10 +112,13 @@ class Dag:
         """The cluster submission that the job shares with other short ones."""
         return self._groups[self.job(wildcards).path]
 
-    def local_rules(self) -> list[str]:
-        """The rules that stay on a cluster's submit host."""
+    def keep_light_rules_local(self, workflow: Any, rules: Any) -> None:
+        """Have publishing, and the steps whose cost says so, stay on a cluster's submit host."""
         studies = self.plan.studies.values()
-        return [f"{s.name}_{step}" for s in studies for step, cost in s.costs.items() if cost.local]
+        light = [f"{s.name}_{step}" for s in studies for step, c in s.costs.items() if c.local]
+        for name in [*light, "publish"]:
+            getattr(rules, name).rule.group = None  # a rule that may be grouped is never local
+            workflow.localrules(getattr(rules, name).rule.name)
 
     def finish(self) -> None:
         """Build the index, and say where it is and what failed."""

@@ -17,7 +17,7 @@ from optatlas.core.files import write_json
 from optatlas.core.progress import duration
 from optatlas.pipeline.fingerprints import Fingerprints
 from optatlas.pipeline.hashes import HashCache
-from optatlas.pipeline.layout import ERROR_MARK, HASH_CACHE, LOG, WORK
+from optatlas.pipeline.layout import DONE_MARK, ERROR_MARK, HASH_CACHE, LOG, WORK
 from optatlas.pipeline.locks import JOBS_LOCK, Lock
 from optatlas.pipeline.reserve import is_full, with_room
 from optatlas.pipeline.ticket import Ticket
@@ -90,6 +90,7 @@ def run_job(ticket: Ticket, record: Path, inputs: list[Path], root: Path) -> Non
     Lock(root / WORK / JOBS_LOCK).take(shared=True, wait=True)
     if not Lock(folder.parent / "lock").take():
         raise InputError(f"{ticket.title}: another copy of this job is running; wait for it")
+    print(f"{ticket.title}, on {os.uname().nodename}", flush=True)
     _check_unchanged(ticket)
     _clear(folder)
 
@@ -115,7 +116,7 @@ def run_job(ticket: Ticket, record: Path, inputs: list[Path], root: Path) -> Non
     earlier = [other for other in folder.parent.iterdir() if other != folder and other.is_dir()]
     for obsolete in (folder / CHECKPOINTS, *earlier):
         shutil.rmtree(obsolete, ignore_errors=True)
-    log.info("done in %s", duration(seconds))
+    log.info("%s%s", DONE_MARK, duration(seconds))
 
 
 def _check_unchanged(ticket: Ticket) -> None:

@@ -15,5 +15,6 @@ PUBLIC = "public"
 """The part of a job's folder that is published."""
 SUMMARY = "summary.json"
 HASH_CACHE = Path(".snakemake/optatlas/hashes.json")
+DONE_MARK = "done in "
 ERROR_MARK = "error: "
 """Starts the last line of a failed job's log."""

@@ -7,7 +7,7 @@ from typing import Any
 
 from optatlas.core.errors import InputError
 from optatlas.core.files import read_json, write_json, write_text
-from optatlas.pipeline.layout import ERROR_MARK, LOG, RECORD, RESULTS, SUMMARY, WORK
+from optatlas.pipeline.layout import DONE_MARK, ERROR_MARK, LOG, RECORD, RESULTS, SUMMARY, WORK
 from optatlas.pipeline.plan import Plan
 from optatlas.pipeline.publishing import read_summary
 from optatlas.report.pages import render
@@ -68,7 +68,8 @@ def failures(root: Path, jobs: Iterable[str], *, ended: bool = True) -> list[Fai
         errors = [line for line in tail.splitlines() if line.startswith(ERROR_MARK)]
         if errors:
             message = errors[-1].removeprefix(ERROR_MARK)
-        elif ended:
+        # When one job of a cluster group fails, the others lose their records too.
+        elif ended and tail and DONE_MARK not in tail.rpartition("\n")[2]:
             message = f"a job was killed, or ran out of memory, time or disk; see {root / log}"
         else:
             continue

@@ -1,0 +1,144 @@
+"""Finding the table in delimited text: its delimiter, titles, header and total row."""
+
+import contextlib
+import csv
+import io
+import itertools
+import math
+import re
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from optatlas.core.errors import InputError
+from optatlas.formats.numbers import MISSING, is_number, parse_number
+
+FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
+_ESCAPED = tuple("'" + start for start in FORMULA_STARTS)
+_SAMPLE_LINES = 200
+_TOTALS = ("total", "totals", "sum", "grand total", "summe", "gesamt")
+
+Row = tuple[int, list[str]]
+"""A line number and the cells."""
+
+
+def fold(name: str) -> str:
+    """A column's name without what people vary: case, spacing and a comment mark."""
+    return re.sub(r"[\s_-]+", " ", name).lstrip("# ").rstrip().casefold() or name
+
+
+def is_header(path: Path, rows: list[Row]) -> bool:
+    """A first row with numbers in it is data, even with a bad cell: that must be reported."""
+    (line, first), counting = rows[0], [str(i) for i in range(len(rows[0][1]))]
+    if len(first) > 1 and first == ["", *counting[:-1]]:  # pandas' own names and index
+        return True
+    if len(first) > 2 and first == counting and any("." in "".join(row) for _, row in rows[1:2]):
+        raise InputError(
+            f"{path}: row {line} may be data or column numbers; delete it, or write 0.0, 1.0, ..."
+        )
+    return not any(map(is_number, first)) and any(c.casefold() not in MISSING for c in first)
+
+
+def is_total(rows: list[list[str]]) -> bool:
+    """Whether the last row is labelled as a total, and some column does add up to it."""
+    if not any(fold(cell).rstrip(":") in _TOTALS for cell in rows[-1]):
+        return False
+    for column, decimal in itertools.product(zip(*rows, strict=True), ".,"):
+        *parts, total = (parse_number(cell, decimal) for cell in column)
+        if total and math.isclose(sum(filter(None, parts)), total, rel_tol=1e-3):
+            return True
+    return False
+
+
+def split_rows(path: Path, text: str, delimiter: str, first_line: int = 1) -> Iterator[Row]:
+    """Yield each row that is not blank, with its line number."""
+    lines: Iterable[str] = io.StringIO(text)
+    if delimiter == " ":
+        lines = (
+            re.sub(r"^([#%]) +", r"\1", line.replace("\t", " ").strip()) + "\n" for line in lines
+        )
+    else:  # strict parsing would refuse the padding in "a" , "b"
+        padding = re.compile(f'(?<=[^"{re.escape(delimiter)}]") +(?={re.escape(delimiter)}|$)')
+        lines = (padding.sub("", line) if '" ' in line else line for line in lines)
+    csv.field_size_limit(max(csv.field_size_limit(), len(text)))
+    reader = csv.reader(lines, delimiter=delimiter, skipinitialspace=True, strict=True)
+    line = first_line
+    try:
+        for raw in reader:
+            cells = [cell[1:] if cell.startswith(_ESCAPED) else cell.strip() for cell in raw]
+            if any(cells):
+                yield line, cells
+            line = first_line + reader.line_num
+    except csv.Error as error:
+        raise InputError(
+            f"{path}: row {line} has a stray or unclosed quote; is the file cut off?"
+        ) from error
+
+
+def find_delimiter(path: Path, text: str, required: Sequence[str], header: bool | None) -> str:
+    """Choose the delimiter that splits most of the first rows into the same number of cells."""
+    sample = "".join(itertools.islice(io.StringIO(text), _SAMPLE_LINES))
+    best, best_score = ",", (False, 0)
+    for delimiter in "\t;|, ":  # on a tie the earlier wins: 1,5;2,5 has decimal commas
+        rows: list[Row] = []
+        with contextlib.suppress(InputError):  # the sample may end inside a quoted cell
+            rows.extend(split_rows(path, sample, delimiter))
+        widths = Counter(len(cells) for _, cells in rows if len(cells) > 1)
+        if not widths:
+            continue
+        named = len(required) > 1 and any(_names(cells, required) for _, cells in rows)
+        agreeing = max(widths.values())
+        if delimiter == " " and not named:
+            agreeing = min(agreeing, _spaced_rows(rows, alone=not best_score[1]))
+        if 2 * agreeing < len(rows) and not named and sum(widths.values()) * 2 < len(rows):
+            continue
+        if (named, agreeing) > best_score:
+            best, best_score = delimiter, (named, agreeing)
+    if best == "," and re.fullmatch(r"[^,\n]*[^\d\s,][^,\n]*\n(\s*-?\d+(,\d+)?\s*(\n|$))+", sample):
+        if header is None and "," in sample:
+            raise InputError(
+                f"{path}: may be one column with decimal commas or two under a title; "
+                "use decimal points, or name both columns"
+            )
+        return ";"
+    return best
+
+
+def _spaced_rows(rows: list[Row], *, alone: bool) -> int:
+    """How many rows speak for spaces as the delimiter: they split numbers, never prose."""
+    if alone and len({len(cells) for _, cells in rows}) == 1:
+        return len(rows) if all(any(map(is_number, cells)) for _, cells in rows[1:]) else 0
+    numeric = sum(len(cells) > 1 and all(map(is_number, cells)) for _, cells in rows)
+    return numeric + (alone and numeric > 0)
+
+
+def _names(cells: list[str], required: Sequence[str]) -> bool:
+    return set(map(fold, required)) <= set(map(fold, cells))
+
+
+def usual_width(rows: list[Row]) -> int:
+    """The commonest count of cells up to a row's last filled one; the larger on a tie."""
+    ends = Counter(
+        max(i for i, cell in enumerate(cells, 1) if cell) for _, cells in rows[:_SAMPLE_LINES]
+    )
+    return max(ends, key=lambda width: (ends[width], width))
+
+
+def without_titles(rows: list[Row], required: Sequence[str]) -> list[Row]:
+    """Drop titles and comments: leading rows of text that do not span the table."""
+    if not rows:
+        return rows
+    width = usual_width(rows)
+    if required:
+        for start, (_, cells) in enumerate(rows[:_SAMPLE_LINES]):
+            if _names(cells, required) and len(cells) >= width:
+                return rows[start:]
+    for start, (_, cells) in enumerate(rows):
+        filled = [cell for cell in cells if cell]
+        spans = any(cells[width - 1 :]) and (2 * len(filled) > width or not cells[0])
+        if cells[0].startswith(("#", "%", "//")) and len(cells[0]) > 1 and start + 1 < len(rows):
+            # Marked as a comment, it is the header only if the data follows at once.
+            spans = spans and len(filled) == width and any(map(is_number, rows[start + 1][1]))
+        if spans or all(map(is_number, filled)):
+            return rows[start:]
+    return rows
