@@ -1,0 +1,59 @@
+"""Judge the benchmark's claims."""
+
+from optatlas.core.intervals import median_quartiles
+from optatlas.pipeline.step import Step
+from optatlas.report.findings import Findings, Headline, Listing, compare
+from optatlas.report.wording import number
+from scripts.emulators.comparison import Results
+from scripts.emulators.data import BASELINES, CLAIM_STEP
+from scripts.emulators.experiment_claims import experiment_claims
+from scripts.emulators.theory_claims import theory_claims
+
+NOTES = (
+    "ξ is an emulator's mean error over the coarse solver's, both against the reference; below 1 "
+    "the emulator is the better. Intervals are quartiles over seeds, on fixed test states.",
+    "Where a claim names one network, it is the best on separate validation states.",
+    "The better solver takes one more Picard iteration, two half steps of implicit advection, "
+    "or ETDRK2 for ETDRK1. It needs no training.",
+    "This is a reconstruction from the authors' code and notebooks, not from the paper's text.",
+)
+
+
+def main(step: Step) -> None:
+    results = Results(step)
+    problem = next((name for name in results.main if results.trained(name)), results.main[0])
+    ranked = results.ranking(problem)
+    method = (results.networks(problem) or results.trained(problem) or ranked)[0]
+    rivals = [name for name in ranked if name not in (method, *results.networks(problem))]
+    at = min(CLAIM_STEP, results.data[problem].truth().shape[1] - 1)
+    own, other = (results.values(problem, name, f"xi_{at}") for name in (method, rivals[0]))
+    xi, rival = median_quartiles(own), median_quartiles(other).value
+    Findings(
+        Headline(f"ξ at step {at} on {problem}", xi, "times the coarse solver's error"),
+        method,
+        rivals[0],
+        compare(xi, rival, higher_is_better=False),
+        f"Trained on the coarse solver alone, {results.labels[method]} has {number(xi.value)} "
+        f"times its error after {at} steps; the strongest baseline "
+        f"({results.labels[rivals[0]].lower()}) has {number(rival)}.",
+        claims=[*theory_claims(), *experiment_claims(results)],
+        notes=NOTES,
+        tables=[ratios(results)],
+    ).save(step.public)
+
+
+def ratios(results: Results) -> Listing:
+    rows = []
+    for problem in results.data:
+        for method in results.ranking(problem):
+            if method in BASELINES and method != "better_solver":
+                continue
+            cells = []
+            for metric in ("xi_1", f"xi_{CLAIM_STEP}", "least_xi"):
+                found = median_quartiles(results.values(problem, method, metric))
+                spread = found.count > 1 and found.low < found.high
+                quartiles = f" ({number(found.low)} to {number(found.high)})" if spread else ""
+                cells.append(number(found.value) + quartiles)
+            rows.append([problem, results.labels[method], *cells])
+    columns = ["problem", "method", "ξ at step 1", f"ξ at step {CLAIM_STEP}", "least ξ"]
+    return Listing("The superiority ratio: median and quartiles", columns, rows)

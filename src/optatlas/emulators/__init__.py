@@ -1,0 +1,1 @@
+"""Neural time steppers for PDEs, and whether they beat the solver that taught them."""

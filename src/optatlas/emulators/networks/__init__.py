@@ -1,0 +1,1 @@
+"""The networks and the linear baselines, one a module. Each is a ``NetworkBuilder``."""

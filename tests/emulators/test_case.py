@@ -1,0 +1,25 @@
+import json
+
+import numpy as np
+import pandas as pd
+
+from optatlas.emulators.apply import apply_emulator
+from optatlas.pipeline.specs.emulators import EmulatorsApply
+
+
+def test_a_forced_fno_learns_public_burgers_data_and_reloads(optatlas, public_data, tmp_path):
+    file = public_data / "emulators/neuraloperator_burgers16.npz"
+    keys = ("axes=STX", "method=fno", "updates=500", "sizes.fno.width=16")
+    optatlas(tmp_path, "run", "emulators", "--input", file, *(f"--set={key}" for key in keys))
+    case = tmp_path / "results/cases/emulators/neuraloperator_burgers16"
+    summary = json.loads((case / "summary.json").read_text())
+    assert summary["method"] == "fno"
+    assert summary["headline"]["value"] < 0.02
+    assert "ξ is undefined" in summary["sentence"]
+
+    apply_emulator(case, file, tmp_path / "out.npz", EmulatorsApply())
+    held = np.load(case / "rollouts.npz")
+    found, truth = (np.load(f)["u"][held["trajectories"]] for f in (tmp_path / "out.npz", file))
+    np.testing.assert_allclose(found, held["rollouts"], atol=1e-5)
+    error = np.mean(np.linalg.norm(found - truth, axis=2) / np.linalg.norm(truth, axis=2), axis=0)
+    np.testing.assert_allclose(pd.read_csv(case / "errors.csv")["error"], error[1:], rtol=1e-2)
