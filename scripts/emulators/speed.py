@@ -39,6 +39,14 @@ def rows() -> Iterator[Row]:
         steps=20,
         at_most=1,
     )
+    yield compared(
+        "Burgers",
+        spectral.ETDRK(spectral.burgers(square, 0.03), 0.01),
+        exponax.stepper.Burgers(2, 2 * math.pi, 64, 0.01, diffusivity=0.03, order=4),
+        states=8,
+        steps=20,
+        at_most=1,
+    )
 
 
 def compared(
@@ -46,7 +54,8 @@ def compared(
 ) -> Row:
     exponax, jax = require("exponax", "exponax"), require("jax", "exponax")
     grid = solver.equation.grid.shape
-    first = fourier_states(states, np.random.default_rng(0), grid=grid, modes=3)
+    rng, channels = np.random.default_rng(0), stepper.num_channels
+    first = fourier_states(states, rng, grid=grid, modes=3, channels=channels)
     compiled = jax.jit(jax.vmap(exponax.rollout(stepper, steps, include_init=True)))
     ours = partial(solver.rollout, first, steps)
 

@@ -158,6 +158,17 @@ def test_pdebench_fields_device_axis_and_gzip(tmp_path):
     assert np.array_equal(load(tmp_path / "HOME.DAT.GZ")[0], u[:, :, :1])
 
 
+def test_a_layout_needs_no_key_and_a_lookalike_is_not_guessed(tmp_path):
+    u = waves(2, 2, (8, 6), channels=5)
+    with open_trajectories(save_well(tmp_path / "a.h5", u), Reading(key="u", axes="STX")) as data:
+        assert np.array_equal(data.load()[:, :, :5], u)
+        assert "key and axes were not used" in data.notes[0]
+    one = load(tmp_path / "a.h5", key="t0_fields/pressure", axes="STXY", boundary="wall")[0]
+    assert np.array_equal(one, u[:, :, :1])
+    with pytest.raises(InputError, match="ambiguous"):
+        load(save(tmp_path / "b.h5", density=u[:, :, 0]))
+
+
 def test_hdf5_is_read_lazily(tmp_path):
     with h5py.File(tmp_path / "huge.h5", "w") as file:  # 400 GB, of which nothing is stored
         file.create_dataset("tensor", (10**5, 1000, 1024), "f4", chunks=(1, 1, 1024), fillvalue=2)

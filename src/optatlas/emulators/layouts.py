@@ -45,18 +45,21 @@ def _open(path: Path, reading: Reading, stack: ExitStack) -> Source:
     if path.is_dir():
         return read_well(path, [_well_file(name, stack) for name in _hdf5_files(path)])
     file = _hdf5(path, stack)
-    if file is None or reading.axes:  # with axes given, any dataset is a plain array
+    # With axes given, a dataset of any layout is read as a plain array.
+    if file is None or (reading.axes and _is_dataset(file, reading.key or "tensor")):
         return _array(path, reading, file)
     if is_well(file):
         return read_well(path, [file])
-    if isinstance(file.get("tensor"), h5py.Dataset) or "density" in file:
+    if _is_dataset(file, "tensor") or (_is_dataset(file, "density") and "x-coordinate" in file):
         return _flat(path, file)
-    groups = {name: node for name, node in file.items() if isinstance(node, h5py.Group)}
-    if any(name.isdecimal() and "data" in group for name, group in groups.items()):
-        return _grouped(
-            path, file, [groups[name] for name in sorted(filter(str.isdecimal, groups), key=int)]
-        )
+    numbered = sorted(filter(str.isdecimal, file), key=int)
+    if numbered and _is_dataset(file, f"{numbered[0]}/data"):
+        return _grouped(path, file, [file[name] for name in numbered])
     return _array(path, reading, file)
+
+
+def _is_dataset(file: Any, key: str) -> bool:
+    return isinstance(file.get(key), h5py.Dataset)
 
 
 def _hdf5(path: Path, stack: ExitStack) -> Any:
@@ -147,7 +150,7 @@ def _flat(path: Path, file: Any) -> Source:
     if others and len(shape) == len(axes) + 1 and shape[0] == 1:
         axes = "N" + axes  # the generator's device axis
     for name in names:
-        if file[name].ndim != len(axes) or (not others and len(shape) > 3 and name == "tensor"):
+        if file[name].ndim != len(axes) or (not others and len(shape) > 3):
             raise InputError(
                 f"{path}: array '{name}' of shape {file[name].shape} does not match its "
                 f"coordinates, so it is ambiguous; set key to {name}, and axes"

@@ -45,6 +45,8 @@ class Trajectories:
     ) -> None:
         self.source, self.path = source, source.path
         self.notes: list[str] = []
+        if source.files and (reading.key or reading.axes):
+            self.notes.append("The file's layout names its fields, so key and axes were not used.")
         first = source.blocks[0]
         channels = tuple(name for part in first.states for name in part.channels)
         constants = tuple(name for part in first.constants for name in part.channels)

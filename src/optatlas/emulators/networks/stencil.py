@@ -12,6 +12,7 @@ from optatlas.emulators.settings import Size
 
 # Directions with less than this share of the largest variance hold only float32 rounding.
 RANK_TOLERANCE = 1e-11
+CHUNK = 1 << 15
 
 
 def stencil(shape: Shape, size: Size) -> nn.Module:
@@ -27,9 +28,11 @@ class _Stencil(Conv):
         """Take the least-squares solution of least norm."""
         gram = cross = torch.zeros((), dtype=torch.float64)
         for inputs, targets in pairs:
-            features = self._features(inputs).double()
-            gram = gram + features @ features.T
-            cross = cross + targets.transpose(0, 1).flatten(1).double() @ features.T
+            columns = self._features(inputs), targets.transpose(0, 1).flatten(1)
+            for features, wanted in zip(*(part.split(CHUNK, 1) for part in columns), strict=True):
+                features = features.double()
+                gram = gram + features @ features.T
+                cross = cross + wanted.double() @ features.T
         solution = cross @ torch.linalg.pinv(gram, rtol=RANK_TOLERANCE, hermitian=True)
         weight = solution[:, :-1].reshape(self.conv.weight.shape)
         self.conv.load_state_dict({"weight": weight, "bias": solution[:, -1]})
