@@ -1,0 +1,127 @@
+"""Write the best mask, with its print, hotspots, tiles and process window."""
+
+from collections import Counter
+from collections.abc import Iterator
+
+import pandas as pd
+
+from optatlas.core.files import read_json, write_json
+from optatlas.core.intervals import exact
+from optatlas.formats.tables import write_table
+from optatlas.lithography.defects import KINDS
+from optatlas.lithography.mask_files import load_mask, write_mask
+from optatlas.lithography.scoring import CORNERS, Hotspot, score_mask
+from optatlas.lithography.settings import Correction
+from optatlas.pipeline.step import Step
+from optatlas.report.findings import Findings, Headline, Listing, compare
+from scripts.lithography import comparison
+from scripts.lithography.comparison import described, details
+from scripts.lithography.stored import kernels_of, load_items, mask_name
+
+SEVERITY = (*KINDS, "mask width", "mask space", "epe")
+LISTED = 20
+
+
+def main(step: Step) -> None:
+    data = step.input("generate")
+    (item,), table = load_items(data), comparison.scores(step, data.problem)
+    ranked = ranking(table, step.setting("correction", Correction))
+    method = next(name for name in ranked.index if name in step.setting("candidates", list[str]))
+    baseline = next((name for name in ranked.index if name != method), None)
+    write_json(step / "choice.json", {"method": method})
+
+    (masks,) = step.inputs("solve", method=method) + step.inputs("adopt", method=method)
+    mask, found = (
+        load_mask(masks / mask_name(masks.seeds[0], 0)),
+        details(step, data.problem, method),
+    )
+    spots = [Hotspot(*spot) for spot in found["hotspots"]]
+    spots.sort(
+        key=lambda spot: (SEVERITY.index(spot.kind), spot.corner != "nominal", -abs(spot.size))
+    )
+    shapes, layout = mask.shapes, item.layout
+    printed = score_mask(
+        shapes, layout.covering(shapes), kernels_of(step), defects=False, contours=True
+    ).printed
+    markers = [(spot.x, spot.y) for spot in spots]
+    write_mask(
+        step.public / "mask.gds",
+        mask,
+        layout.target,
+        printed=printed,
+        markers=markers,
+        cell=item.cell,
+        unit=item.unit,
+    )
+    columns = ["kind", "corner", "x_nm", "y_nm", "size_nm"]
+    write_table(step.public / "hotspots.csv", columns, spots)
+    write_tables(step, found, details(step, data.problem, "uncorrected"))
+
+    rows = table.set_index("method")
+    l2 = rows["l2_shifted" if layout.halo else "l2"]
+    share = f"{l2[method] / l2['uncorrected']:.0%} of uncorrected" if l2["uncorrected"] else ""
+    statement = "The delivered mask is Manhattan, binary and within the mask rules."
+    Findings(
+        Headline(
+            "Print error (L2)" + " on a shifted grid" * bool(layout.halo),
+            exact(l2[method]),
+            f"nm², {share}".strip(", "),
+        ),
+        method,
+        baseline,
+        compare(exact(ranked[method] - ranked[baseline]), 0, higher_is_better=False)
+        if baseline
+        else "not compared",
+        " ".join(
+            described(step, table, name)
+            for name in dict.fromkeys([method, baseline, "uncorrected"])
+            if name
+        ),
+        claims=[comparison.manufacturable(table[table["method"] == method], statement)],
+        warnings=[*read_json(data / "layouts.json")["warnings"], *failures(spots)],
+        notes=[
+            "Masks are ranked by L2 plus the weighted band and EPE violations.",
+            *[comparison.RECONSTRUCTION] * bool(step.inputs("train")),
+        ],
+        tables=[Listing(f"The worst of {len(spots):,} hotspots", columns, spots[:LISTED])]
+        * bool(spots),
+    ).save(step.public)
+
+
+def ranking(table: pd.DataFrame, correction: Correction) -> pd.Series:
+    """Each method's cost, on the shifted grid if any, with those that keep the rules first."""
+    rows, grid = table.set_index("method"), "_shifted" * ("l2_shifted" in table)
+    cost = (
+        rows["l2" + grid]
+        + correction.band_weight * rows["pvb" + grid]
+        + correction.epe_weight * rows["epe" + grid]
+    )
+    unclean = rows["rule_violations"] > rows.loc["uncorrected", "rule_violations"]
+    return cost[
+        sorted(rows.index, key=lambda name: (name == "uncorrected", unclean[name], cost[name]))
+    ]
+
+
+def write_tables(step: Step, after: dict, before: dict) -> None:
+    drawn = {tuple(tile[:2]): tile[2:] for tile in before["tiles"]}
+    tiles = [[*tile, *drawn.get(tuple(tile[:2]), (0, 0, 0))] for tile in after["tiles"]]
+    columns = ["x_nm", "y_nm", "l2", "pvb", "epe", "l2_before", "pvb_before", "epe_before"]
+    write_table(step.public / "tiles.csv", columns, tiles)
+    window = after["window"]
+    rows = [
+        (plane, dose, share)
+        for plane, shares in zip(window["planes"], window["shares"], strict=True)
+        for dose, share in zip(window["doses"], shares, strict=True)
+    ]
+    write_table(step.public / "process_window.csv", ["focus", "dose", "sites_in_tolerance"], rows)
+
+
+def failures(spots: list[Hotspot]) -> Iterator[str]:
+    names = ("At nominal dose", "At high dose", "At low dose, out of focus,")
+    for corner, name in zip(CORNERS, names, strict=True):
+        counts = Counter(
+            spot.kind for spot in spots if spot.corner == corner and spot.kind in KINDS
+        )
+        if counts:
+            found = ", ".join(f"{kind}: {count:,}" for kind, count in counts.items())
+            yield f"{name} the print has defects ({found}); hotspots.csv locates them."

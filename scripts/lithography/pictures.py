@@ -1,0 +1,148 @@
+"""Drawings of masks and prints."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.colors import ListedColormap
+from matplotlib.lines import Line2D
+from matplotlib.patches import Patch, PathPatch
+from matplotlib.path import Path
+
+from optatlas.lithography.layout import Layout
+from optatlas.lithography.optics import Kernels
+from optatlas.lithography.shapes import Corners, Shapes
+from optatlas.lithography.simulator import Simulator
+from optatlas.lithography.tokens import Tokens
+from optatlas.report.theme import INK, Gallery
+
+CLEAR, BAND, PRINT, FAULT = "#cfe0ee", "#f2b84b", "#b2182b", "#7b2fbf"
+_STRIDE, _SURROUND = 2, 260
+
+
+def outline(shapes: Shapes, **style: Any) -> PathPatch:
+    loops = [Path(np.vstack([loop, loop[:1]]), closed=True) for loop in shapes.loops()]
+    return PathPatch(Path.make_compound_path(*loops), **style)
+
+
+def frame(axes: Any, title: str, low: np.ndarray, high: np.ndarray) -> None:
+    axes.set(
+        title=title, xlim=(low[0], high[0]), ylim=(low[1], high[1]), aspect="equal", xlabel="x (nm)"
+    )
+    axes.locator_params(nbins=4)
+    axes.grid(False)
+
+
+def square_view(shapes: Shapes, margin: int) -> tuple[np.ndarray, np.ndarray]:
+    low, high = shapes.bounds
+    half = (high - low).max() // 2 + margin
+    return (low + high) // 2 - half, (low + high) // 2 + half
+
+
+def masks(
+    gallery: Gallery,
+    shown: Mapping[str, tuple[Shapes, list]],
+    layout: Layout,
+    origin: np.ndarray,
+    kernels: Kernels,
+    where: str,
+) -> None:
+    """Each method's mask and hotspots, in the window at ``origin``."""
+    simulator, columns = Simulator(kernels), min(len(shown), 3 if len(shown) < 10 else 4)
+    low, high = origin + layout.halo * 3 // 4, origin + layout.window - layout.halo * 3 // 4
+    if not layout.halo:
+        low, high = np.clip(square_view(layout.target, _SURROUND), low, high)
+    x, y = origin[:, None] + np.arange(0, layout.window, _STRIDE) + 0.5
+    caption = f"Each method's mask and how it prints, on {where}."
+    with gallery.figure(
+        "masks", caption, -(-len(shown) // columns), columns, size=(4, 4.2)
+    ) as panels:
+        for axes, (method, (mask, hotspots)) in zip(panels, shown.items(), strict=False):
+            near = mask.corners.clipped(origin, origin + layout.window)
+            image = simulator.image(Corners(near.points - origin, near.signs))
+            _, most, least = simulator.prints(image, slice(None, None, _STRIDE))
+            axes.add_artist(
+                outline(Shapes.from_corners(near), facecolor=CLEAR, linewidth=0, zorder=0)
+            )
+            axes.imshow(
+                most != least,
+                cmap=ListedColormap(["#ffffff00", BAND]),
+                vmin=0,
+                vmax=1,
+                origin="lower",
+                extent=(x[0], x[-1], y[0], y[-1]),
+                interpolation="nearest",
+                zorder=1,
+            )
+            target = Shapes.from_corners(
+                layout.target.corners.clipped(origin, origin + layout.window)
+            )
+            axes.add_artist(outline(target, fill=False, edgecolor=INK, linewidth=0.7, zorder=2))
+            light = simulator.pixels(image[0], slice(None, None, 4 * _STRIDE))
+            axes.contour(x[::4], y[::4], light, [kernels.threshold], colors=PRINT, linewidths=0.9)
+            faults = np.reshape([spot[2:4] for spot in hotspots if spot[1] == "nominal"], (-1, 2))
+            axes.plot(*faults.T, "x", color=FAULT, markersize=4)
+            frame(axes, gallery.label(method), low, high)
+        for axes in panels[len(shown) :]:
+            axes.remove()
+        panels[0].set(ylabel="y (nm)")
+        keys = [
+            Patch(color=CLEAR, label="mask"),
+            Line2D([], [], color=INK, label="target"),
+            Line2D([], [], color=PRINT, label="print"),
+            Patch(color=BAND, label="process band"),
+            Line2D([], [], color=FAULT, marker="x", linestyle="", label="EPE violation or defect"),
+        ]
+        panels[0].figure.legend(
+            handles=keys, loc="outside lower center", ncols=min(5, 2 * columns + 1)
+        )
+
+
+def passes(gallery: Gallery, tokens: Tokens, path: np.ndarray) -> None:
+    """The tokens after each denoising pass, coloured by their offsets."""
+    caption = "The tokens of the first clip after each denoising pass, before the rule guard."
+    pieces, limit = tokens.outwards != 0, max(np.abs(path).max(), 1)
+    with gallery.figure("denoising", caption, 1, len(path), size=(3.6, 3.4), sharey=True) as panels:
+        for number, (axes, offsets) in enumerate(zip(panels, path, strict=True), 1):
+            points = (tokens.lines + tokens.outwards * offsets)[tokens.vertex_lines]
+            edges = np.stack([points, points[tokens.outline.after]], 1)[pieces]
+            lines = LineCollection(
+                list(edges),
+                array=offsets[pieces],
+                cmap="coolwarm",
+                clim=(-limit, limit),
+                linewidth=2,
+            )
+            axes.add_artist(outline(tokens.outline, facecolor="#3c4856", linewidth=0))
+            axes.add_collection(lines)
+            axes.set_facecolor("#98a2ad")
+            frame(axes, f"pass {number}", *square_view(tokens.outline, 80))
+        panels[0].set(ylabel="y (nm)")
+        panels[0].figure.colorbar(lines, ax=panels, label="offset (nm)", shrink=0.8)
+
+
+def hotspot_map(gallery: Gallery, layout: Layout, found: Mapping[str, dict]) -> None:
+    """The print error of each core, before and after."""
+    caption = "Print error in each core of the layout, with the nominal print's defects."
+    worst = max(tile[2] for detail in found.values() for tile in detail["tiles"]) / 1e3
+    with gallery.figure("hotspots", caption, 1, len(found), size=(5.2, 4.8)) as panels:
+        for axes, (method, detail) in zip(panels, found.items(), strict=True):
+            tiles = np.array(detail["tiles"])
+            corners = tiles[:, None, :2] + layout.core * np.array([(0, 0), (1, 0), (1, 1), (0, 1)])
+            cores = PolyCollection(
+                corners / 1e3, array=tiles[:, 2] / 1e3, cmap="YlOrBr", clim=(0, worst), linewidth=0
+            )
+            axes.add_collection(cores)
+            spots = [s[2:4] for s in detail["hotspots"] if s[1] == "nominal" and s[0] != "epe"]
+            axes.plot(
+                *np.reshape(spots, (-1, 2)).T / 1e3, ".", color=FAULT, markersize=2, rasterized=True
+            )
+            frame(
+                axes,
+                f"{gallery.label(method)}: {len(spots):,} defects",
+                corners.min((0, 1)) / 1e3,
+                corners.max((0, 1)) / 1e3,
+            )
+            axes.set(xlabel="x (µm)", ylabel="y (µm)")
+        panels[0].figure.colorbar(cores, ax=panels, label="L2 of a core (1,000 nm²)", shrink=0.8)

@@ -1,0 +1,1 @@
+"""Manhattan mask optimisation. Lengths are in nanometres, and images are indexed [y, x]."""

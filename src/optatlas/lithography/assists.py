@@ -1,0 +1,79 @@
+"""Assist features: bars placed where a grey pixel mask would let light through."""
+
+import numpy as np
+import torch
+from scipy import ndimage
+
+from optatlas.core.progress import track
+from optatlas.lithography.descent import Adam
+from optatlas.lithography.imaging import Imager
+from optatlas.lithography.layout import Layout
+from optatlas.lithography.objective import PrintCost, Weights
+from optatlas.lithography.settings import Correction
+from optatlas.lithography.shapes import Shapes
+
+CELL = 16
+_LENGTHS = (2, 3, 4, 5, 6, 8, 10, 12, 16, 20)  # in cells
+_WORTH_LIGHT, _WORTH_DECAY = 0.35, 1000  # a cell is worth its light above this, fading over nm
+_LEAST_WORTH, _MAX_BARS = 0.6, 100  # in a window
+_BORDER = 4  # cells left free at the edge of a clip, whose window wraps around
+
+
+def place_assists(layout: Layout, imager: Imager, correction: Correction, steps: int) -> Shapes:
+    """Rule-clean bars around the target. Each lies inside one core, so windows cannot clash."""
+    rules, cells = correction.rules, layout.window // CELL
+    width, space = (max(2, -(-rule // CELL)) for rule in (rules.width, rules.space))
+    border = layout.halo // CELL + -(-space // 2) if layout.halo else _BORDER
+    cost, crops, boxes = PrintCost(layout, imager, CELL), layout.crops(layout.target), []
+    for number in track(range(len(cost.batches)), "placing assist features"):
+        origins = layout.origins[cost.batches[number]]
+        covers = np.stack(
+            [next(crops).coverage(np.zeros(2, int), CELL, cells, cells) for _ in origins]
+        )
+        greys = _grey_masks(covers, cost, number, correction, steps)
+        for origin, cover, grey in zip(origins, covers, greys, strict=True):
+            distance = ndimage.distance_transform_edt(cover == 0)
+            worth = (grey - _WORTH_LIGHT) * np.exp(-distance * CELL / _WORTH_DECAY)
+            worth[distance <= space + 1.5] = -1e4  # 1.5 cells: from centres to corners
+            bars = _best_bars(worth[border:-border, border:-border], width, space)
+            boxes.append((bars + border) * CELL + np.tile(origin, 2))
+    return Shapes.from_boxes(np.concatenate(boxes))
+
+
+def _grey_masks(
+    covers: np.ndarray, cost: PrintCost, number: int, correction: Correction, steps: int
+) -> np.ndarray:
+    """Pixel ILT on a coarse grid, for one batch of windows."""
+    imager = cost.imager
+    waves = imager.basis(imager.tensor(np.arange(covers.shape[1] + 1) * CELL))
+    spread = waves[:-1] - waves[1:]
+    logits = imager.tensor(4 * (covers - 0.6))
+    adam = Adam(logits)
+    for done in np.linspace(0, 1, steps).tolist():
+        grey = logits.sigmoid()
+        weights = Weights(30 + 50 * done, correction.band_weight * done)
+        pull = spread @ cost.gradient(number, spread.T @ grey @ spread, weights) @ spread.T
+        logits.sub_(adam.direction(pull * grey * (1 - grey))).clamp_(-12, 12)
+    return torch.sigmoid(logits).cpu().numpy()
+
+
+def _best_bars(worth: np.ndarray, width: int, space: int) -> np.ndarray:
+    """Greedily take the bars of most worth: (bars, 4) left, bottom, right and top, in cells."""
+    sums = np.pad(worth.cumsum(0).cumsum(1), (1, 0))
+    sizes = {(w, n) for w in (width, width + 1) for n in _LENGTHS if n >= w}
+    found, values = [], []
+    for tall, wide in sorted(sizes | {size[::-1] for size in sizes}):
+        value = (
+            sums[tall:, wide:] - sums[tall:, :-wide] - sums[:-tall, wide:] + sums[:-tall, :-wide]
+        )
+        y, x = np.nonzero(value > _LEAST_WORTH)
+        found.append(np.stack([x, y, x + wide, y + tall]).astype(np.int16))
+        values.append(value[y, x])
+    candidates = np.concatenate(found, 1)[:, np.argsort(-np.concatenate(values), kind="stable")]
+    bars: list[list[int]] = []
+    while candidates.size and len(bars) < _MAX_BARS:
+        left, bottom, right, top = candidates
+        bars.append(candidates[:, 0].tolist())
+        clear = (left >= right[0] + space) | (right + space <= left[0])
+        candidates = candidates[:, clear | (bottom >= top[0] + space) | (top + space <= bottom[0])]
+    return np.array(bars, np.int64).reshape(-1, 4)

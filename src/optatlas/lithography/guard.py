@@ -1,0 +1,120 @@
+"""Moving edges without ever breaking the mask rules."""
+
+from functools import partial
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from optatlas.lithography.graphs import Replayed
+from optatlas.lithography.layout import Layout
+from optatlas.lithography.segments import near_pairs
+from optatlas.lithography.settings import MaskRules
+from optatlas.lithography.tokens import Tokens
+
+_SKIN = 8  # how far lines may move before the short list of pairs is drawn up again
+
+
+class Guard:
+    """Holds the offsets, and takes back each part of a move that would break a rule.
+
+    The only test is the distance between opposed edges, jogs included. Moves are too short to
+    jump over it, so a clean mask stays clean and never overlaps itself. Edges that break a rule
+    as drawn are left where they are.
+
+    Attributes:
+        offsets: One for each edge of the tokens, in nm. The rules hold for their rounded values.
+    """
+
+    def __init__(self, tokens: Tokens, rules: MaskRules, reach: int, device: str = "cpu") -> None:
+        self._rules, self._reach, self._device = rules, reach, device
+        self._stride = min(3, (min(rules.width, rules.space) - 1) // 2)
+        outline, self._rule = tokens.outline, max(rules.width, rules.space)
+        ends, found = outline.points[outline.after], []
+        for axis in (0, 1):
+            pairs = near_pairs(outline.points[axis::2], ends[axis::2], self._rule + 2 * reach)
+            found.append(2 * np.stack(pairs).astype(np.int32) + axis)
+        edges = np.concatenate(found, 1)
+        involved = np.stack([edges, outline.before[edges], outline.after[edges]], dtype=np.int32)
+        self._pairs = torch.as_tensor(involved, device=device)
+        self._lines = torch.as_tensor(tokens.lines, dtype=torch.int32, device=device)
+        self._outwards = torch.as_tensor(tokens.outwards, dtype=torch.int32, device=device)
+
+        self.offsets = torch.zeros(len(self._lines), device=device)
+        self._proposal = torch.zeros_like(self.offsets)
+        self._outermost = torch.full_like(self.offsets, reach)
+        self._free = self._outwards != 0
+        drawn_broken = self._broken(self._lines, self._pairs)
+        self._free[self._pairs[0][:, drawn_broken].flatten()] = False
+        self._pairs = self._near = self._pairs[:, :, ~drawn_broken]
+        self._listed_at = torch.full_like(self.offsets, torch.inf)
+        self._flagged = torch.zeros((), dtype=torch.bool, device=device)
+        self._undo_edges = Replayed(partial(self._undo, 1), device)
+        self._undo_all = Replayed(partial(self._undo, 3), device)
+
+    def confine(self, tokens: Tokens, layout: Layout) -> None:
+        """Keep a clip inside its window, half a rule from the edge where it wraps around."""
+        if layout.halo:
+            return
+        lines, outwards, room = tokens.lines, tokens.outwards, np.zeros(len(tokens.lines))
+        for origin, own in zip(layout.origins, layout.members(tokens.middles), strict=True):
+            inside = lines[own] - origin[1 - own % 2]
+            room[own] = np.where(outwards[own] > 0, layout.window - inside, inside)
+        self._outermost.copy_(
+            torch.from_numpy(np.clip(room - (self._rule + 1) // 2, 0, self._reach))
+        )
+
+    def move(self, wanted: Tensor) -> None:
+        """Go towards ``wanted`` by up to 3 nm an edge, as far as the rules allow."""
+        step = (wanted.clamp(min=-self._reach).minimum(self._outermost) - self.offsets) * self._free
+        torch.add(self.offsets, step.clamp_(-self._stride, self._stride), out=self._proposal)
+        if self._device == "cpu":  # a graph needs fixed shapes, so a GPU tests every pair
+            self._shortlist()
+        self._undo_edges()
+        while self._flagged:
+            self._undo_all()
+        self.offsets.copy_(self._proposal)
+
+    def walk(self, wanted: Tensor) -> None:
+        """Go all the way to ``wanted``, or until the rules stop every edge."""
+        for _ in range(4 * self._reach):
+            before = self.offsets.clone()
+            self.move(wanted)
+            if torch.allclose(before, self.offsets, atol=1e-3):
+                return
+
+    def _placed(self, offsets: Tensor) -> Tensor:
+        return self._lines + self._outwards * offsets.round().int()
+
+    def _shortlist(self) -> None:
+        if (self._proposal - self._listed_at).abs().max() > _SKIN:
+            self._listed_at = self._proposal.clone()
+            gap, apart, _ = _separation(self._placed(self._proposal), self._pairs)
+            limit = self._rule + 2 * (_SKIN + self._stride + 1)
+            self._near = self._pairs[:, :, torch.maximum(gap.abs(), apart) < limit]
+
+    def _broken(self, lines: Tensor, pairs: Tensor) -> Tensor:
+        gap, apart, heading = _separation(lines, pairs)
+        rule: Tensor | int = self._rule
+        if self._rules.width != self._rules.space:
+            outwards = heading[0] * (2 * (pairs[0, 0] % 2) - 1)
+            rule = torch.where(gap * outwards >= 0, self._rules.space, self._rules.width)
+        return (heading[0] * heading[1] < 0) & (gap * gap + apart * apart < rule * rule)
+
+    def _undo(self, depth: int) -> None:
+        """Put back the edges of each broken pair and, at depth 3, the lines that end them."""
+        broken = self._broken(self._placed(self._proposal), self._near)
+        lines = self._near[:depth].flatten()
+        blame = torch.zeros_like(self.offsets).index_add_(
+            0, lines, broken.float().repeat(2 * depth)
+        )
+        self._proposal.copy_(torch.where(blame > 0, self.offsets, self._proposal))
+        self._flagged.copy_(broken.any())
+
+
+def _separation(lines: Tensor, pairs: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+    """For pairs of parallel edges: the signed gap across, the gap along, and their headings."""
+    across, start, end = lines.index_select(0, pairs.flatten()).view(pairs.shape)
+    low, high = torch.minimum(start, end), torch.maximum(start, end)
+    apart = torch.maximum(low[0] - high[1], low[1] - high[0]).clamp_(min=0)
+    return across[1] - across[0], apart, (end - start).sign()

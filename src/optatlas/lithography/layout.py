@@ -1,0 +1,156 @@
+"""A target and the windows that it is simulated in."""
+
+from __future__ import annotations
+
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+from typing import Literal
+
+import numpy as np
+
+from optatlas.core.errors import InputError
+from optatlas.lithography.segments import ranks
+from optatlas.lithography.shapes import Corners, Shapes
+
+Tiling = Literal["auto", "clip", "windows"]
+Raster = Literal["exact", "inclusive"]
+MAX_WINDOWS = 100_000
+SITE_PITCH = 40
+_SURROUND = 128  # windows cover this much around the shapes, where a print can stray
+_CLIP_SHARE = 5 / 8  # a larger clip would see its own periodic images
+
+
+@dataclass(frozen=True, eq=False)
+class Layout:
+    """What should print, seen through periodic square windows.
+
+    Each window counts only its core, which is what a halo leaves. Cores do not overlap. A clip is
+    one window with no halo, and a batch of clips is several of those, far apart.
+    """
+
+    drawn: Shapes
+    """The shapes as the designer drew them."""
+    target: Shapes
+    """The same under the raster convention."""
+    origins: np.ndarray
+    """(windows, 2) lower left corners."""
+    window: int
+    halo: int
+
+    @property
+    def core(self) -> int:
+        """The side of a core."""
+        return self.window - 2 * self.halo
+
+    @property
+    def inclusive(self) -> bool:
+        """Whether the target follows OpenILT's raster, and is larger than what was drawn."""
+        return not np.array_equal(self.target.points, self.drawn.points)
+
+    def crops(self, shapes: Shapes) -> Iterator[Corners]:
+        """The part of ``shapes`` in each window, in that window's coordinates."""
+        parts = shapes.corners.crops(self.origins, self.origins + self.window)
+        for origin, part in zip(self.origins, parts, strict=True):
+            yield Corners(part.points - origin, part.signs)
+
+    def members(self, points: np.ndarray, margin: int = 0) -> list[np.ndarray]:
+        """For each window, the indices of the points in its core or within ``margin`` of it."""
+        order = np.argsort(points[:, 1], kind="stable")
+        x, y = points[order].T
+        found = []
+        for left, bottom in self.origins + self.halo - margin:
+            side = self.core + 2 * margin
+            row = slice(*y.searchsorted([bottom, bottom + side]))
+            found.append(np.sort(order[row][(x[row] >= left) & (x[row] < left + side)]))
+        return found
+
+    def covering(self, mask: Shapes, *, shifted: bool = False) -> Layout:
+        """With windows wherever ``mask`` is too, perhaps on a grid shifted by half a core."""
+        if not self.halo:
+            return self
+        anchor = self.origins[0] + self.halo + shifted * self.core // 2
+        cores = [_cores(shapes, anchor, self.core) for shapes in (self.target, mask) if len(shapes)]
+        return replace(self, origins=_in_rows(np.concatenate(cores)) - self.halo)
+
+    def sites(self) -> tuple[np.ndarray, np.ndarray]:
+        """The ICCAD-2013 sites where edge placement is measured, and their outward normals."""
+        shapes = self.drawn
+        lengths = shapes.lengths
+        lower = np.where(lengths > 2 * SITE_PITCH, lengths // 2 // SITE_PITCH, 1)
+        upper = np.where(lengths > 2 * SITE_PITCH, (lengths - lengths // 2 - 1) // SITE_PITCH, 0)
+        edge, place = ranks(lower + upper)
+        length, first = lengths[edge], lower[edge]
+        along = np.where(
+            place < first, (place + 1) * SITE_PITCH, length - (place - first + 1) * SITE_PITCH
+        )
+        along = np.where(length > 2 * SITE_PITCH, along, length // 2)
+        low = np.minimum(shapes.points, shapes.points[shapes.after])[edge]
+        normals = shapes.normals[edge]
+        return low + along[:, None] * (normals == 0), normals
+
+
+def lay_out(
+    shapes: Shapes, window: int = 2048, tiling: Tiling = "auto", raster: Raster = "exact"
+) -> Layout:
+    """Centre a clip in one window, or cover a larger layout with windows that are half core."""
+    if not len(shapes):
+        raise InputError("the layout has no shapes")
+    target = shapes.inclusive() if raster == "inclusive" else shapes
+    low, high = shapes.bounds
+    extent = high - low
+    if tiling == "clip" or (tiling == "auto" and extent.max() <= _CLIP_SHARE * window):
+        if extent.max() >= window:
+            raise InputError(
+                f"the layout is {extent[0]:,} by {extent[1]:,} nm, too large for one {window} nm "
+                "window; set tiling to windows"
+            )
+        return Layout(shapes, target, (low - (window - extent) // 2)[None], window, 0)
+    core = window // 2
+    counts = -(-(extent + 2 * _SURROUND) // core)
+    cores = _cores(target, low - (counts * core - extent) // 2, core)
+    return Layout(shapes, target, _in_rows(cores) - core // 2, window, core // 2)
+
+
+def batch_clips(clips: Sequence[Layout]) -> tuple[Layout, np.ndarray]:
+    """Clips side by side, to be corrected at once, and how far each was moved."""
+    window = clips[0].window
+    if any(clip.halo or len(clip.origins) > 1 or clip.window != window for clip in clips):
+        raise ValueError("only single clips of one window size can be batched")
+    origins = np.arange(len(clips))[:, None] * (2 * window, 0)
+    moves = origins - np.concatenate([clip.origins for clip in clips])
+    drawn = Shapes.join([clip.drawn.moved(by) for clip, by in zip(clips, moves, strict=True)])
+    target = Shapes.join([clip.target.moved(by) for clip, by in zip(clips, moves, strict=True)])
+    return Layout(drawn, target, origins, window, 0), moves
+
+
+def _in_rows(origins: np.ndarray) -> np.ndarray:
+    return np.unique(origins[:, ::-1], axis=0)[:, ::-1].copy()
+
+
+def _cores(shapes: Shapes, anchor: np.ndarray, core: int) -> np.ndarray:
+    """The cells of a grid through ``anchor`` that have shapes in or near them."""
+    low, high = shapes.bounds
+    first, last = (low - _SURROUND - anchor) // core, (high + _SURROUND - anchor) // core
+    pending = [(shapes.corners, first, last + 1)]
+    found: list[np.ndarray] = []
+    hopeless = shapes.areas.sum() > MAX_WINDOWS * core**2
+    while pending:
+        if hopeless or len(found) > MAX_WINDOWS:
+            raise InputError(
+                f"the layout needs more than {MAX_WINDOWS:,} windows, the limit; "
+                "check its unit, or correct one cell or region at a time"
+            )
+        corners, start, stop = pending.pop()
+        corners = corners.clipped(
+            anchor + start * core - _SURROUND, anchor + stop * core + _SURROUND
+        )
+        if not len(corners.signs):
+            continue
+        if (stop - start).max() == 1:
+            found.append(anchor + start * core)
+            continue
+        longer = np.arange(2) == (stop - start).argmax()
+        middle = (start + stop) // 2
+        pending.append((corners, start, np.where(longer, middle, stop)))
+        pending.append((corners, np.where(longer, middle, start), stop))
+    return np.array(found)

@@ -1,0 +1,142 @@
+"""Reading one layer of a GDSII, OASIS or GLP file as merged shapes."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+
+import numpy as np
+
+from optatlas.core.errors import InputError, listing
+from optatlas.formats.text import chunks, suffix
+from optatlas.lithography.glp import read_glp
+from optatlas.lithography.libraries import (
+    MAX_BYTES,
+    Layer,
+    choose_cell,
+    count_polygons,
+    flatten,
+    open_library,
+)
+from optatlas.lithography.shapes import Shapes
+
+MAX_COORDINATE = 10**9
+_NOISE = 1e-4  # nm of rounding error, from units and rotations
+
+
+@dataclass(frozen=True)
+class Drawing:
+    """A layer of a file."""
+
+    shapes: Shapes
+    cell: str
+    layer: str
+    unit: float = 1.0
+    """The file's database unit, in nm."""
+    snapped: int = 0
+    """Vertices that were moved onto the 1 nm grid."""
+
+
+def is_glp(path: Path) -> bool:
+    """Whether a file is GLP, by its suffix or its first word."""
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder; name a GDSII, OASIS or GLP file")
+    head = next(chunks(path, MAX_BYTES), b"")[:64]
+    return suffix(path) == ".glp" or b"BEGIN" in head.replace(b"\0", b"").upper()[:16]
+
+
+def read_layout(
+    path: Path | str,
+    layer: str | None = None,
+    cell: str | None = None,
+    *,
+    usual: Sequence[str] = (),
+) -> Drawing:
+    """Flatten a layer, convert it to nm and merge it.
+
+    Args:
+        path: GDSII, OASIS or GLP, perhaps gzipped.
+        layer: As ``68/20``, or a GLP level. Several, joined by ``+``, are merged. It may be
+            left out where the cell has only one.
+        cell: It may be left out where there is one top cell.
+        usual: The layers to take, of those present, where there are several and none is named.
+    """
+    polygons, cell, layer, unit = read_polygons(Path(path), layer, cell, usual)
+    points = np.concatenate(polygons)
+    # Halves all go the same way, so that widths survive and shared edges stay shared.
+    whole = np.floor(points + 0.5 + 2 * _NOISE)
+    snapped = int((np.abs(whole - points) > _NOISE).any(1).sum())
+    shapes = Shapes.from_polygons(np.split(whole, np.cumsum(list(map(len, polygons)))[:-1]))
+    if not len(shapes):
+        raise InputError(f"{path}: the shapes on layer {layer} have no area at 1 nm")
+    return Drawing(shapes, cell, layer, unit, snapped)
+
+
+def read_polygons(
+    path: Path, layer: str | None, cell: str | None, usual: Sequence[str] = ()
+) -> tuple[list[np.ndarray], str, str, float]:
+    """The Manhattan polygons in nm, not yet merged, with their cell, layer and database unit."""
+    if is_glp(path):
+        levels = read_glp(path)
+        names = _choose_layers(path, layer and layer.upper(), list(levels), usual)
+        polygons, cell, unit = [polygon for name in names for polygon in levels[name]], "TOP", 1.0
+    else:
+        library = open_library(path)
+        top = choose_cell(path, library, cell)
+        present = {f"{a}/{b}": (a, b) for a, b in sorted(count_polygons(path, top)[top.name])}
+        names = _choose_layers(path, layer and _spelt(layer, present), list(present), usual)
+        flat = [p for name in names for p in flatten(path, library, top, present[name])]
+        polygons = [np.asarray(polygon.points) for polygon in flat]
+        cell, unit = top.name, float(f"{library.precision / 1e-9:.9g}")
+    if not (polygons := [polygon for polygon in polygons if len(polygon) > 2]):
+        raise InputError(f"{path}: the shapes on layer {'+'.join(names)} have no area")
+    _require_manhattan(path, polygons)
+    return polygons, cell, "+".join(names), unit
+
+
+def _spelt(layers: str, present: dict[str, Layer]) -> str:
+    """``68:20`` as ``68/20``, and ``68`` as its only datatype or else datatype 0."""
+    names = []
+    for text in layers.split("+"):
+        numbers = re.fullmatch(r"\s*(\d+)\s*(?:[/:,.\s]\s*(\d+)\s*)?", text)
+        if not numbers:
+            names.append(text)
+            continue
+        types = [datatype for number, datatype in present.values() if number == int(numbers[1])]
+        names.append(f"{int(numbers[1])}/{int(numbers[2] or (types[0] if len(types) == 1 else 0))}")
+    return "+".join(names)
+
+
+def _choose_layers(
+    path: Path, asked: str | None, present: list[str], usual: Sequence[str]
+) -> list[str]:
+    if not present:
+        raise InputError(f"{path}: has no shapes")
+    if not asked:
+        if chosen := present if len(present) == 1 else [name for name in usual if name in present]:
+            return chosen
+        raise InputError(
+            f"{path}: has {len(present)} layers; set layer to one of {', '.join(present[:60])}"
+        )
+    names = [name.strip() for name in asked.split("+")]
+    if absent := [name for name in names if name not in present]:
+        raise InputError(
+            f"{path}: has no shapes on layer {listing(absent)}; it has {', '.join(present[:60])}"
+        )
+    return names
+
+
+def _require_manhattan(path: Path, polygons: list[np.ndarray]) -> None:
+    points = np.concatenate(polygons)
+    if not (np.abs(points) <= MAX_COORDINATE).all():
+        raise InputError(f"{path}: has coordinates beyond 1 m, the limit; check its unit")
+    ends = np.cumsum([len(polygon) for polygon in polygons])
+    ahead = np.arange(len(points)) + 1
+    ahead[ends - 1] = np.r_[0, ends[:-1]]
+    slanted = np.flatnonzero(np.abs(points[ahead] - points).min(1) > _NOISE)
+    if len(slanted):
+        (x0, y0), (x1, y1) = points[slanted[0]], points[ahead[slanted[0]]]
+        raise InputError(
+            f"{path}: has {len(slanted):,} slanted edges, the first from ({x0:.10g}, {y0:.10g}) to "
+            f"({x1:.10g}, {y1:.10g}) nm; only Manhattan shapes can be corrected"
+        )

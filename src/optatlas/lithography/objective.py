@@ -1,0 +1,136 @@
+"""The cost of a mask's prints, and its gradient in the offsets, over batches of windows."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from optatlas.lithography.imaging import Imager
+from optatlas.lithography.layout import Layout
+from optatlas.lithography.tokens import Tokens, window_vertices
+
+MAX_OFFSET = 60
+_PROBE = 13  # nm from the edge: the EPE tolerance, less a margin
+_PROBE_STEEPNESS = 200
+_SHARPNESS = 30  # the print error is quadratic within 1 / this of the target's coverage
+_SATURATED = 25  # a larger logit would only make slow denormal numbers
+
+
+class Weights(NamedTuple):
+    """The terms of the cost, as numbers or as tensors that a CUDA graph can re-read."""
+
+    steepness: float | Tensor
+    """β of the soft print, sigmoid(β (intensity - threshold))."""
+    band: float | Tensor
+    epe: float | Tensor = 0.0
+
+
+def window_batches(layout: Layout, device: str) -> list[slice]:
+    """Runs of windows: few enough for a CPU's cache, or many enough to fill a GPU."""
+    size = 4 if device == "cpu" else 256
+    return [slice(first, first + size) for first in range(0, len(layout.origins), size)]
+
+
+def padded(rows: Sequence[np.ndarray], device: str, fill: int = 0) -> Tensor:
+    """Stack integer arrays of different lengths."""
+    stack = np.full((len(rows), max(1, *map(len, rows)), *rows[0].shape[1:]), fill, np.int64)
+    for place, row in zip(stack, rows, strict=True):
+        place[: len(row)] = row
+    return torch.as_tensor(stack, device=device)
+
+
+class PrintCost:
+    """Print error + band weight * process band + EPE weight * violations, on the cores, in nm².
+
+    The print error is the distance between the soft print and the target's coverage of each
+    cell. Unlike their overlap, it is least at the true edge even where that crosses a cell.
+    """
+
+    def __init__(self, layout: Layout, imager: Imager, cell: int) -> None:
+        self.imager, self.cell, device = imager, cell, imager.device
+        self.batches = window_batches(layout, device)
+        cells, corner = layout.core // cell, np.full(2, layout.halo)
+        self._read = imager.reader(layout.halo + (np.arange(cells) + 0.5) * cell - 0.5)
+        self._gains = imager.tensor(np.array(imager.kernels.gains))[:, None, None]
+        crops = layout.crops(layout.target)
+        covers = [np.rint(255 * c.coverage(corner, cell, cells, cells)).astype("u1") for c in crops]
+        self._targets = torch.as_tensor(np.stack(covers), device=device)
+
+        sites, normals = layout.sites()
+        probes, sides = [], []
+        for origin, own in zip(layout.origins, layout.members(sites), strict=True):
+            inner = sites[own] - origin - _PROBE * normals[own]
+            probes.append(np.concatenate([inner, inner + 2 * _PROBE * normals[own]]))
+            sides.append(np.repeat([-1, 1], len(own)))
+        self._probes = [padded(probes[batch], device) for batch in self.batches]
+        self._sides = [padded(sides[batch], device).float() for batch in self.batches]
+
+    def gradient(self, number: int, moments: Tensor, weights: Weights) -> Tensor:
+        """The gradient of one batch's cost in its moments."""
+        imager, read, threshold = self.imager, self._read, self.imager.kernels.threshold
+        fields = imager.fields(moments)
+        images = imager.images(fields)
+        corners = torch.cat([images[:, :1], images], 1)
+        logits = read @ ((corners * self._gains - threshold) * weights.steepness) @ read.T
+        prints = logits.clamp_(min=-_SATURATED).sigmoid_()
+        target = self._targets[self.batches[number]]
+        pull = torch.addcmul(prints, prints, prints, value=-1)
+        pull[:, 0] *= torch.sub(prints[:, 0], target, alpha=1 / 255).mul_(_SHARPNESS).clamp_(-1, 1)
+        pull[:, 1:] *= (prints[:, 1] - prints[:, 2]).sign_()[:, None]
+        pull = read.T @ (pull @ read) * (self._gains * (weights.steepness * self.cell**2))
+        focus = pull[:, 0] + weights.band * pull[:, 1]
+
+        x, y = imager.readers_at(self._probes[number])
+        sides = self._sides[number]
+        excess = (((y @ images[:, 0]) * x).sum(-1) - threshold) * sides * _PROBE_STEEPNESS
+        push = excess.clamp_(min=-_SATURATED).sigmoid_() * sides * (weights.epe * _PROBE_STEEPNESS)
+        focus += (y * push[..., None]).mT @ x
+        return imager.pull_back(fields, torch.stack([focus, -weights.band * pull[:, 2]], 1))
+
+
+class Renderer:
+    """The moments of each window's mask as a function of the offsets."""
+
+    def __init__(self, tokens: Tokens, layout: Layout, imager: Imager) -> None:
+        self.imager, device = imager, imager.device
+        self.batches = window_batches(layout, device)
+        self._outwards = imager.tensor(tokens.outwards)
+        vertices = window_vertices(tokens, layout.origins, layout.window, MAX_OFFSET + 1)
+        lines = torch.as_tensor(tokens.lines, device=device)
+        origins = torch.as_tensor(layout.origins, device=device)
+        self._lines, self._signs, self._rest = [], [], []
+        for batch in self.batches:
+            pairs = padded([part.points for part in vertices[batch]], device)
+            self._signs.append(padded([part.signs for part in vertices[batch]], device).float())
+            self._lines.append(pairs.movedim(-1, 0).contiguous())
+            self._rest.append(
+                (lines[pairs] - origins[batch, None]).movedim(-1, 0).float().contiguous()
+            )
+
+    def _places(self, number: int, offsets: Tensor) -> Tensor:
+        """(2, windows, vertices) x and y, before they are clamped to the window."""
+        lines = self._lines[number]
+        return torch.addcmul(self._rest[number], offsets.take(lines), self._outwards.take(lines))
+
+    def images(self, offsets: Tensor, number: int = 0) -> Tensor:
+        """(windows, 2, samples, samples) intensities of one batch. Autograd works on this."""
+        imager = self.imager
+        x, y = imager.basis(self._places(number, offsets).clamp(0, imager.kernels.window))
+        return imager.images(imager.fields((y * self._signs[number][..., None]).mT @ x))
+
+    def gradient(self, offsets: Tensor, cost: PrintCost, weights: Weights) -> Tensor:
+        """The gradient of the cost of all windows in the offsets."""
+        imager, total = self.imager, torch.zeros_like(offsets)
+        for number, signs in enumerate(self._signs):
+            free = self._places(number, offsets)
+            places = free.clamp(0, imager.kernels.window)
+            x, y = imager.basis(places)
+            pull = cost.gradient(number, (y * signs[..., None]).mT @ x, weights).contiguous()
+            slopes = imager.basis_slope(places)
+            slopes[0] *= y @ pull
+            slopes[1] *= x @ pull.mT
+            along = slopes.sum(-1) * signs * (free == places)
+            total.index_add_(0, self._lines[number].flatten(), along.flatten())
+        return total * self._outwards

@@ -1,0 +1,137 @@
+"""Gradient descent on the edges of a mask, under the mask rules."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from optatlas.core.checkpoints import Loop
+from optatlas.lithography.assists import place_assists
+from optatlas.lithography.descent import Adam
+from optatlas.lithography.graphs import Replayed
+from optatlas.lithography.guard import Guard
+from optatlas.lithography.imaging import Imager
+from optatlas.lithography.objective import MAX_OFFSET, PrintCost, Renderer, Weights
+from optatlas.lithography.shapes import Shapes
+from optatlas.lithography.task import Mask, MaskTask
+from optatlas.lithography.tokens import Tokens
+
+_POLISH_REACH = 30
+_SPECK = 2  # an assist feature that shrank to this many smallest squares is not worth its shot
+
+
+@dataclass(frozen=True)
+class Stage:
+    """A run of steps. Each pair is the first and last value of a linear schedule."""
+
+    label: str
+    share: float
+    """Its share of all the steps."""
+    cell: int
+    """The grid on which the prints are compared, in nm."""
+    stride: tuple[float, float]
+    """Adam's step, in nm."""
+    steepness: tuple[float, float]
+    band: tuple[float, float] = (1, 1)
+    """The share of the band's weight. At full weight from the start, printing nothing wins."""
+
+
+SHAPING = Stage("shaping", 0.4, 16, stride=(3, 1), steepness=(30, 60), band=(0, 1))
+WARM_SHAPING = Stage("shaping", 0.4, 16, stride=(2, 1), steepness=(50, 60), band=(0.5, 1))
+POLISHING = (
+    Stage("refining", 0.35, 16, stride=(2, 0.5), steepness=(60, 70)),
+    Stage("polishing", 0.25, 4, stride=(0.6, 0.05), steepness=(300, 300)),
+)
+
+
+def default_steps(task: MaskTask) -> int:
+    """Many steps for a clip, and fewer where each costs more."""
+    windows = len(task.layout.origins) if task.layout.halo else 1
+    return int(np.clip(4000 // windows, 120, 500))
+
+
+def refine(task: MaskTask, tokens: Tokens, start: Tensor | None = None) -> Mask:
+    """Add assist features, shape the pieces from ``start``, then polish every edge.
+
+    After the first stage, short jogs are flattened and the mask's own edges become the tokens.
+    Jogs can then slide, and no later step adds a shot.
+    """
+    correction, imager = task.correction, Imager(task.kernels, task.device)
+    steps = correction.steps or default_steps(task)
+    bars = Shapes.join([])
+    if correction.assists:
+        bars = place_assists(task.layout, imager, correction, min(max(steps // 3, 20), 100))
+    main_loops, tokens = len(tokens.outline), tokens.beside(bars)
+    guard = Guard(tokens, correction.rules, MAX_OFFSET, task.device)
+    guard.confine(tokens, task.layout)
+    if start is not None:
+        guard.walk(torch.cat([start, start.new_zeros(len(bars.points))]))
+    descend(task, imager, tokens, guard, SHAPING if start is None else WARM_SHAPING, steps)
+    mask = split_mask(tokens, guard.offsets, main_loops)
+    for stage in POLISHING:
+        useful = mask.assists.areas > _SPECK * correction.rules.width**2
+        mask = _flatten_jogs(task, Mask(mask.main, mask.assists.select(useful)))
+        tokens = Tokens(mask.main).beside(mask.assists)
+        guard = Guard(tokens, correction.rules, _POLISH_REACH, task.device)
+        guard.confine(tokens, task.layout)
+        descend(task, imager, tokens, guard, stage, steps)
+        mask = split_mask(tokens, guard.offsets, len(mask.main))
+    return mask
+
+
+def split_mask(tokens: Tokens, offsets: Tensor, main_loops: int) -> Mask:
+    """The mask at these offsets, where the loops after ``main_loops`` are assist features."""
+    main, values = np.arange(len(tokens.outline)) < main_loops, offsets.cpu().numpy()
+    return Mask(tokens.shapes(values, main), tokens.shapes(values, ~main))
+
+
+def descend(
+    task: MaskTask,
+    imager: Imager,
+    tokens: Tokens,
+    guard: Guard,
+    stage: Stage,
+    steps: int,
+) -> None:
+    """Move the guard's offsets through the stage's share of ``steps``."""
+    steps, correction = max(1, round(stage.share * steps)), task.correction
+    cost, renderer = (
+        PrintCost(task.layout, imager, stage.cell),
+        Renderer(tokens, task.layout, imager),
+    )
+    ends = np.array([stage.stride, stage.steepness, stage.band]).T * (1, 1, correction.band_weight)
+    schedule = imager.tensor(np.linspace(ends[0], ends[1], steps))
+    now, wanted, adam = schedule[0].clone(), guard.offsets.clone(), Adam(guard.offsets)
+
+    def propose() -> None:
+        weights = Weights(now[1], now[2], correction.epe_weight)
+        gradient = renderer.gradient(guard.offsets, cost, weights)
+        wanted.copy_(guard.offsets - now[0] * adam.direction(gradient, 1e-3))
+
+    replay = Replayed(propose, task.device)
+    for step in Loop(steps, stage.label, offsets=guard.offsets, **adam.state):
+        now.copy_(schedule[step])
+        replay()
+        guard.move(wanted)
+
+
+def _flatten_jogs(task: MaskTask, mask: Mask) -> Mask:
+    """Bring the two edges beside each short jog into line, keeping the area."""
+    for _ in range(2):  # an edge between two short jogs can serve only one at a time
+        tokens = Tokens(mask.main).beside(mask.assists)
+        outline, lines = tokens.outline, tokens.lines
+        lengths, turns = outline.lengths, outline.turns
+        short = np.flatnonzero(
+            (lengths < task.correction.min_jog) & (turns != turns[outline.after])
+        )
+        wanted, taken = lines.copy(), np.zeros(len(lines), bool)
+        for jog in short[np.argsort(lengths[short], kind="stable")]:
+            sides = [outline.before[jog], outline.after[jog]]
+            if not taken[[jog, *sides]].any():
+                taken[[jog, *sides]] = True
+                wanted[sides] = round(lines[sides] @ lengths[sides] / lengths[sides].sum())
+        guard = Guard(tokens, task.correction.rules, task.correction.min_jog)
+        guard.walk(torch.as_tensor((wanted - lines) * tokens.outwards, dtype=torch.float32))
+        mask = split_mask(tokens, guard.offsets, len(mask.main))
+    return mask

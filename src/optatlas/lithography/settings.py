@@ -1,0 +1,125 @@
+"""Settings of the optics, the mask rules, the correction and the network."""
+
+from typing import Any, Literal, Self
+
+from pydantic import Field, model_validator
+
+from optatlas.core.errors import InputError, suggest
+from optatlas.core.settings import Settings
+
+PRESETS: dict[str, dict[str, float]] = {
+    "contest-like": {},
+    "immersion": {"na": 1.35, "index": 1.44},
+}
+
+
+class Optics(Settings):
+    """A scanner and its resist. The name of a preset may stand for the whole mapping."""
+
+    preset: Literal["contest-like", "immersion"] = "contest-like"
+    """What the other keys start from; immersion has NA 1.35 in water."""
+    wavelength: float = Field(default=193, gt=0)
+    """In nm."""
+    na: float = Field(default=0.8, gt=0)
+    """The numerical aperture."""
+    index: float = Field(default=1, ge=1)
+    """The refractive index under the lens."""
+    source: Literal["conventional", "annular", "dipole", "quasar"] = "annular"
+    """The shape of the illumination."""
+    sigma_in: float = Field(default=0.6, ge=0, lt=1)
+    """The source's inner radius, as a share of NA; a conventional source has none."""
+    sigma_out: float = Field(default=0.9, ge=0, le=1)
+    """Its outer radius."""
+    opening: float = Field(default=45, gt=0, le=180)
+    """The angle that each pole spans, in degrees."""
+    rotation: float = 0
+    """Turns the poles, in degrees. At 0 a dipole lies on x and a quasar on the diagonals."""
+    defocus: float = 60
+    """The defocus of the low-dose corner, in nm."""
+    dose_range: float = Field(default=0.02, ge=0, lt=0.5)
+    """The corners' doses are 1 plus and minus this. Dose scales the amplitude."""
+    threshold: float = Field(default=0.225, gt=0, lt=1)
+    """The intensity at which the resist prints."""
+    window: Literal[1024, 2048, 4096] = 2048
+    """The side of a simulation window, in nm."""
+    kernel_count: int = Field(default=24, ge=1)
+    """The coherent kernels kept at each focus."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _from_preset(cls, given: Any) -> Any:
+        if isinstance(given, str):
+            if given not in PRESETS:
+                raise InputError(f"there is no preset '{given}'; {suggest(given, PRESETS)}")
+            given = {"preset": given}
+        if isinstance(given, dict):
+            return PRESETS.get(str(given.get("preset")), {}) | given
+        return given
+
+    @model_validator(mode="after")
+    def _possible(self) -> Self:
+        if self.na >= self.index:
+            raise InputError(f"na {self.na:g} must be under index {self.index:g}; water has 1.44")
+        if self.source != "conventional" and self.sigma_in >= self.sigma_out:
+            raise InputError(f"sigma_in {self.sigma_in:g} must be under sigma_out")
+        return self
+
+
+class MaskRules(Settings):
+    """What the mask shop can write. Distances are Euclidean, so corner to corner counts."""
+
+    width: int = Field(default=20, ge=4, le=100)
+    """The least width of a mask feature, in nm."""
+    space: int = Field(default=20, ge=4, le=100)
+    """The least space between mask features, in nm."""
+
+
+class Correction(Settings):
+    """How a mask is refined."""
+
+    steps: int | None = Field(default=None, ge=1)
+    """Gradient steps; null is 500 for a clip, and falls to 120 for a large layout."""
+    assists: bool = True
+    """Whether to add assist features."""
+    piece: int = Field(default=60, ge=20)
+    """The length of the edge pieces that move independently, in nm."""
+    band_weight: float = Field(default=1, ge=0, le=3)
+    """The cost of 1 nm² of process band, against 1 for print error."""
+    epe_weight: float = Field(default=300, ge=0)
+    """The cost of an EPE violation, in nm² of print error."""
+    min_jog: int = Field(default=5, ge=1, le=20)
+    """Shorter jogs are flattened before the last steps, which saves shots. In nm."""
+    draws: int = Field(default=1, ge=1)
+    """Masks that the network draws, all but the first from a noisy start. The best is kept."""
+    rules: MaskRules = MaskRules()
+
+
+class Network(Settings):
+    """The diffusion transformer and its training."""
+
+    width: int = Field(default=48, ge=4, multiple_of=4)
+    """The size of a token's state."""
+    blocks: int = Field(default=2, ge=1)
+    """Transformer blocks."""
+    heads: int = Field(default=4, ge=1)
+    """Attention heads."""
+    denoising_steps: int = Field(default=4, ge=1)
+    """Passes from the drawn layout to the mask."""
+    embeddings: bool = False
+    """Whether tokens carry sinusoidal embeddings of point order and polygon."""
+    aligned: bool = False
+    """Whether edges are cut near corners and opposite their neighbours' corners."""
+    clips: int = Field(default=256, ge=1)
+    """Generated layouts to train on."""
+    updates: int = Field(default=300, ge=1)
+    """Gradient updates."""
+    batch: int = Field(default=2, ge=1)
+    """Layouts in an update."""
+    learning_rate: float = Field(default=4e-3, gt=0)
+    """AdamW's peak rate."""
+
+    @model_validator(mode="after")
+    def _divisible(self) -> Self:
+        if self.width % self.heads:
+            raise InputError(f"width {self.width} must be a multiple of heads {self.heads}")
+        return self

@@ -1,0 +1,50 @@
+"""The one form of every method that makes a mask."""
+
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Protocol
+
+from optatlas.lithography.layout import Layout
+from optatlas.lithography.optics import Kernels
+from optatlas.lithography.settings import Correction
+from optatlas.lithography.shapes import Corners, Shapes
+
+
+@dataclass(frozen=True)
+class Mask:
+    """The clear parts of a mask, in the layout's coordinates."""
+
+    main: Shapes
+    assists: Shapes = field(default_factory=lambda: Shapes.join([]))
+    """Features that should not print. They must not overlap ``main``."""
+
+    @property
+    def shapes(self) -> Shapes:
+        """Both together."""
+        if not len(self.assists):
+            return self.main
+        return Shapes.from_corners(Corners.total([self.main.corners, self.assists.corners]))
+
+
+@dataclass(frozen=True)
+class MaskTask:
+    """What a method may use."""
+
+    layout: Layout
+    kernels: Kernels
+    correction: Correction = field(default_factory=Correction)
+    seed: int = 0
+    device: str = "cpu"
+    network: Path | None = None
+    """A network trained for these kernels. A method that needs one otherwise trains its own."""
+
+    def __post_init__(self) -> None:
+        if self.layout.window != self.kernels.window:
+            raise ValueError(f"the kernels need a layout with {self.kernels.window} nm windows")
+
+
+class MaskMethod(Protocol):
+    """Makes the mask for a layout."""
+
+    def __call__(self, task: MaskTask, /) -> Mask:
+        """Return the mask."""
