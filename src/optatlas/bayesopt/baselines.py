@@ -1,0 +1,47 @@
+"""Searchers with no model."""
+
+import numpy as np
+
+from optatlas.bayesopt.campaign import Campaign
+from optatlas.bayesopt.search import Moves, crossover
+from optatlas.bayesopt.space import Goal, Space
+
+
+class HillClimber(Campaign):
+    """First-improvement hill climbing from the best run, restarting at each local optimum.
+
+    It goes round one shuffled list of moves, so a move that failed is the last to be tried again.
+    """
+
+    def __init__(self, space: Space, goal: Goal = "min", seed: int = 0) -> None:
+        super().__init__(space, goal, seed)
+        self._moves, self._since = Moves(space), 0
+        self._order = self.rng.permutation(len(self._moves))
+
+    def propose(self) -> np.ndarray:
+        """The next untried neighbour of this climb's best point."""
+        if len(self.gains) > self._since:
+            best = self.points[self._since + self.gains[self._since :].argmax()]
+            near = self._moves.applied(best)[self._order]
+            if len(new := np.flatnonzero(self.is_new(near))):
+                self._order = np.roll(self._order, -new[0] - 1)
+                return near[new[0]]
+            self._since = len(self.gains)
+        return super().propose()
+
+
+class Genetic(Campaign):
+    """A steady-state genetic algorithm: uniform crossover among the best runs, one mutation."""
+
+    def __init__(self, space: Space, goal: Goal = "min", seed: int = 0, *, parents: int = 4) -> None:
+        super().__init__(space, goal, seed)
+        self._moves, self._parents = Moves(space), parents
+
+    def propose(self) -> np.ndarray:
+        """An untried child."""
+        if len(self.gains) >= self._parents and (self.space.sizes > 1).any():
+            parents = self.points[np.argsort(-self.gains, kind="stable")[: self._parents]]
+            children = self._moves.mutate(crossover(parents, 32, self.rng), self.rng)
+            if len(children := children[self.is_new(children)]):
+                return children[0]
+        return super().propose()

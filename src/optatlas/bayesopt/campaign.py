@@ -1,0 +1,131 @@
+"""The ask/tell loop that every method shares: what was tried, and what may be tried next."""
+
+import math
+from collections.abc import Iterable, Mapping
+from typing import Any, Protocol
+
+import numpy as np
+
+from optatlas.bayesopt.space import Goal, Row, Space
+from optatlas.core.errors import InputError
+
+_DRAWS = (64, 512, 4096)
+
+
+class SpaceUsedUp(InputError):
+    """No allowed row is left to suggest."""
+
+
+class Searcher(Protocol):
+    """What a method gives the loop, built in or the user's."""
+
+    def ask(self, count: int = 1) -> list[Row]:
+        """The next rows to try."""
+
+    def tell(self, row: Mapping[str, Any], value: float | None) -> None:
+        """Take a row's result; None or NaN marks a failed run."""
+
+
+class Campaign:
+    """Keeps the runs, and suggests random untried rows. A method overrides :meth:`propose`.
+
+    Attributes:
+        points: [runs, factors] codes of the runs with a result.
+        gains: Their results, with the sign that makes more better.
+        pending: Points that were asked for and have no result yet.
+        failed: Points whose run failed.
+    """
+
+    def __init__(self, space: Space, goal: Goal = "min", seed: int = 0) -> None:
+        if goal not in ("max", "min"):
+            raise InputError(f"goal should be max or min, not {goal!r}")
+        self.space, self.goal, self.seed = space, goal, seed
+        self.sign = 1.0 if goal == "max" else -1.0
+        self.points, self.gains = np.empty((0, len(space))), np.empty(0)
+        self.pending: list[np.ndarray] = []
+        self.failed: list[np.ndarray] = []
+        self.rng = np.random.default_rng(seed)
+        self._taken: set[bytes] = set()
+        listed = () if space.listed is None else space.listed
+        self._positions = {point.tobytes(): i for i, point in enumerate(listed)}
+        self._open = np.ones(len(listed), bool)
+
+    def ask(self, count: int = 1) -> list[Row]:
+        """Suggest ``count`` distinct, allowed, untried rows, which are pending until told.
+
+        Returns fewer if fewer are left, and raises :class:`SpaceUsedUp` if none is.
+        """
+        rows: list[Row] = []
+        for _ in range(count):
+            # Seeded by the count of runs, so that a longer sheet does not meet the same draws.
+            self.rng = np.random.default_rng([self.seed, len(self._taken)])
+            try:
+                point = self.propose()
+            except SpaceUsedUp:
+                if rows:
+                    break
+                raise
+            self.pending.append(point)
+            self._take(point)
+            rows.append(self.space.decode(point))
+        return rows
+
+    def tell(self, row: Mapping[str, Any], value: float | None) -> None:
+        """Record a run, asked for or not. None, NaN or an infinity marks a failed one."""
+        point = self.space.encode([row])[0]
+        try:
+            number = math.nan if value is None else float(value)
+        except (TypeError, ValueError) as error:
+            raise InputError(f"a result should be one number, not {value!r}") from error
+        self._take(point)
+        if same := [i for i, other in enumerate(self.pending) if (other == point).all()]:
+            del self.pending[same[0]]
+        if math.isfinite(number):
+            self.points = np.vstack([self.points, point])
+            self.gains = np.append(self.gains, self.sign * number)
+        else:
+            self.failed.append(point)
+
+    def tell_pending(self, rows: Iterable[Mapping[str, Any]]) -> None:
+        """Record runs that are under way."""
+        for point in self.space.encode(rows):
+            self.pending.append(point)
+            self._take(point)
+
+    def _take(self, point: np.ndarray) -> None:
+        self._taken.add(key := point.tobytes())
+        if key in self._positions:
+            self._open[self._positions[key]] = False
+
+    def is_new(self, points: np.ndarray) -> np.ndarray:
+        """Which points are allowed, and neither tried nor pending."""
+        points = np.ascontiguousarray(points)
+        keys = points.view(f"V{points.itemsize * points.shape[1]}").ravel().tolist()
+        new = np.array([key not in self._taken for key in keys], bool)
+        if self.space.listed is None:
+            return new & self.space.allows(points)
+        return new & np.array([key in self._positions for key in keys], bool)
+
+    def untried(self) -> np.ndarray:
+        """New points: all of a listed space, or some random ones of a larger space."""
+        if self.space.listed is not None:
+            if not len(self._open):
+                raise InputError("the space allows no row; loosen what is forbidden")
+            if not self._open.any():
+                raise SpaceUsedUp(
+                    f"the space is used up: all {len(self._open):,} allowed rows are tried or pending"
+                )
+            return self.space.listed[self._open]
+        for count in _DRAWS:
+            points = self.space.sample(count, self.rng)
+            if len(points := points[self.is_new(points)]):
+                return points
+        raise SpaceUsedUp(
+            "a long random search found no allowed, untried row: the space is used up, or too "
+            "much is forbidden"
+        )
+
+    def propose(self) -> np.ndarray:
+        """One new point."""
+        points = self.untried()
+        return points[self.rng.integers(len(points))]

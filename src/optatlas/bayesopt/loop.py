@@ -1,0 +1,69 @@
+"""Driving a searcher with a function."""
+
+import math
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from optatlas.bayesopt.campaign import Searcher, SpaceUsedUp
+from optatlas.bayesopt.space import Goal, Row
+from optatlas.core.checkpoints import Loop
+
+
+@dataclass(frozen=True)
+class Trials:
+    """What a search tried, in order."""
+
+    rows: list[Row]
+    values: np.ndarray
+    """NaN marks a failed run."""
+    seconds: float
+    """CPU time of a suggestion, on average, without the objective's."""
+
+    def best_so_far(self, goal: Goal) -> np.ndarray:
+        """The best value after each run."""
+        return (np.fmax if goal == "max" else np.fmin).accumulate(self.values)
+
+
+def optimize(
+    objective: Callable[[Row], float | None],
+    searcher: Searcher,
+    evaluations: int,
+    *,
+    batch: int = 1,
+    start: Sequence[Row] = (),
+) -> Trials:
+    """Ask, evaluate and tell until ``evaluations`` runs are done or the space is used up.
+
+    Args:
+        objective: Gives a row's result, or None or NaN if the run failed.
+        searcher: The method.
+        evaluations: The number of runs, those of ``start`` included.
+        batch: Rows to ask for at a time.
+        start: Rows to run first.
+    """
+    done: list[tuple[Row, float]] = []
+    waiting, told, asked, seconds = list(start), 0, 0, 0.0
+
+    def catch_up() -> int:
+        for row, value in done[told:]:
+            searcher.tell(row, value)
+        return len(done)
+
+    for step in Loop(evaluations, "evaluation", done=done, waiting=waiting):
+        if not waiting:
+            clock, told = time.process_time(), catch_up()
+            try:
+                waiting += searcher.ask(min(batch, evaluations - step))
+            except SpaceUsedUp:
+                if not done:
+                    raise
+            if not waiting:
+                break
+            seconds, asked = seconds + time.process_time() - clock, asked + len(waiting)
+        value = objective(dict(row := waiting.pop(0)))
+        done.append((row, float(value) if value is not None and math.isfinite(value) else math.nan))
+    catch_up()
+    return Trials([row for row, _ in done], np.array([v for _, v in done]), seconds / max(asked, 1))
