@@ -124,6 +124,19 @@ def usual_width(rows: list[Row]) -> int:
     return max(ends, key=lambda width: (ends[width], width))
 
 
+def without_spare(rows: list[Row], required: Sequence[str], spare: int) -> list[Row]:
+    """Cut the rows that run past the header by exactly ``spare`` numbers."""
+    headers = (row for _, row in rows if _names(row, required) and sum(map(bool, row)) > 1)
+    if not spare or (header := next(headers, None)) is None:
+        return rows
+    width = max(i for i, cell in enumerate(header, 1) if cell)
+    for _, cells in rows:
+        extra = cells[width : width + spare]
+        if sum(map(is_number, extra)) == spare and not any(cells[width + spare :]):
+            del cells[width:]
+    return rows
+
+
 def without_titles(rows: list[Row], required: Sequence[str]) -> list[Row]:
     """Drop titles and comments: leading rows of text that do not span the table."""
     if not rows:

@@ -22,6 +22,7 @@ from optatlas.formats.table_shapes import (
     is_total,
     split_rows,
     usual_width,
+    without_spare,
     without_titles,
 )
 from optatlas.formats.text import read_text
@@ -142,13 +143,16 @@ def _complaint(cell: str, decimal: str) -> str:
     return f"{cell[:40]!r} is not a finite number; correct it or delete the row"
 
 
-def read_table(path: Path, required: Sequence[str] = (), *, header: bool | None = True) -> Table:
+def read_table(
+    path: Path, required: Sequence[str] = (), *, header: bool | None = True, spare: int = 0
+) -> Table:
     """Read delimited text as people save it.
 
     Args:
         path: Cells split by commas, semicolons, tabs, bars or spaces; perhaps gzipped.
         required: Columns that must be there. They also help to find the header under a title.
         header: Whether the first row names the columns; None takes a row of numbers as data.
+        spare: A row may end in exactly so many numbers that have no column, which are dropped.
     """
     text, first_line = read_text(path).replace("\u00a0", " "), 1
     if declared := re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE):  # Excel's hint
@@ -157,7 +161,8 @@ def read_table(path: Path, required: Sequence[str] = (), *, header: bool | None 
         delimiter = find_delimiter(path, text, required, header)
     if text.count(delimiter) + text.count("\n") > MAX_CELLS:
         raise InputError(f"{path}: has over {MAX_CELLS:,} cells, the limit for a table; use a part")
-    rows = without_titles(list(split_rows(path, text, delimiter, first_line)), required)
+    rows = list(split_rows(path, text, delimiter, first_line))
+    rows = without_titles(without_spare(rows, required, spare), required)
     if not rows:
         raise InputError(f"{path}: is empty")
     first = rows[0][1]
