@@ -5,6 +5,7 @@ import numpy as np
 from optatlas.bayesopt.campaign import Campaign
 from optatlas.bayesopt.search import Moves, crossover
 from optatlas.bayesopt.space import Goal, Space
+from optatlas.bayesopt.task import Task
 
 
 class HillClimber(Campaign):
@@ -33,7 +34,9 @@ class HillClimber(Campaign):
 class Genetic(Campaign):
     """A steady-state genetic algorithm: uniform crossover among the best runs, one mutation."""
 
-    def __init__(self, space: Space, goal: Goal = "min", seed: int = 0, *, parents: int = 4) -> None:
+    def __init__(
+        self, space: Space, goal: Goal = "min", seed: int = 0, *, parents: int = 2
+    ) -> None:
         super().__init__(space, goal, seed)
         self._moves, self._parents = Moves(space), parents
 
@@ -45,3 +48,18 @@ class Genetic(Campaign):
             if len(children := children[self.is_new(children)]):
                 return children[0]
         return super().propose()
+
+
+def hill_climbing(task: Task) -> Campaign:
+    """See :class:`HillClimber`."""
+    return HillClimber(task.space, task.goal, task.seed)
+
+
+def genetic(task: Task) -> Campaign:
+    """See :class:`Genetic`."""
+    return Genetic(task.space, task.goal, task.seed)
+
+
+def random_search(task: Task) -> Campaign:
+    """Random untried rows."""
+    return Campaign(task.space, task.goal, task.seed)

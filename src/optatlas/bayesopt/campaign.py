@@ -17,7 +17,7 @@ class SpaceUsedUp(InputError):
 
 
 class Searcher(Protocol):
-    """What a method gives the loop, built in or the user's."""
+    """Whatever can be asked for rows and told their results."""
 
     def ask(self, count: int = 1) -> list[Row]:
         """The next rows to try."""
@@ -60,11 +60,13 @@ class Campaign:
             # Seeded by the count of runs, so that a longer sheet does not meet the same draws.
             self.rng = np.random.default_rng([self.seed, len(self._taken)])
             try:
-                point = self.propose()
+                point = np.array(self.propose(), float)
             except SpaceUsedUp:
                 if rows:
                     break
                 raise
+            if not self.is_new(point[None])[0]:
+                raise InputError(f"{type(self).__name__} proposed a tried or forbidden row")
             self.pending.append(point)
             self._take(point)
             rows.append(self.space.decode(point))
@@ -113,7 +115,7 @@ class Campaign:
                 raise InputError("the space allows no row; loosen what is forbidden")
             if not self._open.any():
                 raise SpaceUsedUp(
-                    f"the space is used up: all {len(self._open):,} allowed rows are tried or pending"
+                    f"the space is used up: its {len(self._open):,} rows are all tried or pending"
                 )
             return self.space.listed[self._open]
         for count in _DRAWS:

@@ -102,7 +102,7 @@ class Range:
             raise InputError(f"'{value}' is not a {'whole ' if self.whole else ''}number")
         if not self.low <= number <= self.high:
             raise InputError(
-                f"{number:g} is outside {self.low:g} to {self.high:g}; correct it, or widen the space"
+                f"{number:g} is outside {self.low:g} to {self.high:g}; fix it or widen the space"
             )
         return number + 0.0
 
@@ -185,6 +185,16 @@ class Steps(Range):
 
 
 Factor = Labels | Range
+
+
+def describe(factor: Factor) -> str:
+    """A factor's values in a few words."""
+    if isinstance(factor, Labels):
+        return f"{'ordered' if factor.ordered else 'categorical'}: {listing(factor.levels)}"
+    if isinstance(factor, Steps) and factor.strict:
+        return f"numbers: {listing(map(factor.decode, factor.codes))}"
+    count = "real" if factor.size == math.inf else f"{factor.size:,.0f} values"
+    return f"{count} from {factor.low:g} to {factor.high:g}{', log scale' if factor.log else ''}"
 
 
 def make_factor(name: str, given: Any) -> Factor:

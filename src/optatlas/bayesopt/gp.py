@@ -69,7 +69,11 @@ class GaussianProcess:
         return float(value), slope + z / self._prior_sd
 
     def fit(
-        self, points: np.ndarray, values: np.ndarray, steps: int = 60, start: np.ndarray | None = None
+        self,
+        points: np.ndarray,
+        values: np.ndarray,
+        steps: int = 60,
+        start: np.ndarray | None = None,
     ) -> Self:
         """Fit theta by L-BFGS, then condition on the data.
 

@@ -26,7 +26,7 @@ class Kernel(Protocol):
         """The kernel between two sets of features."""
 
     def gram(self, theta: np.ndarray, a: Any) -> "Gram":
-        """``matrix(theta, a, a)``, and the map from a symmetric W to the gradient of sum(W * it)."""
+        """K = ``matrix(theta, a, a)``, and a map from symmetric W to the gradient of sum(W * K)."""
 
 
 Gram = tuple[np.ndarray, Callable[[np.ndarray], np.ndarray]]
@@ -212,7 +212,9 @@ def with_other_factors(space: Space, categorical: Callable[[], Kernel]) -> Kerne
     return parts[0] if len(parts) == 1 else Product(parts)
 
 
-def hamming_kernel(profile: Profile = exponential, *, per_factor: bool | None = None) -> KernelFactory:
+def hamming_kernel(
+    profile: Profile = exponential, *, per_factor: bool | None = None
+) -> KernelFactory:
     """The heat kernel, or another Hamming kernel, for any space.
 
     By default factors have weights of their own where they are few or the runs are many.

@@ -199,7 +199,9 @@ class _Acquisition:
             self._best = max(self._best, float(model.predict(self._unread)[0].max()))
         self._model, self._centre, self._scale = model, gains.mean(), gains.std()
         if space.finite:
-            size = np.log(space.sizes).sum() if space.listed is None else math.log(len(space.listed))
+            size = (
+                np.log(space.sizes).sum() if space.listed is None else math.log(len(space.listed))
+            )
             self._beta = grid_beta(step, 1) + 2 * size
         else:  # stand-ins for the unknown constants: a = 1, and b = 2 / the prior's length
             self._beta = continuous_beta(step, len(space), a=1, b=4 / math.sqrt(len(space)))

@@ -55,7 +55,9 @@ class Moves:
         rows, columns = np.arange(len(points)), rng.choice(self._free, len(points))
         sizes, uniform = np.minimum(self._space.sizes[columns], 2**52), rng.random(len(points))
         changed = points.copy()
-        changed[rows, columns] = (points[rows, columns] + 1 + np.floor(uniform * (sizes - 1))) % sizes
+        changed[rows, columns] = (
+            points[rows, columns] + 1 + np.floor(uniform * (sizes - 1))
+        ) % sizes
         for i, factor in self._space.numeric.items():
             changed[columns == i, i] = factor.draw(uniform[columns == i])
         return changed
@@ -133,7 +135,9 @@ def polish(smooth: Score, space: Space, starts: np.ndarray, columns: list[int]) 
 
     def loss(flat: np.ndarray) -> tuple[float, np.ndarray]:
         scaled[:, columns] = flat.reshape(-1, count)
-        values = smooth((scaled[:, None] + offsets).reshape(-1, len(space))).reshape(len(starts), -1)
+        values = smooth((scaled[:, None] + offsets).reshape(-1, len(space))).reshape(
+            len(starts), -1
+        )
         slopes = (values[:, 1 : count + 1] - values[:, count + 1 :]) / (2 * _DIFFERENCE)
         return -values[:, 0].sum(), -slopes.ravel()
 

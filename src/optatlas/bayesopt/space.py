@@ -71,7 +71,9 @@ class Space:
 
     def decode(self, point: np.ndarray) -> Row:
         """The row of one point."""
-        return {f.name: f.decode(code) for f, code in zip(self.factors, point.tolist(), strict=True)}
+        return {
+            f.name: f.decode(code) for f, code in zip(self.factors, point.tolist(), strict=True)
+        }
 
     def scaled(self, points: np.ndarray) -> np.ndarray:
         """Points as the kernels take them: with the numbers scaled to [0, 1]."""
@@ -164,7 +166,7 @@ class _Rules:
         for row, (i, intervals) in zip(met, self._conditions, strict=True):
             for low, high in intervals:
                 row[(low <= points[:, i]) & (points[:, i] <= high)] = 1
-        return (self._members @ met).T == self._lengths
+        return self._lengths == (self._members @ met).T
 
 
 def _entries(rule: object) -> int:

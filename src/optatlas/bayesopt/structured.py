@@ -54,9 +54,9 @@ class Additive:
         matches = (a @ a.T).astype(int)
         steps = theta + 1j * _STEP * np.eye(len(theta))
         slopes = np.array([self._table(step).imag / _STEP for step in steps])
-        return self._table(theta)[matches], lambda outer: slopes @ np.bincount(
-            matches.ravel(), outer.ravel(), slopes.shape[1]
-        )
+        return self._table(theta)[
+            matches
+        ], lambda outer: slopes @ np.bincount(matches.ravel(), outer.ravel(), slopes.shape[1])
 
 
 class GroupAverage:
@@ -71,7 +71,9 @@ class GroupAverage:
 
     def features(self, points: np.ndarray) -> np.ndarray:
         """[group, rows, levels] one-hot codes of each image; the first is the point itself."""
-        return np.array([one_hot(points[:, self._columns][:, g], self._levels) for g in self._group])
+        return np.array(
+            [one_hot(points[:, self._columns][:, g], self._levels) for g in self._group]
+        )
 
     def matrix(self, theta: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
         """See :class:`Kernel`."""

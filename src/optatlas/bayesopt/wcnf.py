@@ -96,7 +96,9 @@ def _clauses(
             if weight is None:
                 weight, literals = math.inf if hard else int(word), []
             elif variables is not None and int(digits) > variables:
-                raise InputError(f"{path}: line {line}: there is no variable {digits} in {variables}")
+                raise InputError(
+                    f"{path}: line {line}: there is no variable {digits} in {variables}"
+                )
             elif int(word):
                 literals.append(int(word))
             else:

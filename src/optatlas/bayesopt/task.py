@@ -1,0 +1,27 @@
+"""What a search method is given, and the form that it has."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from optatlas.bayesopt.campaign import Campaign
+from optatlas.bayesopt.space import Goal, Space
+
+
+@dataclass(frozen=True)
+class Task:
+    """One search."""
+
+    space: Space
+    goal: Goal = "min"
+    seed: int = 0
+    initial: int | None = None
+    """Runs in the starting design; None leaves it to the method."""
+    generations: int = 10
+    """The effort of the genetic search for each suggestion."""
+
+
+class SearchMethod(Protocol):
+    """The form of a method of the heat_kernels study, built in or the user's."""
+
+    def __call__(self, task: Task) -> Campaign:
+        """A campaign with no runs yet."""
