@@ -162,7 +162,7 @@ class Optimizer(Campaign):
                     near = self._moves.neighbours(leaders[0])
                     if len(near := near[self.is_new(near)]):
                         fresh = self._region.freshest(near, leaders[0])
-                        return near[fresh | acquisition.expects_gain(near)]
+                        return near[fresh | acquisition.may_win(near)]
                     radius = 3
             seeds = np.vstack([leaders, space.sample(POPULATION // 4, rng)])
             points = evolve(acquisition, self._moves, seeds, radius, self.generations, rng)
@@ -232,9 +232,10 @@ class _Acquisition:
                 new &= np.abs(scaled - point).max(1) >= _SEPARATION
         return np.where(new, self.smooth(scaled), -math.inf)
 
-    def expects_gain(self, points: np.ndarray) -> np.ndarray:
-        """Which points the model expects to beat the best so far."""
-        return self._model.predict(self._optimizer.space.scaled(points))[0] > self._best
+    def may_win(self, points: np.ndarray) -> np.ndarray:
+        """Which points are predicted to be within one standard deviation of the best, or above."""
+        mean, sd = self._model.predict(self._optimizer.space.scaled(points))
+        return mean + sd > self._best
 
     def is_random(self, points: np.ndarray) -> bool:
         """Whether the rule draws its scores, and so has no slope to climb."""

@@ -57,9 +57,7 @@ def _declared(path: Path) -> dict[str, Any]:
     content = read_yaml(path)
     for key in content:
         if key not in _SPACE_KEYS:
-            raise InputError(
-                f"{path}: unknown key '{key}'; {suggest(key, _SPACE_KEYS)}"
-            )
+            raise InputError(f"{path}: unknown key '{key}'; {suggest(key, _SPACE_KEYS)}")
     if content.get("goal") not in (None, "max", "min"):
         raise InputError(f"{path}: goal should be max or min, not {content['goal']!r}")
     if not isinstance(content.get("factors", {}), dict):

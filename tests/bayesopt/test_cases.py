@@ -1,0 +1,73 @@
+import csv
+import json
+import shutil
+
+import pytest
+
+from optatlas.core.errors import InputError
+from optatlas.pipeline.config import load_config
+from optatlas.pipeline.layout import WORKFLOW
+from scripts.heat_kernels.objectives import load_objective
+
+EXAMPLE = WORKFLOW / "config/examples/heat_kernels"
+
+
+def rows(path):
+    with path.open() as stream:
+        return list(csv.DictReader(stream))
+
+
+def test_pasting_the_suggestions_back_gives_the_next_batch(optatlas, tmp_path):
+    sheet = shutil.copy(EXAMPLE / "runs.csv", tmp_path / "runs.csv")
+    command = ["run", "heat_kernels", "--input", sheet, "--set", f"space={EXAMPLE}/space.yaml"]
+    result = tmp_path / "results/cases/heat_kernels/runs"
+    optatlas(tmp_path, *command, "--set", "method=heat")
+    first = rows(result / "next.csv")
+    assert list(first[0]) == [*rows(sheet)[0], "predicted_mean", "predicted_sd", "upper_bound"]
+    assert [row["ligand"] for row in first].count("XPhos") >= 3  # the best in the simulation
+    assert rows(result / "effects.csv")[0]["factor"] == "ligand"
+    with sheet.open("a") as stream:
+        csv.writer(stream).writerows(
+            (row | {"yield": 80 + i}).values() for i, row in enumerate(first)
+        )
+    optatlas(tmp_path, *command, "--set", "method=heat")
+    settings = [tuple(row.values())[1:6] for row in rows(sheet) + rows(result / "next.csv")]
+    assert len(set(settings[24:]) - set(settings[:24])) == 10
+    assert float(rows(result / "best.csv")[1]["yield"]) == 84
+
+    with sheet.open("a") as stream:
+        stream.write("30,XPhoss,K2CO3,DMF,slow,90,1,\n")
+    assert "row 31, column 'ligand'" in optatlas(tmp_path, *command, fails=True)
+    assert len(rows(result / "next.csv")) == 5
+
+
+def test_a_wcnf_file_is_searched_until_its_space_is_used_up(optatlas, tmp_path):
+    (tmp_path / "a.wcnf").write_text("h -1 -2 0\n5 1 0\n3 2 0\n1 -3 0\n")
+    optatlas(tmp_path, "run", "heat_kernels", "--input", "a.wcnf")
+    result = tmp_path / "results/cases/heat_kernels/a"
+    summary = json.loads((result / "summary.json").read_text())
+    assert (summary["headline"]["value"], summary["baseline"]) == (3, "hill_climbing")
+    assert "used up" in summary["warnings"][0]
+    assert (len(rows(result / "runs.csv")), rows(result / "next.csv")) == (6, [])
+
+
+def test_a_function_that_sometimes_crashes_is_minimised(optatlas, tmp_path):
+    (tmp_path / "f.py").write_text("def f(x):\n    assert x < 0.8\n    return (x - 0.3) ** 2\n")
+    (tmp_path / "s.yaml").write_text("factors: {x: {low: 0, high: 1}}")
+    keys = ["--set=space=s.yaml", "--set=evaluations=14", "--set=method=gp_ucb"]
+    optatlas(tmp_path, "run", "gp_ucb", "--input", "f.py:f", *keys)
+    result = tmp_path / "results/cases/gp_ucb/f-f"
+    assert float(rows(result / "best.csv")[0]["x"]) == pytest.approx(0.3, abs=0.03)
+    assert "failed" in [row["result"] for row in rows(result / "runs.csv")]
+    assert "stand in" in " ".join(json.loads((result / "summary.json").read_text())["notes"])
+
+
+def test_objectives_and_their_faults(tmp_path):
+    code = "def row(r): return r['x']\ndef two(a, b): return 0\ndef text(x): return 'a'\n"
+    (file := tmp_path / "g.py").write_text(code + "def broken(x): return 1 / 0\n")
+    assert load_objective(f"{file}:row", ["x"])({"x": 2}) == 2
+    for name, message in [("two", "one dict"), ("text", "one number"), ("broken", "all failed")]:
+        with pytest.raises(InputError, match=message):
+            list(map(load_objective(f"{file}:{name}", ["x"]), [{"x": 1}] * 5))
+    with pytest.raises(InputError, match="needs space or candidates"):
+        load_config({"cases": {"gp_ucb": {"a": {"input": f"{file}:row"}}}})
