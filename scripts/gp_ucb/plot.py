@@ -4,13 +4,14 @@ import math
 
 import numpy as np
 
+from optatlas.bayesopt.problems import PROBLEMS
 from optatlas.bayesopt.rules import grid_beta
 from optatlas.bayesopt.theory import older_exponent, regret_bound
 from optatlas.pipeline.step import Step
 from optatlas.report.theme import INK, MUTED, Gallery
 from scripts.gp_ucb.plays import Plays
 from scripts.heat_kernels.comparison import Searches
-from scripts.heat_kernels.figures import bands, best_so_far, panels, quantiles
+from scripts.heat_kernels.figures import bands, panels, quantiles
 
 
 def main(step: Step) -> None:
@@ -23,7 +24,23 @@ def main(step: Step) -> None:
     information(gallery, plays, first)
     queries(gallery, step, first)
     condition(gallery, plays)
-    best_so_far(gallery, plays.curves, "searches", searches.problems)
+    if searches.problems:
+        simple_regret(gallery, step, plays)
+
+
+def simple_regret(gallery: Gallery, step: Step, plays: Plays) -> None:
+    caption = "Test functions with a fitted model: the median and quartiles over the seeds."
+    tasks = {job.problem: job.ticket.settings["search"]["task"] for job in step.inputs("search")}
+    with panels(gallery, "searches", caption, len(tasks)) as grid:
+        for axes, (problem, task) in zip(grid, tasks.items(), strict=True):
+            curves, optimum = plays.curves.query("problem == @problem"), PROBLEMS[task]().optimum
+            label = "best value"
+            if optimum is not None:
+                curves = curves.assign(value=(curves["value"] - optimum).abs().clip(1e-9))
+                label = "distance from the optimum"
+                axes.set_yscale("log")
+            bands(gallery, axes, quantiles(curves, 0.25, 0.75))
+            axes.set(title=problem, xlabel="evaluations", ylabel=label)
 
 
 def regret(gallery: Gallery, plays: Plays, name: str, problems: list[str]) -> None:

@@ -32,13 +32,14 @@ def cost(gallery: Gallery, found: Searches, problems: list[str]) -> None:
             for method, values in found.best(problem).items():
                 mean, name = mean_interval(values.dropna()), str(method)
                 axes.errorbar(
-                    max(1000 * seconds[problem, name], 1e-3),
+                    max(1000 * seconds[problem, name], 0.04),
                     mean.value,
                     np.nan_to_num(mean.high - mean.value, posinf=0),
                     fmt="o",
                     color=gallery.colour(name),
                     label=gallery.label(name),
                 )
+            axes.set_xlim(0.03, max(100, 3000 * seconds.max()))
             side = "highest" if found.maximises(problem) else "lowest"
             axes.set(
                 title=problem, xlabel="CPU ms a suggestion", ylabel=f"{side} value", xscale="log"
