@@ -59,11 +59,11 @@ def _blame(target: str, file: Path, error: Exception) -> InputError:
     return InputError(f"{target}: raised {type(error).__name__}{where}: {error}")
 
 
-def guarded(target: str, protocol: type) -> Callable[..., Any]:
+def guarded(target: str, protocol: type, *, finite: bool = True) -> Callable[..., Any]:
     """Load a user's function so that its faults become errors that name it.
 
     It must take the arguments of ``protocol.__call__`` and return its kind of result, with only
-    finite numbers in it.
+    finite numbers in it unless ``finite`` is false.
     """
     function, (file, name) = load_function(target), split_target(target)
     wanted = inspect.signature(protocol.__call__)
@@ -86,7 +86,7 @@ def guarded(target: str, protocol: type) -> Callable[..., Any]:
         if checkable and returns not in (wanted.empty, Any) and not isinstance(result, returns):
             got = type(result).__name__
             raise InputError(f"{target}: must return a {returns.__name__}, not a {got}")
-        if (place := _non_finite(result, "result")) is not None:
+        if finite and (place := _non_finite(result, "result")) is not None:
             raise InputError(f"{target}: returned NaN or infinity in {place}")
         return result
 

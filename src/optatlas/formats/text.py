@@ -1,17 +1,20 @@
-"""Opening users' files: gzip, size limits and text encodings."""
+"""Opening users' files: gzip and bzip2, size limits and text encodings."""
 
+import bz2
 import codecs
 import gzip
 import tempfile
 import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from typing import Any
 
 from optatlas.core.errors import InputError
 
 MIB = 1 << 20
 MAX_TEXT_BYTES = 256 * MIB
+_OPENERS: dict[str | None, Callable[..., Any]] = {"gzip": gzip.open, "bzip2": bz2.open, None: open}
 _MARKS = (  # UTF-32's little-endian mark begins with UTF-16's
     (codecs.BOM_UTF32_LE, "utf-32"),
     (codecs.BOM_UTF32_BE, "utf-32"),
@@ -22,22 +25,30 @@ _MARKS = (  # UTF-32's little-endian mark begins with UTF-16's
 
 
 def suffix(path: Path) -> str:
-    """The lower-case suffix, looking through ``.gz``."""
-    return Path(path.name.lower().removesuffix(".gz")).suffix
+    """The lower-case suffix, looking through ``.gz`` and ``.bz2``."""
+    return Path(path.name.lower().removesuffix(".gz").removesuffix(".bz2")).suffix
+
+
+def compression(path: Path) -> str | None:
+    """``gzip`` or ``bzip2`` if the content is that, whatever the name says."""
+    try:
+        with path.open("rb") as stream:
+            head = stream.read(10)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from error
+    if head.startswith(b"BZh") and head.endswith(b"1AY&SY"):
+        return "bzip2"
+    return "gzip" if head.startswith(b"\x1f\x8b\x08") else None
 
 
 def is_gzipped(path: Path) -> bool:
-    """Whether the content is gzip, whatever the name says."""
-    try:
-        with path.open("rb") as stream:
-            return stream.read(3) == b"\x1f\x8b\x08"
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
+    """Whether the content is gzip."""
+    return compression(path) == "gzip"
 
 
 def chunks(path: Path, limit: int) -> Iterator[bytes]:
     """Yield a file's bytes, unzipped if need be, refusing more than ``limit`` of them."""
-    zipped = is_gzipped(path)
+    zipped = compression(path)
     too_large = InputError(
         f"{path}: holds more than {limit / MIB:,.0f} MiB{' once unzipped' if zipped else ''}, "
         "the limit for this kind of file; split it or use a part"
@@ -45,19 +56,22 @@ def chunks(path: Path, limit: int) -> Iterator[bytes]:
     if not zipped and path.stat().st_size > limit:
         raise too_large
     try:
-        with gzip.open(path) if zipped else path.open("rb") as stream:
+        with _OPENERS[zipped](path, "rb") as stream:
             while chunk := stream.read(4 * MIB):
                 if (limit := limit - len(chunk)) < 0:
                     raise too_large
                 yield chunk
-    except (EOFError, zlib.error, gzip.BadGzipFile) as error:
-        raise InputError(f"{path}: the gzip data is cut off or damaged; copy it again") from error
+    except (EOFError, zlib.error, OSError) as error:
+        if not zipped:
+            raise
+        message = f"{path}: the {zipped} data is cut off or damaged; copy it again"
+        raise InputError(message) from error
 
 
 @contextmanager
 def unzipped(path: Path, limit: int) -> Iterator[Path]:
     """Yield a path to the plain content, for libraries that open files themselves."""
-    if not is_gzipped(path):
+    if not compression(path):
         yield path
         return
     with tempfile.TemporaryDirectory() as folder:
