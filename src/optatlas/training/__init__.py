@@ -1,0 +1,1 @@
+"""Training language models: one model and trainer, and the methods that are tried on them."""
