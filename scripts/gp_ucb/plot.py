@@ -8,10 +8,10 @@ from optatlas.bayesopt.problems import PROBLEMS
 from optatlas.bayesopt.rules import grid_beta
 from optatlas.bayesopt.theory import older_exponent, regret_bound
 from optatlas.pipeline.step import Step
+from optatlas.report.panels import bands, panels, quantiles
 from optatlas.report.theme import INK, MUTED, Gallery
 from scripts.gp_ucb.plays import Plays
 from scripts.heat_kernels.comparison import Searches
-from scripts.heat_kernels.figures import bands, panels, quantiles
 
 
 def main(step: Step) -> None:

@@ -7,9 +7,10 @@ import seaborn as sns
 from optatlas.bayesopt.formulas import heat_correlation
 from optatlas.core.intervals import mean_interval
 from optatlas.pipeline.step import Step
+from optatlas.report.panels import panels
 from optatlas.report.theme import INK, MUTED, Gallery
 from scripts.heat_kernels.comparison import RELOCATED, Searches
-from scripts.heat_kernels.figures import best_so_far, panels
+from scripts.heat_kernels.figures import best_so_far
 
 
 def main(step: Step) -> None:

@@ -7,8 +7,8 @@ import pandas as pd
 import seaborn as sns
 
 from optatlas.pipeline.step import Step
+from optatlas.report.panels import panels
 from optatlas.report.theme import INK, MUTED, Gallery
-from scripts.heat_kernels.figures import panels
 from scripts.heat_kernels.plans import Plan, explained, read_plans, results
 
 SHOWN_FACTORS, LABEL_LENGTH = 6, 26

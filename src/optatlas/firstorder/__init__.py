@@ -1,0 +1,1 @@
+"""First-order methods, and what they share."""
