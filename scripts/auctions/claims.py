@@ -1,50 +1,139 @@
 """Judge the benchmark's claims."""
 
-from optatlas.core.intervals import mean_interval
+import math
+from collections.abc import Iterator
+
+import numpy as np
+
+from optatlas.core.files import read_json
+from optatlas.core.intervals import Estimate, exact, median_quartiles
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, Source, judge, untested
 from optatlas.report.findings import Findings, Headline, compare
-from scripts.auctions.comparison import against, payments, ranking, revenue_ratio, truthful
+from scripts.auctions.comparison import about, against, ranking, revenue, revenue_ratio, truthful
 
-BUNDLEFLOW = ("bundleflow_warm", "bundleflow")
-RATIOS = (  # id, method, baseline, least ratio
-    ("warm_against_grand", "bundleflow_warm", "grand_bundle", 1.11),
-    ("released_against_grand", "bundleflow", "grand_bundle", 1.11),
-    ("warm_against_size_pricing", "bundleflow_warm", "size_pricing", 1.0),
-)
+VARIANTS: dict[str, tuple[str, Source]] = {
+    "bundleflow": ("released", "paper"),
+    "bundleflow_warm": ("warm", "ours"),
+}
+PAPERS = ("grand_bundle", "big_bundles", "small_bundles", "rochetnet")
+SIMPLE = ("size_pricing", "random_bundles")
 NOTES = (
     "The released recipe follows the authors' code. It needs thousands of steps to pass the "
     "grand bundle, so it is below it at smoke and quick size. The warm start is our variant.",
+    "The paper's own baselines (big and small bundles, Bundle-RochetNet) are reconstructions.",
     "Size pricing lets the buyer pick any set, so it is a price table and not a short list.",
+    "The exact programs are optimal for a small sample only; that is why they earn so little here.",
 )
 
 
 def main(step: Step) -> None:
     problem = step.inputs("generate")[0].problem
     ranked = ranking(step, problem)
-    method = next((name for name in ranked if name in BUNDLEFLOW), ranked[0])
-    baseline = next((name for name in ranked if name not in (*BUNDLEFLOW, method)), None)
-    revenue = mean_interval(payments(step, problem, method))
+    method = next((name for name in ranked if name in VARIANTS), ranked[0])
+    baseline = next((name for name in ranked if name not in (*VARIANTS, method)), None)
+    claims = [truthful(step)]
+    for variant in VARIANTS:
+        claims += [*revenue_claims(step, variant), *speed_claims(step, variant)]
+    statement = "Bundle search earns more than random bundles, with as many offers."
+    claims.append(
+        ratio_claim(step, "search", statement, "ours", "bundle_search", ("random_bundles",), 1)
+    )
+    for job in step.inputs("check_generators"):
+        worst = max(abs(row["misfit"]) for row in read_json(job / "misfits.json")["rows"])
+        statement = "The generators match all 16 measured CATS settings within the tolerances."
+        claims.append(judge("generators", statement, "ours", exact(worst), at_most=1))
     Findings(
-        Headline(f"Revenue on {problem}", revenue, "a buyer"),
+        Headline(f"Revenue on {problem}", revenue(step, problem, method), "a buyer"),
         method,
         baseline,
         compare(revenue_ratio(step, problem, method, baseline), 1) if baseline else "not compared",
         against(step, problem, method, baseline) if baseline else "No baseline was run.",
-        claims=[truthful(step), *(ratio_claim(step, problem, *row) for row in RATIOS)],
+        claims=claims,
         notes=NOTES,
+        warnings=[
+            w for job in step.inputs("generate") for w in about(step, job.problem)["warnings"]
+        ],
     ).save(step.public)
 
 
+def problems(step: Step, items: range, *methods: str) -> list[str]:
+    """The problems with so many items on which all these methods ran."""
+    names = (job.problem for job in step.inputs("generate"))
+    return [
+        p
+        for p in names
+        if about(step, p)["items"] in items and set(methods) <= set(ranking(step, p))
+    ]
+
+
 def ratio_claim(
-    step: Step, problem: str, id: str, method: str, baseline: str, least: float
+    step: Step,
+    id: str,
+    statement: str,
+    source: Source,
+    method: str,
+    baselines: tuple[str, ...],
+    least: float,
+    *,
+    items: range = range(50, 151),
+    anywhere: bool = False,
 ) -> Claim:
-    statement = (
-        f"On {problem}, {step.labels[method]} earns at least {least:g} times as much as "
-        f"{step.labels[baseline].lower()}."
+    """Judge the ratio to the best of ``baselines`` on the worst problem, or else the best."""
+    ratios: dict[str, Estimate] = {}
+    for problem in problems(step, items, method, *baselines):
+        best = next(name for name in ranking(step, problem) if name in baselines)
+        ratios[f"{problem}, against {step.labels[best]}"] = revenue_ratio(
+            step, problem, method, best
+        )
+    if not ratios:
+        need = f"{items[0]} to {items[-1]} items and the methods {', '.join((method, *baselines))}"
+        return untested(id, statement, source, f"It needs a problem of {need}, as at paper size.")
+    where = (max if anywhere else min)(ratios, key=lambda place: ratios[place].value)
+    note = f"This is on {where}."
+    return judge(
+        id, statement, source, ratios[where], at_least=least, samples="test buyers", note=note
     )
-    source: Source = "paper" if method == "bundleflow" else "ours"
-    if not {method, baseline} <= set(ranking(step, problem)):
-        return untested(id, statement, source, f"Add {method} and {baseline} to methods.")
-    ratio = revenue_ratio(step, problem, method, baseline)
-    return judge(id, statement, source, ratio, at_least=least, samples="test buyers")
+
+
+def revenue_claims(step: Step, method: str) -> Iterator[Claim]:
+    (tag, source), name = VARIANTS[method], f"{step.labels[method]},"
+    text = f"{name} earns at least 1.11 times the best of the paper's baselines on 50 to 150 items."
+    yield ratio_claim(step, f"{tag}_revenue", text, source, method, PAPERS, 1.11)
+    text = f"{name} reaches 2.23 times the best of those baselines somewhere."
+    yield ratio_claim(step, f"{tag}_peak", text, source, method, PAPERS, 2.23, anywhere=True)
+    text = f"{name} earns at least as much as size pricing and random bundles."
+    yield ratio_claim(step, f"{tag}_simple", text, "ours", method, SIMPLE, 1)
+    text = f"{name} trains on 500 items and earns more than the grand bundle."
+    yield ratio_claim(
+        step, f"{tag}_scale", text, source, method, PAPERS[:1], 1, items=range(500, 2001)
+    )
+
+
+def speed_claims(step: Step, method: str) -> Iterator[Claim]:
+    (tag, source), curves = VARIANTS[method], step.curves()
+    found = problems(step, range(50, 101), method, "rochetnet")
+    for x_name, most in (("step", 1 / 3.6), ("seconds", 0.25)):
+        id, what = f"{tag}_{x_name}", "steps" if x_name == "step" else "time"
+        statement = (
+            f"{step.labels[method]}, reaches 99% of Bundle-RochetNet's final revenue in at most "
+            f"{most:.0%} of the {what} that Bundle-RochetNet takes to."
+        )
+        if not found:
+            yield untested(
+                id, statement, source, "It needs rochetnet on 50 to 100 items, as at quick size."
+            )
+            continue
+        shares = []
+        for _, runs in curves[
+            (curves["problem"] == found[0]) & (curves["x_name"] == x_name)
+        ].groupby("seed"):
+            own, other = (runs[runs["method"] == name] for name in (method, "rochetnet"))
+            goal = 0.99 * other["value"].iloc[-1]
+            first = [
+                np.min(r.loc[r["value"] >= goal, "x"].to_numpy(), initial=math.inf)
+                for r in (own, other)
+            ]
+            shares.append(first[0] / first[1])
+        note = f"Median and quartiles on {found[0]}; ∞ means that it never got there."
+        yield judge(id, statement, source, median_quartiles(shares), at_most=most, note=note)

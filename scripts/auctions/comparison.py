@@ -1,22 +1,44 @@
 """What a benchmark and a case both say about menus."""
 
+import math
+from typing import Any
+
 import numpy as np
 
-from optatlas.core.intervals import Estimate, exact, ratio_interval
+from optatlas.core.files import read_json
+from optatlas.core.intervals import Estimate, exact, mean_interval, ratio_interval
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, judge
 from optatlas.report.wording import number
 
 
+def about(step: Step, problem: str) -> dict[str, Any]:
+    return read_json(step.input("generate", problem=problem) / "about.json")
+
+
 def payments(step: Step, problem: str, method: str) -> np.ndarray:
-    """What each test buyer pays, averaged over the seeds."""
+    """[seeds, buyers] what each test buyer pays."""
     jobs = step.inputs("evaluate", problem=problem, method=method)
-    return np.mean([np.load(job / f"payments-{s}.npy") for job in jobs for s in job.seeds], axis=0)
+    return np.array([np.load(job / f"payments-{seed}.npy") for job in jobs for seed in job.seeds])
+
+
+def revenue(step: Step, problem: str, method: str) -> Estimate:
+    paid = payments(step, problem, method)
+    return _with_seeds(mean_interval(paid.mean(0)), mean_interval(paid.mean(1)))
 
 
 def revenue_ratio(step: Step, problem: str, method: str, baseline: str) -> Estimate:
-    """Paired on the same test buyers."""
-    return ratio_interval(payments(step, problem, method), payments(step, problem, baseline))
+    """Paired on the same test buyers and seeds."""
+    own, other = payments(step, problem, method), payments(step, problem, baseline)
+    return _with_seeds(*(ratio_interval(own.mean(axis), other.mean(axis)) for axis in (0, 1)))
+
+
+def _with_seeds(buyers: Estimate, seeds: Estimate) -> Estimate:
+    """Widen an interval over buyers by the spread over seeds. One seed speaks of its own menu."""
+    if seeds.count == 1 or not math.isfinite(buyers.value):
+        return buyers
+    half = math.hypot(buyers.high - buyers.value, seeds.high - seeds.value)
+    return Estimate(buyers.value, buyers.value - half, buyers.value + half, buyers.count)
 
 
 def ranking(step: Step, problem: str) -> list[str]:

@@ -4,10 +4,12 @@ from pathlib import Path
 
 import numpy as np
 
-from optatlas.auctions.cats import read_cats
+from optatlas.auctions.bid_files import read_bids
+from optatlas.auctions.buyers import XorBuyers
 from optatlas.auctions.generators import generate_buyers
-from optatlas.auctions.settings import Market
+from optatlas.auctions.settings import Market, Reading
 from optatlas.core.errors import InputError
+from optatlas.core.files import write_json
 from optatlas.pipeline.specs.auctions import Holdout
 from optatlas.pipeline.step import Step
 
@@ -17,7 +19,15 @@ MIN_BUYERS = 5
 def main(step: Step) -> None:
     seed, holdout = step.setting("seed", int), step.setting("holdout", Holdout)
     file = step.optional("file", Path)
-    buyers = read_cats(file) if file else generate_buyers(step.setting("market", Market), seed)
+    warnings: tuple[str, ...] = ()
+    if file:
+        reading = step.optional("reading", Reading) or Reading()
+        read = read_bids(file, one_buyer_per_file=reading.one_buyer_per_file)
+        buyers, warnings = read.buyers, read.warnings
+    else:
+        buyers = generate_buyers(step.setting("market", Market), seed)
+    if not buyers.values.any():
+        raise InputError(f"{file or step.problem}: every value is 0, so nothing can be earned")
     if len(buyers) < MIN_BUYERS:
         raise InputError(
             f"{file or step.problem}: has {len(buyers)} buyers; "
@@ -26,3 +36,8 @@ def main(step: Step) -> None:
     parts = buyers.split([holdout.validation, holdout.test], np.random.default_rng(seed))
     for name, part in zip(("train", "validation", "test"), parts, strict=True):
         part.save(step / f"{name}.npz")
+    kind = "XOR" if isinstance(buyers, XorBuyers) else "additive"
+    read_as = f"{len(buyers):,} {kind} buyers of {len(buyers.items)} items"
+    about = {"items": len(buyers.items), "kind": kind, "read_as": read_as, "warnings": warnings}
+    write_json(step / "about.json", about)
+    step.measure("mean_best_bid", parts[-1].best_values().mean())

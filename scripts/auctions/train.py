@@ -26,3 +26,5 @@ def main(step: Step) -> None:
             step.trace("validation_revenue", revenue, x_name="step", x=steps)
             step.trace("validation_revenue", revenue, x_name="seconds", x=seconds, timed=True)
             step.measure("training_time", seconds[-1], "s", timed=True)
+        for name, value in task.figures.items():
+            step.measure(name, value)

@@ -28,6 +28,11 @@ use rule step as auctions_evaluate with:
         dag.record("auctions", "evaluate"),
 
 
+use rule step as auctions_check_generators with:
+    output:
+        dag.record("auctions", "check_generators"),
+
+
 # A benchmark ends in claims, and a case in the best menu.
 use rule step as auctions_claims with:
     input:

@@ -10,9 +10,9 @@ def flat_rate(task: MenuTask) -> Menu:
     """Try 50 rates, and keep the one that earns most from the training buyers."""
     buyers = task.train
     count = len(buyers.items)
-    typical = buyers.values.sum() / buyers.bundles.sum()
+    bundles, values = buyers.packages()
     menus = [
         Menu.of_rule(buyers.items, PriceRule(rate * np.arange(count + 1), np.zeros(count)))
-        for rate in np.linspace(0.2, 2, 50) * typical
+        for rate in np.linspace(0.2, 2, 50) * values.sum() / bundles.sum()
     ]
     return max(menus, key=lambda menu: menu.revenue(buyers))

@@ -28,13 +28,21 @@ class Flow(nn.Module):
         )
         self.eta = nn.Sequential(nn.Linear(1, 128), nn.Tanh(), nn.Linear(128, 1))
 
+    def _factors(self, start: Tensor) -> tuple[Tensor, Tensor]:
+        times = torch.arange(EULER_STEPS, device=start.device, dtype=start.dtype) / EULER_STEPS
+        return self.q(start), self.eta(times[:, None])[:, 0] / EULER_STEPS
+
     def forward(self, start: Tensor) -> tuple[Tensor, Tensor]:
         """Carry [..., m] points to time 1; also return the change of log-density, [...]."""
-        times = torch.arange(EULER_STEPS, device=start.device, dtype=start.dtype) / EULER_STEPS
-        q, eta, end = self.q(start), self.eta(times[:, None])[:, 0], start
-        for rate in eta:
-            end = end * (1 + q * (rate / EULER_STEPS))
-        return end, -eta.mean() * q.sum(dim=-1)
+        (q, rates), end = self._factors(start), start
+        for rate in rates:
+            end = end * (1 + q * rate)
+        return end, -rates.sum() * q.sum(dim=-1)
+
+    def path(self, start: Tensor) -> Tensor:
+        """[steps + 1, n, m] where [n, m] points are after each Euler step."""
+        q, rates = self._factors(start)
+        return torch.cat([start[None], start * (1 + q * rates[:, None, None]).cumprod(dim=0)])
 
 
 def train_flow(

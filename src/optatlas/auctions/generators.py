@@ -1,4 +1,4 @@
-"""Buyers from the ``regions`` and ``arbitrary`` distributions of CATS.
+"""Buyers from the ``regions`` and ``arbitrary`` distributions of CATS, and additive ones.
 
 All buyers of a batch of markets grow their bundles together, one item a round.
 """
@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from optatlas.auctions.buyers import Buyers
+from optatlas.auctions.buyers import AdditiveBuyers, Buyers, XorBuyers
 from optatlas.auctions.settings import Market
 from optatlas.core.errors import InputError
 
@@ -27,9 +27,12 @@ class _Markets:
 def generate_buyers(market: Market, seed: int = 0) -> Buyers:
     """Draw ``market.buyers`` buyers."""
     rng = np.random.default_rng(seed)
+    if market.distribution == "additive":
+        items = tuple(map(str, range(market.items)))
+        return AdditiveBuyers(items, rng.random((market.buyers, market.items)))
     each = market.buyers_per_market
     only = _draw_markets(market, 1, rng) if each is None else None
-    batches: list[Buyers] = []
+    batches: list[XorBuyers] = []
     while (missing := market.buyers - sum(map(len, batches))) > 0:
         wanted = min(_BATCH, 2 * missing + 50)
         markets = only or _draw_markets(market, math.ceil(wanted / (each or 1)), rng)
@@ -39,7 +42,7 @@ def generate_buyers(market: Market, seed: int = 0) -> Buyers:
     starts = np.cumsum(np.concatenate([[0], *(batch.counts for batch in batches)]))
     bundles = np.concatenate([batch.bundles for batch in batches])
     values = np.concatenate([batch.values for batch in batches])
-    return Buyers(batches[0].items, bundles, values, starts).take(np.arange(market.buyers))
+    return XorBuyers(batches[0].items, values, bundles, starts).take(np.arange(market.buyers))
 
 
 def _draw_markets(market: Market, count: int, rng: np.random.Generator) -> _Markets:
@@ -120,7 +123,9 @@ def _tastes(
     return private.reshape(-1, market.items), interest.reshape(-1, market.items)
 
 
-def _draw_buyers(market: Market, markets: _Markets, each: int, rng: np.random.Generator) -> Buyers:
+def _draw_buyers(
+    market: Market, markets: _Markets, each: int, rng: np.random.Generator
+) -> XorBuyers:
     private, interest = _tastes(market, markets, each, rng)
     home = np.repeat(np.arange(len(markets.common)), each)
     common = markets.common[home]
@@ -159,10 +164,10 @@ def _draw_buyers(market: Market, markets: _Markets, each: int, rng: np.random.Ge
     owners = np.concatenate([everyone, owner[rows]])
     order = np.argsort(owners, kind="stable")
     counts = np.bincount(owners)
-    drawn = Buyers(
+    drawn = XorBuyers(
         tuple(map(str, range(market.items))),
-        np.concatenate([main.bundles, other.bundles[rows]])[order],
         np.concatenate([main_value, value[rows]])[order],
+        np.concatenate([main.bundles, other.bundles[rows]])[order],
         np.concatenate([[0], np.cumsum(counts)]),
     )
     return drawn.take(np.flatnonzero((main_value > 0) & (counts >= market.min_bids)))

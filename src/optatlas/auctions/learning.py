@@ -4,16 +4,20 @@ import copy
 from abc import ABC, abstractmethod
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor
+from torch.nn.functional import pad
 
+from optatlas.auctions.batches import Batch, Sampler
 from optatlas.auctions.menus import Menu
 from optatlas.auctions.task import MenuTask
 from optatlas.core.checkpoints import Loop
 
 W = 800.0
 """Values are rescaled to this mean best bid, which the step sizes assume."""
-_CHECKS = 10
+_CHECKS = 20
+_CHECKED_BUYERS = 2000
 
 
 def geometric(start: float, end: float, progress: float) -> float:
@@ -21,15 +25,19 @@ def geometric(start: float, end: float, progress: float) -> float:
     return start * (end / start) ** progress
 
 
-def bundle_values(bids: Tensor, values: Tensor, bundles: Tensor) -> Tensor:
-    """[n, k] what k bundles ([k, m]) are worth to buyers with bids [n, b, m] of values [n, b].
+def price_rate(progress: float) -> float:
+    """The step size of listed prices on the short schedule."""
+    return geometric(0.02 * W, 0.001 * W, progress)
 
-    One fused product: each missing item takes more off a bid than any bid is worth.
-    """
-    n, b, m = bids.shape
-    penalty = (bundles - 1) * (values.max() + 1)
-    fitted = torch.addmm(values.reshape(-1, 1), bids.reshape(-1, m), penalty.T)
-    return fitted.view(n, b, -1).amax(dim=1).clamp_(min=0)
+
+def money_unit(task: MenuTask) -> float:
+    """One unit of rescaled money, in the user's."""
+    return float(task.train.best_values().mean()) / W or 1.0
+
+
+def floored_softmax(logits: Tensor) -> Tensor:
+    """The softmax of each row. Without a floor most chances are denormal, and many times slower."""
+    return (logits - logits.detach().amax(dim=1, keepdim=True)).clamp(min=-30).softmax(dim=1)
 
 
 class SoftMenu(torch.nn.Module, ABC):
@@ -39,15 +47,11 @@ class SoftMenu(torch.nn.Module, ABC):
     """The softmax's inverse temperature at the start and the end."""
 
     @abstractmethod
-    def groups(self) -> list[dict[str, Any]]:
-        """Parameter groups for Adam."""
+    def rates(self, progress: float) -> dict[str, float]:
+        """Adam's step size for each parameter that learns, by name."""
 
     @abstractmethod
-    def rates(self, progress: float) -> list[float]:
-        """Each group's step size."""
-
-    @abstractmethod
-    def options(self, bids: Tensor, values: Tensor, progress: float) -> tuple[Tensor, Tensor]:
+    def options(self, batch: Batch, progress: float) -> tuple[Tensor, Tensor]:
         """What each option is worth to each buyer, [n, k], and its price, [k] or [n, k]."""
 
     @abstractmethod
@@ -58,20 +62,21 @@ class SoftMenu(torch.nn.Module, ABC):
     def export(self, items: tuple[str, ...], money: float, progress: float) -> Menu:
         """Freeze the menu, with prices multiplied by ``money``."""
 
-
-def money_unit(task: MenuTask) -> float:
-    """One unit of rescaled money, in the user's."""
-    return float(task.train.best_values().mean()) / W or 1.0
+    def revenue(self, batch: Batch, progress: float) -> Tensor:
+        """The batch's mean payment under soft choice, which training maximises."""
+        worth, prices = self.options(batch, progress)
+        logits = geometric(*self.sharpness, progress) * (worth - prices)
+        chances = floored_softmax(pad(logits, (1, 0)))  # the first option is to buy nothing
+        return (chances[:, 1:] * prices).sum(dim=1).mean()
 
 
 def maximise_revenue(model: SoftMenu, task: MenuTask, label: str) -> Menu:
     """Train ``model``, and return its checkpoint of the best hard-choice validation revenue."""
-    train, steps, money = task.train, task.training.steps, money_unit(task)
-    bundles = torch.from_numpy(train.bundles).to(task.device)
-    values = torch.from_numpy(train.values / money).float().to(task.device)
-    slots = torch.from_numpy(train.slots()).to(task.device)
-    optimiser = torch.optim.Adam(model.to(task.device).groups())
-    rng = torch.Generator().manual_seed(task.seed)
+    items, steps, money = task.train.items, task.training.steps, money_unit(task)
+    sampler, rng = Sampler(task.train, money, task.device), torch.Generator().manual_seed(task.seed)
+    checked = task.validation.take(np.arange(min(len(task.validation), _CHECKED_BUYERS)))
+    model.to(task.device)
+    optimiser = torch.optim.Adam([{"params": model.get_parameter(name)} for name in model.rates(0)])
     best: dict[str, Any] = {"revenue": -1.0}
 
     loop = Loop(
@@ -79,25 +84,20 @@ def maximise_revenue(model: SoftMenu, task: MenuTask, label: str) -> Menu:
     )
     for step in loop:
         progress = step / max(steps - 1, 1)
-        for group, rate in zip(optimiser.param_groups, model.rates(progress), strict=True):
+        for group, rate in zip(optimiser.param_groups, model.rates(progress).values(), strict=True):
             group["lr"] = rate
-        rows = slots[torch.randint(len(train), (task.training.batch,), generator=rng)]
-        worth, prices = model.options(bundles[rows].float(), values[rows], progress)
-        logits = geometric(*model.sharpness, progress) * (worth - prices)
-        choice = torch.nn.functional.pad(logits, (1, 0)).softmax(dim=1)[:, 1:]  # 0: buy nothing
         optimiser.zero_grad()
-        (-(choice * prices).sum(dim=1).mean()).backward()
+        (-model.revenue(sampler.draw(task.training.batch, rng), progress)).backward()
         optimiser.step()
         with torch.no_grad():
             model.project()
         if (step + 1) * _CHECKS // steps > step * _CHECKS // steps:
             with loop.paused(), torch.no_grad():
-                revenue = model.export(train.items, money, progress).revenue(task.validation)
+                revenue = model.export(items, money, progress).revenue(checked)
                 task.trace.append((step + 1, loop.seconds, revenue))
                 if revenue >= best["revenue"]:
-                    best.update(
-                        revenue=revenue, progress=progress, state=copy.deepcopy(model.state_dict())
-                    )
+                    state = copy.deepcopy(model.state_dict())
+                    best.update(revenue=revenue, progress=progress, state=state)
     model.load_state_dict(best["state"])
     with torch.no_grad():
-        return model.export(train.items, money, best["progress"])
+        return model.export(items, money, best["progress"])

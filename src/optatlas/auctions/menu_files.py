@@ -52,18 +52,21 @@ def load_menu(path: Path) -> Menu:
         offers = [
             o for o in content["offers"] if o["price"] or any(x["items"] for x in o["lottery"])
         ]
-        support = max((len(offer["lottery"]) for offer in offers), default=1)
-        probabilities = np.zeros((len(offers), support))
-        bundles = np.zeros((len(offers), support, len(items)), bool)
-        for k, offer in enumerate(offers):
-            for d, outcome in enumerate(offer["lottery"]):
-                probabilities[k, d] = outcome["probability"]
-                bundles[k, d, [position[name] for name in outcome["items"]]] = True
+        lotteries = [
+            [
+                (
+                    x["probability"],
+                    np.isin(range(len(items)), [position[name] for name in x["items"]]),
+                )
+                for x in offer["lottery"]
+            ]
+            for offer in offers
+        ]
         if rule := content["price_rule"]:
             per_item = [rule["per_item"][name] for name in items]
             rule = PriceRule(np.array(rule["by_size"], float), np.array(per_item, float))
         prices = np.array([offer["price"] for offer in offers], float)
-        return Menu(items, prices, probabilities, bundles, rule or None)
+        return Menu.of_lotteries(items, lotteries, prices, rule or None)
     except (KeyError, TypeError, ValueError) as error:
         problem = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
         raise InputError(f"{path}: is not a valid menu: {problem}") from error

@@ -4,6 +4,7 @@ A menu does not depend on the buyer's report, and the buyer gets what is best fo
 That is why telling the truth is a dominant strategy.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -84,9 +85,31 @@ class Menu:
         return cls(items, np.asarray(prices, float), sure, np.asarray(bundles, bool)[:, None])
 
     @classmethod
+    def of_lotteries(
+        cls,
+        items: tuple[str, ...],
+        lotteries: Sequence[Sequence[tuple[float, np.ndarray]]],
+        prices: np.ndarray,
+        rule: PriceRule | None = None,
+    ) -> Self:
+        """A menu of lotteries, each a list of (probability, [m] booleans)."""
+        probabilities = np.zeros((len(lotteries), max(map(len, lotteries), default=1)))
+        bundles = np.zeros((*probabilities.shape, len(items)), bool)
+        for k, lottery in enumerate(lotteries):
+            for d, (probability, bundle) in enumerate(lottery):
+                probabilities[k, d], bundles[k, d] = probability, bundle
+        return cls(items, np.asarray(prices, float), probabilities, bundles, rule)
+
+    @classmethod
     def of_rule(cls, items: tuple[str, ...], rule: PriceRule) -> Self:
         """A menu of every set of items, priced by a rule."""
         return cls(items, np.zeros(0), np.zeros((0, 1)), np.zeros((0, 1, len(items)), bool), rule)
+
+    @property
+    def has_lotteries(self) -> bool:
+        """Whether any offer's outcome is uncertain."""
+        likeliest = self.bundles[np.arange(len(self.prices)), self.probabilities.argmax(axis=1)]
+        return bool(((self.bundles != likeliest[:, None]).any(2) & (self.probabilities > 0)).any())
 
     def keep(self, offers: np.ndarray) -> Self:
         """The menu with only these offers."""
@@ -99,21 +122,21 @@ class Menu:
 
     def sell(self, buyers: Buyers) -> Sales:
         """Give each buyer its best option; a tie goes to the higher price."""
-        width = max(self.probabilities.size, 1) * buyers.counts.mean()
-        parts = np.array_split(np.arange(len(buyers)), 1 + int(len(buyers) * width // _CHUNK_CELLS))
+        rows = buyers.values.size / len(buyers) * max(self.probabilities.size, len(self.items))
+        parts = np.array_split(np.arange(len(buyers)), 1 + int(len(buyers) * rows // _CHUNK_CELLS))
         sold = [self._sell(buyers.take(part)) for part in parts if len(part)]
         return Sales(*(np.concatenate(column) for column in zip(*sold, strict=True)))
 
     def _sell(self, buyers: Buyers) -> tuple[np.ndarray, ...]:
         n, (offers, support, m) = len(buyers), self.bundles.shape
         values = buyers.value_of(self.bundles.reshape(-1, m)).reshape(n, offers, support)
-        # The options are: nothing, the offers, and under a rule the buyer's own bids.
+        # The options are: nothing, the offers, and the buyer's best set under the rule.
         worth = [np.zeros((n, 1)), np.einsum("nkd,kd->nk", values, self.probabilities)]
         asked = [np.zeros((n, 1)), np.broadcast_to(self.prices, (n, offers))]
         if self.rule:
-            slots = buyers.slots()
-            worth.append(buyers.values[slots])
-            asked.append(self.rule.price(buyers.bundles)[slots])
+            wanted = buyers.demand(self.rule.by_size, self.rule.per_item)
+            worth.append(buyers.value_of_own(wanted[:, None]))
+            asked.append(self.rule.price(wanted)[:, None])
         prices = np.hstack(asked)
         utility = np.hstack(worth) - prices
         best = np.where(utility == utility.max(1, keepdims=True), prices, -1).argmax(1)
@@ -124,7 +147,7 @@ class Menu:
         probabilities[listed] = self.probabilities[best[listed] - 1]
         bundles[listed] = self.bundles[best[listed] - 1]
         if self.rule:
-            bundles[own, 0] = buyers.bundles[slots[own, best[own] - offers - 1]]
+            bundles[own, 0] = wanted[own]
         return (
             np.where(own, OWN_BUNDLE, best - 1),
             prices[np.arange(n), best],

@@ -8,10 +8,11 @@ from optatlas.core.settings import Settings
 
 
 class Market(Settings):
-    """A CATS distribution of buyers. The defaults are those of CATS."""
+    """A distribution of buyers. The defaults are those of CATS."""
 
-    distribution: Literal["regions", "arbitrary"] = "regions"
-    """How items complement each other: as neighbours on a grid, or at random."""
+    distribution: Literal["regions", "arbitrary", "additive"] = "regions"
+    """Items complement each other as neighbours on a grid, or at random; or their values are
+    additive and uniform on [0, 1], and only items and buyers apply."""
     private: Literal["uniform", "normal", "either"] = "uniform"
     """The law of private values (upv, npv); either tosses a coin for each market."""
     items: int = Field(default=50, ge=1, le=2000)
@@ -68,3 +69,18 @@ class Training(Settings):
     """Bundles in each offer's lottery; null is the method's own choice."""
     move_bundles: bool = True
     """Whether warm BundleFlow moves its bundles, or learns only prices and chances."""
+    lotteries: bool = True
+    """Whether an offer may be a lottery over bundles."""
+    exact_sample: int = Field(default=60, ge=1, le=500)
+    """The training buyers that the exact methods solve for."""
+
+    def outcomes(self, usual: int) -> int:
+        """The bundles in each offer, for a method that would choose ``usual``."""
+        return (self.support or usual) if self.lotteries else 1
+
+
+class Reading(Settings):
+    """How to read bids."""
+
+    one_buyer_per_file: bool = False
+    """Take all bids of a CATS file as one buyer's, as SATS exports a single bidder."""

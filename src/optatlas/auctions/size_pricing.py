@@ -1,12 +1,12 @@
 """Size pricing: the buyer picks any set, and pays for its size and perhaps for each item."""
 
 from dataclasses import replace
-from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from optatlas.auctions.batches import Batch
 from optatlas.auctions.learning import SoftMenu, W, geometric, maximise_revenue, money_unit
 from optatlas.auctions.menus import Menu, PriceRule
 from optatlas.auctions.task import MenuTask
@@ -21,7 +21,8 @@ class _Rule(SoftMenu):
 
     def __init__(self, task: MenuTask, *, by_item: bool) -> None:
         super().__init__()
-        bundles, values = task.train.bundles, task.train.values / money_unit(task)
+        bundles, values = task.train.packages()
+        values = values / money_unit(task)
         self.unit = float(values.sum() / max(bundles.sum(), 1)) or 1.0
         increments, surcharges = np.full(bundles.shape[1], _START), np.zeros(bundles.shape[1])
         if by_item:
@@ -31,19 +32,13 @@ class _Rule(SoftMenu):
         self.increments = torch.nn.Parameter(torch.tensor(increments, dtype=torch.float32))
         self.surcharges = torch.nn.Parameter(torch.tensor(surcharges, dtype=torch.float32), by_item)
 
-    def groups(self) -> list[dict[str, Any]]:
-        return [{"params": [self.increments, self.surcharges]}]
+    def rates(self, progress: float) -> dict[str, float]:
+        return dict.fromkeys(("increments", "surcharges"), geometric(0.02, 0.001, progress))
 
-    def rates(self, progress: float) -> list[float]:
-        return [geometric(0.02, 0.001, progress)]
-
-    def options(self, bids: Tensor, values: Tensor, progress: float) -> tuple[Tensor, Tensor]:
+    def options(self, batch: Batch, progress: float) -> tuple[Tensor, Tensor]:
         by_size = torch.nn.functional.pad(self.increments.cumsum(0), (1, 0))
-        prices = self.unit * (by_size[bids.sum(dim=2).long()] + bids @ self.surcharges)
-        # Padding repeats a buyer's last bid, which must not count twice in the softmax.
-        repeated = torch.nn.functional.pad((bids[:, 1:] == bids[:, :-1]).all(dim=2), (1, 0))
-        repeated &= values == values.roll(1, dims=1)
-        return values.masked_fill(repeated, -torch.inf), prices
+        worth, sizes, surcharges = batch.demands(self.unit * self.surcharges)
+        return worth, self.unit * by_size[sizes] + surcharges
 
     def project(self) -> None:
         self.increments.clamp_(min=0)

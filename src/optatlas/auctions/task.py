@@ -23,6 +23,8 @@ class MenuTask:
     """A trained flow for BundleFlow, which otherwise trains its own."""
     trace: list[tuple[int, float, float]] = field(default_factory=list)
     """A method may append (step, seconds, validation revenue) here as it learns."""
+    figures: dict[str, float] = field(default_factory=dict)
+    """It may leave further metrics here, by name."""
 
 
 class MenuMethod(Protocol):

@@ -26,8 +26,8 @@ def misreports(buyers: Buyers, rng: np.random.Generator) -> Iterator[Buyers]:
     for factor in (0.5, 0.9, 1.1, 2.0):
         yield replace(buyers, values=buyers.values * factor)
     for factors in (
-        rng.uniform(0.5, 1.5, len(buyers.values)),
-        rng.random(len(buyers.values)) < 0.5,
+        rng.uniform(0.5, 1.5, buyers.values.shape),
+        rng.random(buyers.values.shape) < 0.5,
     ):
         yield replace(buyers, values=buyers.values * factors)
 

@@ -1,21 +1,33 @@
 """The auctions study: its settings, methods and jobs."""
 
-from pydantic import Field
+from typing import Self
 
-from optatlas.auctions.settings import FlowTraining, Market, Training
+from pydantic import Field, model_validator
+
+from optatlas.auctions.settings import FlowTraining, Market, Reading, Training
 from optatlas.core.errors import InputError, suggest
 from optatlas.core.settings import Settings
 from optatlas.pipeline.runs import Job, Labels, Run
-from optatlas.pipeline.study import LIGHT, Benchmark, Case, Cost, Method, Study
+from optatlas.pipeline.study import LIGHT, Apply, Benchmark, Case, Cost, Method, Study
 from optatlas.pipeline.values import UserFile
 
+
+def _method(target: str, label: str) -> Method:
+    return Method(f"optatlas.auctions.{target}", label)
+
+
 METHODS = {
-    "bundleflow_warm": Method(
-        "optatlas.auctions.bundleflow_warm:bundleflow_warm", "BundleFlow, warm start"
-    ),
-    "bundleflow": Method("optatlas.auctions.bundleflow:bundleflow", "BundleFlow, released recipe"),
-    "size_pricing": Method("optatlas.auctions.size_pricing:size_pricing", "Size pricing"),
-    "grand_bundle": Method("optatlas.auctions.grand_bundle:grand_bundle", "Grand bundle"),
+    "bundleflow_warm": _method("bundleflow_warm:bundleflow_warm", "BundleFlow, warm start"),
+    "bundleflow": _method("bundleflow:bundleflow", "BundleFlow, released recipe"),
+    "size_pricing": _method("size_pricing:size_pricing", "Size pricing"),
+    "grand_bundle": _method("grand_bundle:grand_bundle", "Grand bundle"),
+    "bundle_search": _method("bundle_search:bundle_search", "Bundle search"),
+    "random_bundles": _method("fixed_bundles:random_bundles", "Random bundles"),
+    "rochetnet": _method("rochetnet:rochetnet", "Bundle-RochetNet"),
+    "big_bundles": _method("fixed_bundles:big_bundles", "Big bundles"),
+    "small_bundles": _method("fixed_bundles:small_bundles", "Small bundles"),
+    "exact_lp": _method("exact:exact_lp", "Exact LP on a sample"),
+    "exact_milp": _method("exact:exact_milp", "Exact MILP on a sample"),
 }
 FLOW_METHODS = ("bundleflow", "bundleflow_warm")
 
@@ -29,69 +41,126 @@ class Holdout(Settings):
     """The share of buyers that the reported revenue comes from."""
 
 
+class Problem(Market):
+    """A market, and what differs for it."""
+
+    methods: tuple[str, ...] | None = None
+    """The built-in methods that suit it; null is all."""
+    training: Training = Training()
+    """The keys of training that differ for it."""
+
+
 class AuctionsBenchmark(Benchmark):
     """Menus on generated buyers."""
 
-    problems: dict[str, Market | None]
-    """The markets, by name; null drops one."""
+    problems: dict[str, Problem | None]
+    """The markets, by name; null drops one. The first gives the headline."""
     files: tuple[UserFile, ...] = ()
     """Files of real bids to add as problems."""
     holdout: Holdout = Holdout()
     training: Training = Training()
     overrides: dict[str, Training] = {}  # noqa: RUF012
     """By method: the keys of training that differ for it."""
+    ablations: dict[str, Training | None] = {}  # noqa: RUF012
+    """By name: keys of training to vary for warm BundleFlow on the first problem."""
     flow: FlowTraining = FlowTraining()
+    check_generators: bool = False
+    """Compare the generators with statistics of the real CATS."""
 
 
-class AuctionsCase(Case):
+class AuctionsCase(Case, Reading):
     """The best menu for the user's bids."""
 
-    menu_size: int = Field(default=256, ge=1)
-    """The most offers in a listed menu."""
+    menu_size: int | None = Field(default=None, ge=1)
+    """Deliver a list of at most this many offers; null also allows a table of prices by size."""
+    lotteries: bool = True
+    """Whether an offer may be a lottery over bundles."""
     steps: int = Field(default=800, ge=1)
     """Gradient steps for each method."""
     holdout: Holdout = Holdout()
     flow: FlowTraining = FlowTraining()
 
+    @model_validator(mode="after")
+    def _listed(self) -> Self:
+        if self.menu_size and self.method == "size_pricing":
+            raise InputError("size_pricing lists no offers, so menu_size cannot apply; drop one")
+        return self
+
 
 def plan_benchmark(run: Run, settings: AuctionsBenchmark) -> None:
-    """Every method on every problem, then claims and figures."""
-    for method in set(settings.overrides) - {*METHODS, *run.methods}:
-        raise InputError(f"overrides: there is no method '{method}'; {suggest(method, METHODS)}")
-    markets = [(name, market, None) for name, market in settings.problems.items() if market]
-    for problem, market, file in [*markets, *((file.name, None, file) for file in settings.files)]:
+    """Every method on every problem, the ablations, then claims and figures."""
+    problems = {name: problem for name, problem in settings.problems.items() if problem}
+    named = [*settings.overrides, *(m for p in problems.values() for m in p.methods or ())]
+    for method in set(named) - {*METHODS, *run.methods}:
+        raise InputError(f"there is no method '{method}'; {suggest(method, METHODS)}")
+    sources = [(name, problem, None) for name, problem in problems.items()]
+    for name, problem, file in [*sources, *((file.name, None, file) for file in settings.files)]:
+        suited = problem.methods if problem and problem.methods else METHODS
+        if not (methods := [m for m in run.methods if m in suited or m not in METHODS]):
+            continue
+        market = problem and {key: getattr(problem, key) for key in Market.model_fields}
+        is_first = not run.jobs
         buyers = run.add(
-            "generate", problem=problem, market=market, file=file, holdout=settings.holdout, seed=0
+            "generate", problem=name, market=market, file=file, holdout=settings.holdout, seed=0
         )
-        for method in run.methods:
-            changes = settings.overrides.get(method, Training()).model_dump(exclude_unset=True)
-            items = market.items if market else None
-            _fit(run, buyers, method, settings.training.replace(**changes), settings.flow, items)
+        items = problem.items if problem else None
+        for method in methods:
+            own = problem.training if problem else None
+            training = _changed(settings.training, settings.overrides.get(method), own)
+            _fit(run, name, buyers, method, training, settings.flow, items)
+            for variant, keys in settings.ablations.items():
+                if keys and is_first and method == "bundleflow_warm":
+                    label, varied = f"{name}, {variant}", _changed(training, keys)
+                    _fit(run, label, buyers, method, varied, settings.flow, items)
+    if not run.jobs:
+        raise InputError("settings.auctions: no problem is left for these methods; add one")
+    if settings.check_generators:
+        run.add("check_generators")
     run.gather("claims")
     run.gather("plot")
 
 
+def _changed(training: Training, *changes: Training | None) -> Training:
+    for change in filter(None, changes):
+        training = training.replace(**change.model_dump(exclude_unset=True))
+    return training
+
+
 def plan_case(run: Run, case: AuctionsCase) -> None:
     """The candidate methods on the user's bids, then the best of them."""
+    reading = Reading(one_buyer_per_file=case.one_buyer_per_file)
     buyers = run.add(
-        "generate", problem=run.name, file=case.input, holdout=case.holdout, seed=case.seed
+        "generate",
+        problem=run.name,
+        file=case.input,
+        reading=reading,
+        holdout=case.holdout,
+        seed=case.seed,
     )
-    training = Training(menu_size=case.menu_size, steps=case.steps)
+    training = Training(menu_size=case.menu_size or 256, steps=case.steps, lotteries=case.lotteries)
     # The grand bundle is the yardstick of the headline, even where a method is forced.
     for method in dict.fromkeys([*run.methods, "grand_bundle"]):
-        _fit(run, buyers, method, training, case.flow, None)
-    run.gather("deliver", candidates=run.methods)
+        _fit(run, run.name, buyers, method, training, case.flow, None)
+    run.gather(
+        "deliver", candidates=run.methods, menu_size=case.menu_size, lotteries=case.lotteries
+    )
     run.gather("plot")
 
 
 def _fit(
-    run: Run, buyers: Job, method: str, training: Training, stage: FlowTraining, items: int | None
+    run: Run,
+    problem: str,
+    buyers: Job,
+    method: str,
+    training: Training,
+    stage: FlowTraining,
+    items: int | None,
 ) -> None:
-    problem, flow = buyers.ticket.problem, None
+    flow = None
     if method in FLOW_METHODS and items:
         flow = run.shared("flow", items=items, flow=stage)
     elif method in FLOW_METHODS:  # a file's number of items is known only once it is read
-        flow = run.add("flow", problem=problem, needs=[buyers], flow=stage)
+        flow = run.add("flow", problem=buyers.ticket.problem, needs=[buyers], flow=stage)
     for seeds in run.seed_blocks:
         labels = Labels(problem=problem, method=method, seeds=seeds)
         menus = run.add("train", **labels, needs=[buyers, flow], training=training)
@@ -104,11 +173,11 @@ STUDY = Study(
     purpose="Finds the truthful menu of priced bundles that earns most from the next buyer.",
     paper="Wang, Jiang and Parkes, BundleFlow: Deep Menus for Combinatorial Auctions by "
     "Diffusion-Based Optimization, NeurIPS 2025, arXiv 2502.15283.",
-    brings="past package bids (CATS)",
+    brings="past package bids (CATS text or CSV), or additive values",
     gets="menu.json, menu.csv",
-    suffixes=(".txt", ".cats", ".csv", ".tsv"),
+    suffixes=(".txt", ".cats", ".csv", ".tsv", ".npy", ".npz"),
     methods=METHODS,
-    case_methods=("bundleflow_warm", "size_pricing", "grand_bundle"),
+    case_methods=("bundleflow_warm", "size_pricing", "bundle_search", "rochetnet", "grand_bundle"),
     benchmark=AuctionsBenchmark,
     case=AuctionsCase,
     plan_benchmark=plan_benchmark,
@@ -118,8 +187,10 @@ STUDY = Study(
         "flow": Cost(minutes=(5, 10, 120), gpu=True),
         "train": Cost(mem_mb=(1500, 2000, 16000), minutes=(5, 15, 600), gpu=True),
         "evaluate": Cost(),
+        "check_generators": Cost(),
         "claims": LIGHT,
         "deliver": LIGHT,
         "plot": LIGHT,
     },
+    apply=Apply("optatlas.auctions.quotes:quote_file", Reading),
 )
