@@ -10,6 +10,7 @@ REPO = Path(__file__).resolve().parents[1]
 
 # Set before torch or numpy is imported: test workers already fill the cores.
 os.environ["OMP_NUM_THREADS"] = os.environ["OPENBLAS_NUM_THREADS"] = "1"
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)  # or every job compiles the package anew
 # Commands that tests start use this checkout and this environment.
 os.environ["PYTHONPATH"] = str(REPO / "src")
 os.environ["PATH"] = f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import NoReturn
 
 from optatlas.core.errors import InputError
+from optatlas.core.startup import collect_less
 from optatlas.formats.functions import load_function
 from optatlas.pipeline.compose import compose, parse_assignments
 from optatlas.pipeline.config import validate
@@ -143,6 +144,7 @@ def run_command(arguments: Sequence[str]) -> int:
 
 def main() -> NoReturn:
     """The console entry point."""
+    collect_less()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run_command(sys.argv[1:]))
