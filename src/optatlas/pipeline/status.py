@@ -46,6 +46,12 @@ class Card:
         return kind if kind == "cases" else second
 
     @property
+    def short_title(self) -> str:
+        """The study's name, and a case's."""
+        kind, second, last = self.folder.split("/")
+        return f"{second}: {last}" if kind == "cases" else last
+
+    @property
     def title(self) -> str:
         """The study's title, and a case's name."""
         kind, second, last = self.folder.split("/")

@@ -9,7 +9,9 @@ import matplotlib as mpl
 import pandas as pd
 import seaborn as sns
 from matplotlib import ticker
+from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.transforms import Bbox
 
 from optatlas.core.files import write_json
 
@@ -91,17 +93,27 @@ class Gallery:
         **subplots: Any,
     ) -> Iterator[list[Any]]:
         """Yield a flat list of axes, each ``size`` inches, then save them as PNG and PDF."""
-        figure = Figure(figsize=(size[0] * columns, size[1] * rows), layout="constrained")
+        figure = Figure(figsize=(size[0] * columns, size[1] * rows), dpi=130, layout="constrained")
+        FigureCanvasAgg(figure)  # one renderer, whose measurements of text are kept
         yield list(figure.subplots(rows, columns, squeeze=False, **subplots).flat)
         for axes in figure.axes:
             _plain_log_labels(axes)
         target = self.folder / "figures"
         target.mkdir(parents=True, exist_ok=True)
-        figure.savefig(target / f"{name}.png", dpi=130)
-        figure.set_layout_engine("none")  # the layout is the slow part, and is now known
-        figure.savefig(target / f"{name}.pdf", dpi=130, metadata={"CreationDate": None})
+        area = _lay_out(figure)
+        figure.savefig(target / f"{name}.png", bbox_inches=area)
+        figure.savefig(target / f"{name}.pdf", bbox_inches=area, metadata={"CreationDate": None})
         self._captions[name] = caption
         write_json(self.folder / "captions.json", {"figures": self._captions})
+
+
+def _lay_out(figure: Figure) -> Bbox:
+    """Place the axes once, which is the slow part of saving, and return the area to save. Titles
+    of axes with a fixed aspect can end up beyond the figure's edge."""
+    if engine := figure.get_layout_engine():
+        engine.execute(figure)
+    figure.set_layout_engine(None)
+    return Bbox.union([figure.bbox_inches, figure.get_tightbbox().padded(0.02)])
 
 
 def _plain_log_labels(axes: Any) -> None:

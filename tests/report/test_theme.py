@@ -1,0 +1,14 @@
+import numpy as np
+from PIL import Image
+
+from optatlas.report.theme import Gallery
+
+
+def test_nothing_is_cut_off_at_a_figures_edge(tmp_path):
+    with Gallery(tmp_path, {}).figure("maps", "Three maps.", 1, 3, size=(4, 4)) as panels:
+        for axes in panels:
+            axes.set(title="Title", xlim=(7000, 8000), ylim=(25000, 26000), aspect="equal")
+        panels[0].text(-0.9, 1.3, "far out $", transform=panels[0].transAxes)
+    pixels = np.asarray(Image.open(tmp_path / "figures/maps.png").convert("L"))
+    assert min(pixels[[0, -1]].min(), pixels[:, [0, -1]].min()) == 255
+    assert pixels.min() < 100
