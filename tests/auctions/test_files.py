@@ -91,6 +91,17 @@ def test_dummies_restart_in_each_file_of_a_folder(tmp_path):
     assert read_bids(tmp_path, one_buyer_per_file=True).buyers.counts.tolist() == [3, 3]
 
 
+@pytest.mark.parametrize("name", ["ANN", "Ann.", "Ａｎｎ"])
+def test_names_that_may_be_one_get_a_warning(read, name):
+    assert "different bidders" in read(TABLE.replace("Ann", name, 1)).warnings[0]
+
+
+def test_a_column_of_remarks_is_no_item(read):
+    found = read("who,tea,Remarks\nAnn,1,checked\nBo,2,\n")
+    assert (found.buyers.items, found.names) == (("tea",), ["Ann", "Bo"])
+    assert "'Remarks' holds no numbers" in found.warnings[0]
+
+
 def test_additive_values(read):
     found = read("customer,tea,NA\n17,1.5,0\n18,2,3\n", "values.csv")
     assert isinstance(found.buyers, AdditiveBuyers)

@@ -1,6 +1,8 @@
 """Reading bids in any supported form: CATS text, tables, or padded arrays."""
 
 import re
+import unicodedata
+from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -94,9 +96,18 @@ def _from_bid_table(table: Table, bidder: str, value: str, items: str) -> BidFil
     lists = [
         [([position[i] for i in wanted], worth) for wanted, worth in own] for own in bids.values()
     ]
-    alike = [name for name in names if name.casefold() in position and name != name.casefold()]
-    warnings = [f"'{name}' and '{name.casefold()}' count as different items." for name in alike[:1]]
-    return BidFile(XorBuyers.from_bids(names, lists), list(bids), tuple(warnings))
+    warnings = (*_alike(bids, "bidders"), *_alike(names, "items"))
+    return BidFile(XorBuyers.from_bids(names, lists), list(bids), warnings)
+
+
+def _alike(names: Iterable[str], kind: str) -> list[str]:
+    """A warning about the first two names that may be one, spelt in two ways."""
+    seen: dict[str, str] = {}
+    for name in names:
+        plain = unicodedata.normalize("NFKC", name).casefold().rstrip(".")
+        if (other := seen.setdefault(plain, name)) != name:
+            return [f"'{other}' and '{name}' count as different {kind}; if not, spell them alike."]
+    return []
 
 
 def _natural(name: str) -> list[tuple[int, str]]:
@@ -106,8 +117,8 @@ def _natural(name: str) -> list[tuple[int, str]]:
 
 def _from_value_table(table: Table) -> BidFile:
     labels = [name for name in table.columns if fold(name) in _IDS]
-    if not labels and not any(map(is_number, table.text(table.columns[0]))):
-        labels = table.columns[:1]
+    wordy = [n for n in table.columns if n not in labels and not any(map(is_number, table.text(n)))]
+    labels += wordy
     if not (items := [name for name in table.columns if name not in labels]):
         raise InputError(
             f"{table.path}: is not CATS text, and has neither the columns bidder, value and items "
@@ -115,7 +126,8 @@ def _from_value_table(table: Table) -> BidFile:
         )
     values = np.column_stack([_amounts(table, item) for item in items])
     names = table.text(labels[0]) if labels else [f"row {line}" for line in table.lines]
-    return BidFile(AdditiveBuyers(tuple(items), values), names)
+    skipped = [f"Column '{n}' holds no numbers, so it is no item." for n in wordy if n != labels[0]]
+    return BidFile(AdditiveBuyers(tuple(items), values), names, tuple(skipped))
 
 
 def _from_array(path: Path) -> BidFile:
