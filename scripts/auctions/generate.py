@@ -39,5 +39,5 @@ def main(step: Step) -> None:
     kind = "XOR" if isinstance(buyers, XorBuyers) else "additive"
     read_as = f"{len(buyers):,} {kind} buyers of {len(buyers.items)} items"
     about = {"items": len(buyers.items), "kind": kind, "read_as": read_as, "warnings": warnings}
-    write_json(step / "about.json", about)
+    write_json(step / "about.json", about | {"generated": not file})
     step.measure("mean_best_bid", parts[-1].best_values().mean())

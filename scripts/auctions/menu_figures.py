@@ -57,7 +57,8 @@ def two_items(gallery: Gallery, menus: dict[str, Menu], test: Buyers, *, uniform
     )
     gets = np.einsum("nd,ndm->nm", sales.probabilities, sales.bundles).round() @ [1, 2]
     caption = f"What a buyer of two items takes from {gallery.label(method)}."
-    caption += " Dashes: the known optimum for uniform values (Manelli and Vincent)." * uniform
+    if uniform:
+        caption += " Dashes: the known optimum for uniform values (Manelli and Vincent)."
     with gallery.figure("two-items", caption, size=(5.4, 4.2)) as (axes,):
         colours = ListedColormap(["#f2f4f6", "#bcd9ec", "#f6dcab", "#a9d8c5"])
         extent = (0, top, 0, top)

@@ -28,11 +28,13 @@ def main(step: Step) -> None:
             menu_figures.prices(gallery, menus, test)
             menu_figures.offer_map(gallery, menus, test)
         if about(step, problem)["kind"] == "additive" and len(test.items) == 2:
-            menu_figures.two_items(gallery, menus, test, uniform=test.values.max() <= 1)
+            menu_figures.two_items(gallery, menus, test, uniform=about(step, problem)["generated"])
     learning(gallery, step, first)
     if others:
         revenues(gallery, step, "other-problems", {name: tests[name] for name in others})
-        by_items(gallery, step, tests)
+        alike = {p: tests[p] for p in tests if about(step, p)["kind"] == about(step, first)["kind"]}
+        if len({len(test.items) for test in alike.values()}) > 1:
+            by_items(gallery, step, alike)
     ablations(gallery, step, first, set(tests))
     for paths in (job / "paths.npy" for job in step.inputs("flow")):
         if paths.exists():

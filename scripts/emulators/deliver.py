@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 
-from optatlas.core.intervals import mean_interval, ratio_interval
+from optatlas.core.intervals import size_interval, ratio_interval
 from optatlas.emulators.fields import SPACE, Field
 from optatlas.emulators.metrics import ratio_of_means
 from optatlas.formats.tables import write_table
@@ -50,7 +50,7 @@ def main(step: Step) -> None:
         frames = rollouts(rival[0]) if rival else data.frames("test", baseline)
         assert frames is not None
         other, verdict = data.errors(frames, truth), " Without a reference, ξ is undefined."
-        headline = Headline(f"Relative error at step {last}", mean_interval(own[:, last]))
+        headline = Headline(f"Relative error at step {last}", size_interval(own[:, last]))
     if not own[:, last].mean() < still[:, last].mean():
         warnings.append(f"At step {last} the model does no better than keeping the first frame.")
     if len(truth) < FEW_TRAJECTORIES:

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from optatlas.core.intervals import exact, mean_interval, ratio_interval
+from optatlas.core.intervals import exact, size_interval, ratio_interval
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, Source, judge, untested
@@ -45,7 +45,7 @@ def main(step: Step) -> None:
     own = everything[everything["method"] == method]
     l2 = table[table["method"] == method].groupby("layout")["l2"].mean()
     Findings(
-        Headline("Print error (L2) on generated clips", mean_interval(l2), "nm²"),
+        Headline("Print error (L2) on generated clips", size_interval(l2), "nm²"),
         method,
         baseline,
         compare(ratio(table, "l2", method, baseline), 1, higher_is_better=False)

@@ -174,3 +174,11 @@ def test_a_case_keeps_its_limits_and_quotes_new_bids(optatlas, tmp_path):
     optatlas(tmp_path, "apply", case, bids, "--out", "quotes.csv")
     paid = load_menu(case / "menu.json").sell(read_bids(bids).buyers).payments
     assert pd.read_csv(tmp_path / "quotes.csv")["price"].tolist() == pytest.approx(paid)
+
+
+def test_two_uniform_items_are_drawn_beside_the_known_optimum(optatlas, tmp_path):
+    problems = "{regions-10: null, two: {distribution: additive, items: 2, buyers: 200}}"
+    keys = [f"problems={problems}", "methods=[grand_bundle]", "seeds=[0]"]
+    optatlas(tmp_path, "run", "auctions", "--size=smoke", *(f"--set={key}" for key in keys))
+    page = (tmp_path / "results/benchmarks/smoke/auctions/report.html").read_text()
+    assert "the known optimum for uniform values" in page

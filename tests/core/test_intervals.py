@@ -51,3 +51,10 @@ def test_quartiles_count_diverged_runs():
 @pytest.mark.parametrize("estimate", [intervals.mean_interval, intervals.median_quartiles])
 def test_one_sample_bounds_nothing(estimate):
     assert estimate([3.0]) == intervals.Estimate(3.0, -math.inf, math.inf)
+
+
+def test_the_interval_of_a_mean_size_stops_at_zero():
+    spread, tight = [1, 2, 30], [10, 11, 12]
+    assert intervals.mean_interval(spread).low < intervals.size_interval(spread).low == 0
+    assert intervals.size_interval(spread).high == intervals.mean_interval(spread).high
+    assert intervals.size_interval(tight) == intervals.mean_interval(tight)

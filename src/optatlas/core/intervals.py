@@ -1,7 +1,7 @@
 """Estimates with intervals. All are 95% two-sided, except the quartiles."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -39,6 +39,12 @@ def mean_interval(samples: ArrayLike) -> Estimate:
     with np.errstate(invalid="ignore"):
         error = float(values.std(ddof=1)) / math.sqrt(count) if count > 1 else math.nan
         return _student(float(values.mean()) if count else math.nan, error, count - 1, count)
+
+
+def size_interval(samples: ArrayLike) -> Estimate:
+    """The mean of sizes, such as errors. Its interval stops at 0, as they do."""
+    mean = mean_interval(samples)
+    return replace(mean, low=max(mean.low, 0.0)) if math.isfinite(mean.low) else mean
 
 
 def ratio_interval(numerators: ArrayLike, denominators: ArrayLike) -> Estimate:

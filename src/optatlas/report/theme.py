@@ -122,7 +122,8 @@ def _plain_log_labels(axes: Any) -> None:
         if isinstance(axis.get_major_formatter(), ticker.LogFormatter):
             axis.set_major_formatter(ticker.StrMethodFormatter("{x:g}"))
             low, high = sorted(axis.get_view_interval())
-            narrow = axis.get_scale() == "log" and high < 20 * low
+            decades = sum(low <= tick <= high for tick in axis.get_majorticklocs())
+            narrow = axis.get_scale() == "log" and (high < 20 * low or decades < 2)
             if narrow:
                 axis.set_minor_locator(ticker.LogLocator(subs=(2, 3, 5)))
             minor = ticker.StrMethodFormatter("{x:g}") if narrow else ticker.NullFormatter()
