@@ -4,7 +4,7 @@ import shutil
 
 import numpy as np
 
-from optatlas.core.intervals import size_interval, ratio_interval
+from optatlas.core.intervals import ratio_interval, size_interval
 from optatlas.emulators.fields import SPACE, Field
 from optatlas.emulators.metrics import ratio_of_means
 from optatlas.formats.tables import write_table

@@ -5,7 +5,7 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from optatlas.core.intervals import exact, size_interval, ratio_interval
+from optatlas.core.intervals import exact, ratio_interval, size_interval
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, Source, judge, untested
