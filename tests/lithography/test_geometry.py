@@ -9,6 +9,7 @@ from scipy.optimize import LinearConstraint, milp
 from optatlas.lithography.defects import find_defects
 from optatlas.lithography.generators import generate_clip, generate_field
 from optatlas.lithography.guard import Guard
+from optatlas.lithography.layout import Layout
 from optatlas.lithography.manufacture import count_shots, rule_violations, smallest_pitch
 from optatlas.lithography.mask_files import load_mask, write_layers
 from optatlas.lithography.settings import MaskRules
@@ -133,6 +134,24 @@ def test_edges_that_break_a_rule_as_drawn_stay_put():
     guard = Guard(tokens, MaskRules(), 60)
     guard.walk(torch.full_like(guard.offsets, 30))
     assert set(tokens.shapes(guard.offsets.numpy()).points[:, 0]) == {-30, 100, 110, 240}
+
+
+@pytest.mark.parametrize(
+    ("origins", "halo", "grown"),
+    [
+        ([(0, 0)], 0, [(10, 10), (190, 190)]),
+        ([(-100, -100)], 100, [(10, 10), (190, 190)]),
+        ([(-100, -100), (100, -100)], 100, [(10, 10), (230, 190)]),
+        ([(-100, -300), (-100, -100)], 100, [(10, -30), (190, 190)]),
+    ],
+)
+def test_a_mask_never_grows_out_of_what_is_simulated(origins, halo, grown):
+    square = Shapes.from_boxes([(30, 30, 170, 170)])
+    tokens = tokenise(square, 200)
+    guard = Guard(tokens, MaskRules(), 60)
+    guard.confine(tokens, Layout(square, square, np.array(origins), 200 + 2 * halo, halo))
+    guard.walk(torch.full_like(guard.offsets, 60))
+    np.testing.assert_array_equal(tokens.shapes(guard.offsets.numpy()).bounds, grown)
 
 
 def test_generated_layouts_are_clean_and_split_by_name():

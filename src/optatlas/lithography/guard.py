@@ -53,13 +53,20 @@ class Guard:
         self._undo_all = Replayed(partial(self._undo, 3), device)
 
     def confine(self, tokens: Tokens, layout: Layout) -> None:
-        """Keep a clip inside its window, half a rule from the edge where it wraps around."""
-        if layout.halo:
-            return
+        """Keep the mask in the cores, half a rule from any side with no core beyond it.
+
+        A clip wraps around there. In a tiled layout nothing out there is simulated, so an assist
+        feature would grow until it printed.
+        """
         lines, outwards, room = tokens.lines, tokens.outwards, np.zeros(len(tokens.lines))
-        for origin, own in zip(layout.origins, layout.members(tokens.middles), strict=True):
-            inside = lines[own] - origin[1 - own % 2]
-            room[own] = np.where(outwards[own] > 0, layout.window - inside, inside)
+        core, corners = layout.core, layout.origins + layout.halo
+        taken = set(map(tuple, corners.tolist()))
+        for (x, y), own in zip(corners.tolist(), layout.members(tokens.middles), strict=True):
+            beside = [(x - core, y), (x + core, y), (x, y - core), (x, y + core)]
+            further = core * np.array([corner in taken for corner in beside])
+            axis, rising = 1 - own % 2, outwards[own] > 0
+            inside = lines[own] - np.array([x, y])[axis]
+            room[own] = np.where(rising, core - inside, inside) + further[2 * axis + rising]
         self._outermost.copy_(
             torch.from_numpy(np.clip(room - (self._rule + 1) // 2, 0, self._reach))
         )
