@@ -1,0 +1,1 @@
+"""What the steps of the first-order studies share."""

@@ -1,0 +1,1 @@
+"""Steps of the online_to_batch study."""

@@ -1,0 +1,45 @@
+"""Judge the benchmark's claims."""
+
+import math
+
+from optatlas.core.intervals import exact
+from optatlas.pipeline.step import Step
+from optatlas.report.findings import Findings, Headline, compare
+from optatlas.report.wording import number
+from scripts.firstorder.results import Results
+from scripts.firstorder.runs import skips
+from scripts.online_to_batch.verdicts import COUNT, VARIANTS, ratio, verdicts
+
+NOTES = (
+    "The method is reconstructed from the paper's abstract and a digest. The tight constants, the "
+    "restart and the growing ball are ours.",
+    "Methods that need a bounded set get a ball of twice the minimiser's length. The gap is looked "
+    "at whenever the gradients have grown by 2%, off the clock and uncounted.",
+)
+
+
+def main(step: Step) -> None:
+    results = Results(step)
+    problems = results.settings("solve")
+    logistic = [n for n, p in problems.items() if p["loss"] == "logistic"]
+    logistic += list(results.settings("solve", "files"))
+    counts = results.table(COUNT, logistic)
+    counts = counts if len(counts) else results.table(COUNT)
+
+    claims, behind = verdicts(results, counts), ratio(counts, VARIANTS, "lbfgs")
+    order = [str(name) for name in counts.median().sort_values().index]
+    method = "universal" if "universal" in order else order[0]
+    baseline = next((name for name in order if name not in (*VARIANTS, method)), None)
+    sentence = "; ".join(
+        f"{step.labels[name]} needs a median of {number(counts[name].median())} gradients"
+        for name in filter(None, (method, baseline))
+    )
+    if behind.low > 1:
+        sentence += f". L-BFGS wins: the best variant needs {number(behind.value)} times as many"
+    headline = Headline("Gradients, as a share of UniXGrad's", ratio(counts, (method,), "unixgrad"))
+    if math.isnan(headline.estimate.value):
+        headline = Headline("Median gradients to the target", exact(counts[method].median()))
+    outcome = compare(ratio(counts, (method,), baseline or ""), 1, higher_is_better=False)
+    Findings(
+        headline, method, baseline, outcome, sentence + ".", claims, [*NOTES, *skips(step)]
+    ).save(step.public)

@@ -1,0 +1,72 @@
+"""Hand over the lowest objective or, among the runs that converged, the cheapest."""
+
+import math
+
+from optatlas.core.intervals import exact
+from optatlas.firstorder.meter import DIVERGED, EXHAUSTED
+from optatlas.pipeline.step import Step
+from optatlas.report.findings import Findings, Headline, Listing, Outcome, compare
+from optatlas.report.wording import number
+from scripts.firstorder.runs import hand_over, outcomes, skips
+
+ADVICE = {
+    EXHAUSTED: "Raise calls or tolerance; scale=true helps where columns differ in size.",
+    DIVERGED: "The function may be unbounded below or undefined there; set l2 or a constraint.",
+}
+
+
+def main(step: Step) -> None:
+    runs = outcomes(step, "fit")
+    case = step.inputs("fit")[0].ticket.settings["case"]
+    least = min(run["value"] for run in runs.values())
+    bound = min(least, max(float(run["bound"]) for run in runs.values()))
+
+    def rank(name: str) -> tuple[bool, float]:
+        run = runs[name]
+        done = run["converged"] and run["value"] - least <= case["tolerance"] * (
+            run["first"] - least
+        )
+        return not done, run["calls"] if done else run["value"]
+
+    method, *others = sorted(runs, key=rank)
+    best, baseline = runs[method], next(iter(others), None)
+    gap = best["value"] - bound
+    sentence = " ".join(
+        f"{step.labels[name]} reached {runs[name]['value']:.10g} in {runs[name]['calls']:,} "
+        f"gradients ({runs[name]['status']})."
+        for name in filter(None, (method, baseline))
+    )
+    outcome: Outcome = "not compared"
+    if baseline:
+        outcome = compare(exact(rank(method) < rank(baseline)), 0)
+        sentence += f" {step.labels[method]} wins." * (outcome == "better")
+    proof = f"The objective is at most {number(gap)} above its minimum."
+    if math.isinf(gap):
+        proof = "No gap can be certified without l2 or a constraint."
+    warnings = []
+    if not best["converged"]:
+        warnings = [
+            f"Not converged: {best['status']}. {proof} {ADVICE.get(best['status'], '')}".strip()
+        ]
+    rows = [
+        [
+            step.labels[name],
+            f"{run['value']:.12g}",
+            number(run["value"] - float(run["bound"])),
+            run["calls"],
+            run["status"],
+        ]
+        for name, run in runs.items()
+    ]
+    columns = ["method", "objective", "its own certified gap", "gradients", "how it ended"]
+    hand_over(step, "fit", method, warnings)
+    Findings(
+        Headline("Objective", exact(best["value"])),
+        method,
+        baseline,
+        outcome,
+        sentence,
+        notes=[best["about"], proof, *skips(step)],
+        warnings=warnings,
+        tables=[Listing("Runs", columns, rows)],
+    ).save(step.public)

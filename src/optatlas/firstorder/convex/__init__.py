@@ -1,0 +1,1 @@
+"""Convex problems: optimistic online-to-batch conversions and their rivals."""

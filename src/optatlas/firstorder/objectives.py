@@ -1,0 +1,82 @@
+"""What the solvers minimise: functions of an array, with gradients and Hessian products."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from optatlas.numerics.lanczos import Product, extreme_eigenpair
+
+
+class Objective(ABC):
+    """A function of a float64 array. Where it has a kink, "gradient" means a subgradient."""
+
+    quadratic = False
+    """Whether the gradient is affine, which allows exact line searches."""
+
+    @abstractmethod
+    def both(self, x: np.ndarray) -> tuple[float, np.ndarray]:
+        """The value and the gradient."""
+
+    def value(self, x: np.ndarray) -> float:
+        """The value alone."""
+        return self.both(x)[0]
+
+    def gradient(self, x: np.ndarray) -> np.ndarray:
+        """The gradient alone."""
+        return self.both(x)[1]
+
+
+class Smooth(Objective):
+    """An objective with a second derivative."""
+
+    @abstractmethod
+    def hessian(self, x: np.ndarray) -> Product:
+        """Products with the Hessian at ``x``, on flat vectors."""
+
+
+class Quadratic(Smooth):
+    """(x - centre)' H (x - centre) / 2, where H is a matrix, a diagonal or a number."""
+
+    quadratic = True
+
+    def __init__(self, curvature: np.ndarray | float, centre: np.ndarray | float = 0.0) -> None:
+        self.curvature, self.centre = np.asarray(curvature, float), centre
+
+    def both(self, x: np.ndarray) -> tuple[float, np.ndarray]:
+        """The value and the gradient."""
+        gradient = self.gradient(x)
+        return float(np.vdot(x - self.centre, gradient)) / 2, gradient
+
+    def gradient(self, x: np.ndarray) -> np.ndarray:
+        """The gradient alone."""
+        return self._times(x - self.centre)
+
+    def hessian(self, x: np.ndarray) -> Product:
+        """Products with H."""
+        return self._times
+
+    def _times(self, v: np.ndarray) -> np.ndarray:
+        return self.curvature @ v if self.curvature.ndim == 2 else self.curvature * v
+
+
+class Combined(Objective):
+    """first + weight * second."""
+
+    def __init__(self, first: Objective, weight: float, second: Objective) -> None:
+        self.first, self.weight, self.second = first, weight, second
+        self.quadratic = first.quadratic and second.quadratic
+
+    def both(self, x: np.ndarray) -> tuple[float, np.ndarray]:
+        """The value and the gradient."""
+        (a, slope_a), (b, slope_b) = self.first.both(x), self.second.both(x)
+        return a + self.weight * b, slope_a + self.weight * slope_b
+
+    def gradient(self, x: np.ndarray) -> np.ndarray:
+        """The gradient alone."""
+        return self.first.gradient(x) + self.weight * self.second.gradient(x)
+
+
+def operator_norm(product: Product, size: int) -> float:
+    """The largest magnitude of a symmetric operator's eigenvalues, to about 0.1%."""
+    squared = extreme_eigenpair(lambda v: product(product(v)), size, largest=True, tolerance=1e-3)
+    return abs(squared.value) ** 0.5

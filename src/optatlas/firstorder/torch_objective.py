@@ -1,0 +1,35 @@
+"""A torch function as an objective on arrays."""
+
+import numpy as np
+import torch
+
+from optatlas.firstorder.objectives import Smooth
+from optatlas.numerics.hessian import Curvature, Function, ScalarFunction
+from optatlas.numerics.lanczos import Product
+
+
+class TorchObjective(Smooth):
+    """``function`` gets a float64 tensor of ``shape`` on ``device``, whatever the array's shape."""
+
+    def __init__(self, function: Function, shape: tuple[int, ...], device: str = "cpu") -> None:
+        self.function = (
+            function if isinstance(function, ScalarFunction) else ScalarFunction(function)
+        )
+        self.shape, self.device = tuple(shape), device
+        self.warnings: tuple[str, ...] = ()
+        """Doubts about the last Hessian."""
+
+    def tensor(self, x: np.ndarray) -> torch.Tensor:
+        """A copy of ``x`` as the function takes it."""
+        return torch.tensor(x.reshape(self.shape), dtype=torch.float64, device=self.device)
+
+    def both(self, x: np.ndarray) -> tuple[float, np.ndarray]:
+        """The value and the gradient."""
+        value, gradient = self.function.gradient(self.tensor(x).requires_grad_())
+        return float(value.detach()), np.array(gradient.cpu().numpy().reshape(x.shape))
+
+    def hessian(self, x: np.ndarray) -> Product:
+        """Products with the Hessian at ``x``, which share one graph."""
+        curvature = Curvature(self.function, self.tensor(x))
+        self.warnings = curvature.warnings
+        return curvature.product
