@@ -1,0 +1,64 @@
+"""Rebuilding a job's problem from its settings, and the picture of its cells."""
+
+from pathlib import Path
+
+import numpy as np
+
+from optatlas.formats.functions import guarded
+from optatlas.formats.points import Points, read_points
+from optatlas.pipeline.step import Step
+from optatlas.transport.cells import CostFunction
+from optatlas.transport.semidiscrete import Problem
+from optatlas.transport.settings import SourceOptions
+from optatlas.transport.sites import merge
+from optatlas.transport.source_files import make_source
+from optatlas.transport.sources import Ball, Box, Sampler, SamplerFunction, Source
+
+PIXELS, DENSITY_BINS, QUANTILES = 480, 96, (0.25, 0.5, 0.75, 0.9)
+
+
+def user_problem(step: Step) -> tuple[Points, Problem]:
+    file, columns = step.setting("file", Path), step.optional("coordinates", tuple[str, ...])
+    points = read_points(file, columns, step.optional("weight", str))
+    merged = merge(points.coordinates, points.weights, str(file))
+    source: Source
+    if sampler := step.optional("sampler", str):
+        source = Sampler(guarded(sampler, SamplerFunction), len(points.names))
+    else:
+        options = step.optional("source_options", SourceOptions) or SourceOptions()
+        named = step.optional("data", Path) or step.optional("law", str) or "box"
+        source = make_source(named, options, points)
+    function = step.optional("cost", str)
+    cost = guarded(function, CostFunction) if function else step.optional("power", float) or 2.0
+    return points, Problem(source, merged.sites, merged.weights, cost)
+
+
+def save_picture(path: Path, problem: Problem, potentials: np.ndarray, names: list[str]) -> None:
+    """For planar problems, what the plot needs: rasters of the cells and of the source."""
+    if problem.dimension != 2:
+        return
+    drawn = problem.source.draw(2**19, np.random.default_rng(0))
+    low, high = problem.source.bounds or np.quantile(drawn, [0.005, 0.995], axis=0)
+    if (high <= low).any():
+        return
+    axes = [np.linspace(a, b, PIXELS) for a, b in zip(low, high, strict=True)]
+    grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
+    rasters = [problem.cells().assign(grid, g) for g in (potentials, 0 * potentials)]
+    density = np.histogram2d(drawn[:, 0], drawn[:, 1], DENSITY_BINS, np.c_[low, high])[0].T
+    contours = []
+    if isinstance(ball := problem.source, Ball):  # the circle of radius √q holds the share q
+        angles = np.linspace(0, 2 * np.pi, 721)
+        circle = ball.radius * np.column_stack([np.cos(angles), np.sin(angles)])
+        circles = (ball.center + q**0.5 * circle for q in QUANTILES)
+        contours = [problem.sites[problem.cells().assign(x, potentials)] for x in circles]
+    np.savez_compressed(
+        path,
+        cells=np.reshape(rasters, (2, PIXELS, PIXELS)),
+        density=0 * density if type(problem.source) is Box else density,
+        extent=np.c_[low, high].ravel(),
+        sites=problem.sites,
+        weights=problem.weights,
+        names=names,
+        contours=contours,
+        quantiles=QUANTILES,
+    )

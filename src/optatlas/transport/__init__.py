@@ -1,0 +1,1 @@
+"""Semi-discrete optimal transport, and perturbed Wasserstein gradient flows."""

@@ -1,0 +1,80 @@
+"""A saved transport map, ``map.json``, which sends new points to sites."""
+
+from dataclasses import asdict, dataclass
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from optatlas.core.errors import InputError
+from optatlas.core.files import atomic, read_json, write_json
+from optatlas.formats.functions import guarded
+from optatlas.transport.cells import Cells, CostFunction
+from optatlas.transport.sites import write_beside
+from optatlas.transport.source_files import read_like
+from optatlas.transport.sources import as_points
+
+MAP = "map.json"
+
+
+@dataclass(frozen=True)
+class TransportMap:
+    """Sites and their potentials."""
+
+    coordinates: list[str]
+    sites: np.ndarray
+    potentials: np.ndarray
+    numbers: np.ndarray
+    """Each site's number in ``potentials.csv``: its place among the input's rows, from 1."""
+    names: list[str] | None
+    """The input's first column of text, if it has one."""
+    power: float | None
+    """None where the cost was a function, which is not stored."""
+
+    def save(self, path: Path) -> None:
+        """Write it as JSON."""
+        write_json(path, asdict(self))
+
+    @classmethod
+    def load(cls, path: Path | str) -> Self:
+        """Read ``map.json``, or the one in a case's folder."""
+        path = Path(path, MAP) if Path(path).is_dir() else Path(path)
+        stored = read_json(path)
+        try:
+            for key in ("sites", "potentials", "numbers"):
+                stored[key] = np.array(stored[key], int if key == "numbers" else float)
+            loaded = cls(**stored)
+            shape = (len(loaded.potentials), len(loaded.coordinates))
+            if loaded.sites.shape != shape or not np.isfinite(loaded.potentials).all():
+                raise ValueError
+        except (KeyError, TypeError, ValueError) as error:
+            raise InputError(f"{path}: is not a whole transport map; run the case again") from error
+        return loaded
+
+    def assign(self, points: ArrayLike, cost: CostFunction | None = None) -> np.ndarray:
+        """Each point's site, as an index into ``sites``."""
+        if (chosen := self.power or cost) is None:
+            raise InputError("this map was made with your own cost; set cost to that function")
+        array = as_points(points, "points")
+        if array.shape[1] != self.sites.shape[1]:
+            raise InputError(f"points of shape {array.shape} do not match {self.coordinates}")
+        return Cells(self.sites, chosen).assign(array, self.potentials)
+
+
+def apply_map(case: Path, file: Path, out: Path, settings: Any) -> str:
+    """``optatlas apply``: the file's rows with their sites as CSV, or the sites' numbers as NPY."""
+    saved = TransportMap.load(case)
+    points = read_like(file, saved.coordinates, settings.coordinates)
+    site = saved.assign(points.coordinates, settings.cost and guarded(settings.cost, CostFunction))
+    if out.suffix.lower() == ".npy":
+        with atomic(out) as partial, partial.open("wb") as stream:
+            np.save(stream, saved.numbers[site])
+    else:
+        added: dict[str, ArrayLike] = {"site": saved.numbers[site]}
+        if saved.names:
+            added["site_name"] = np.array(saved.names)[site]
+        for name, values in zip(saved.coordinates, saved.sites[site].T, strict=True):
+            added[f"site_{name}"] = values
+        write_beside(out, points, added)
+    return f"Sent {len(site):,} points to {len(np.unique(site)):,} sites: {out}"
