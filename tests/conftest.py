@@ -6,6 +6,8 @@ from pathlib import Path
 import pytest
 from hypothesis import HealthCheck, settings
 
+from optatlas.pipeline.warm import serving
+
 REPO = Path(__file__).resolve().parents[1]
 
 # Set before torch or numpy is imported: test workers already fill the cores.
@@ -24,6 +26,13 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.function_scoped_fixture, HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+
+
+@pytest.fixture(scope="session", autouse=True)
+def shared_imports():
+    """One server for all the runs of a worker's tests, where each run would start its own."""
+    with serving():
+        yield
 
 
 @pytest.fixture(scope="session")

@@ -28,8 +28,8 @@ quick:
       sizes: {fno: {width: 8, depth: 4, modes: 8}}
 
 standard:
-  seeds: [0, 1, 2, 3, 4]
-  seeds_per_job: 5
+  seeds: [0, 1, 2]
+  seeds_per_job: 3
   problems:
     burgers:
       equation: burgers

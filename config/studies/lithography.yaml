@@ -18,8 +18,8 @@ quick:
 
 standard:
   seeds: [0, 1, 2]
-  clips: 20
-  field: 8000
+  clips: 10
+  field: 5000
   correction: {steps: null}
   network: {clips: 1280, updates: 400}
   ablation: {clips: 6, budgets: [5, 10, 20, 40, 160], aligned: true}

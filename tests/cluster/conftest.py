@@ -12,6 +12,8 @@ from pathlib import Path
 import psutil
 import pytest
 
+from optatlas.pipeline import warm
+
 # Snakemake's executor drops SLURM_CONF before it calls srun, so the file must be the system's.
 CONF = Path("/etc/slurm/slurm.conf")
 GRES = CONF.with_name("gres.conf")
@@ -135,5 +137,6 @@ def slurm():
 
 @pytest.fixture(autouse=True)
 def executor(monkeypatch):
+    monkeypatch.delenv(warm.ADDRESS, raising=False)
     if plugin := os.environ.get("OPTATLAS_SLURM_PLUGIN"):
         monkeypatch.setenv("PYTHONPATH", os.environ["PYTHONPATH"] + os.pathsep + plugin)

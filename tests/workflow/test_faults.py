@@ -12,6 +12,8 @@ import time
 import pandas as pd
 import pytest
 
+from optatlas.pipeline import warm
+
 RESULT = "results/benchmarks/smoke/auctions"
 SMOKE = ["run", "auctions", "--size", "smoke"]
 TRAINING = [*SMOKE, "--set", "methods=[bundleflow_warm]", "--set", "training.steps=400"]
@@ -30,13 +32,14 @@ def slow(task):
 
 @contextlib.contextmanager
 def started(folder, *arguments):
-    """The command, in a process group of its own that is killed at the end."""
+    """The command and its own server, in a process group that is killed at the end."""
     with (folder / f"output-{time.monotonic_ns()}").open("w+") as output:
         process = subprocess.Popen(
             [sys.executable, "-m", "optatlas", *arguments],
             cwd=folder,
             stdout=output,
             stderr=output,
+            env={key: value for key, value in os.environ.items() if key != warm.ADDRESS},
             start_new_session=True,
         )
         process.said = lambda: (folder / output.name).read_text()

@@ -9,13 +9,14 @@ import venv
 
 import pytest
 
+from optatlas.pipeline import warm
 from optatlas.pipeline.layout import WORKFLOW
 
 BIDS = WORKFLOW / "config/examples/auctions/bids.txt"
 
 
 def call(*command, cwd):
-    environment = {key: value for key, value in os.environ.items() if key != "PYTHONPATH"}
+    environment = {k: v for k, v in os.environ.items() if k not in ("PYTHONPATH", warm.ADDRESS)}
     done = subprocess.run(
         list(map(str, command)), cwd=cwd, env=environment, capture_output=True, text=True
     )

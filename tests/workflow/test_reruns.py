@@ -132,7 +132,7 @@ def test_a_changed_setting_reruns_the_jobs_that_receive_it(checkout):
 
 
 def test_a_setting_spelt_another_way_reruns_nothing(checkout):
-    checkout.configure(training={"steps": "4e1"}, holdout={"test": "0.250"})
+    checkout.configure(training={"steps": "6e1"}, holdout={"test": "0.250"})
     assert checkout.pending() == set()
 
 

@@ -11,6 +11,10 @@ use rule step as publish with:
 dag.keep_light_rules_local(workflow, rules)
 
 
+onstart:
+    dag.start(workflow)
+
+
 onsuccess:
     dag.finish()
 

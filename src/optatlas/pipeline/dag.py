@@ -1,7 +1,9 @@
 """The plan as Snakemake sees it: the functions that the rules are written with."""
 
+import atexit
 import sys
 from collections.abc import Callable, Mapping
+from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
 
@@ -15,6 +17,7 @@ from optatlas.pipeline.plan import Plan
 from optatlas.pipeline.runs import Job
 from optatlas.pipeline.session import Session
 from optatlas.pipeline.values import Places
+from optatlas.pipeline.warm import serving
 
 # Snakemake does not tell a Snakefile that it is only being inspected.
 _INSPECTING = (
@@ -36,6 +39,8 @@ class Dag:
 
     def __init__(self, workflow: Any, config: Mapping[str, Any]) -> None:
         self.root = Path(workflow.modifier.path_modifier.replace_prefix(WORK)).parent
+        self._running = ExitStack()
+        atexit.register(self._running.close)
         try:
             files = [Path(file) for file in workflow.config_settings.configfiles]
             for file in files:
@@ -120,8 +125,14 @@ class Dag:
             getattr(rules, name).rule.group = None  # a rule that may be grouped is never local
             workflow.localrules(getattr(rules, name).rule.name)
 
+    def start(self, workflow: Any) -> None:
+        """Have the jobs of a run on this machine share their imports."""
+        if workflow.local_exec:
+            self._running.enter_context(serving())
+
     def finish(self) -> None:
         """Build the index, and say where it is and what failed."""
+        self._running.close()
         self.session.close()
         print(f"Report: {(self.root / RESULTS / status.INDEX).resolve()}", file=sys.stderr)
         for failure in status.failures(self.root, self.plan.jobs):
