@@ -1,0 +1,1 @@
+"""Steps of the dc_frank_wolfe study."""

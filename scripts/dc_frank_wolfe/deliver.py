@@ -1,0 +1,77 @@
+"""Hand over the best permutation or point."""
+
+from typing import Any
+
+from optatlas.core.intervals import exact
+from optatlas.firstorder.meter import CONVERGED, EXHAUSTED
+from optatlas.pipeline.step import Step
+from optatlas.report.findings import Findings, Headline, Listing, compare
+from optatlas.report.wording import number
+from scripts.firstorder.runs import hand_over, outcomes, skips
+
+
+def main(step: Step) -> None:
+    name = "assign" if step.inputs("assign") else "fit"
+    runs, case = outcomes(step, name), step.inputs(name)[0].ticket.settings["case"]
+    sign = -1 if case["goal"] == "max" else 1
+    least = min(sign * run["value"] for run in runs.values())
+
+    def excess(method: str) -> float:
+        """Values that agree to the tolerance tie."""
+        run = runs[method]
+        above = sign * run["value"] - least
+        return above if above > case["tolerance"] * (run.get("first", least) - least) else 0
+
+    method, *others = sorted(runs, key=lambda m: (excess(m), runs[m]["status"] != CONVERGED))
+    best, baseline = runs[method], next(iter(others), None)
+    outcome = compare(exact(excess(baseline)), 0) if baseline else "not compared"
+    sentence = "; ".join(
+        f"{step.labels[m]} reached {runs[m]['value']:.15g}"
+        for m in filter(None, (method, baseline))
+    )
+    if outcome == "better" and not method.startswith("dcfw"):
+        sentence += f". {step.labels[method]} wins"
+    notes, warnings = [best["about"], *skips(step)], []
+    if name == "assign":
+        sentence += against_known(step, best, sign, method)
+        notes.append("The cost is recomputed on the file's own numbers. It is not proved optimal.")
+    else:
+        notes.append(
+            f"The Frank-Wolfe gap is {number(best['gap'])}. At 0 a point is stationary, no more."
+        )
+    if best["status"] == EXHAUSTED or (name == "fit" and best["status"] != CONVERGED):
+        advice = " Raise calls or seconds." * (best["status"] == EXHAUSTED)
+        warnings.append(f"Not converged: {best['status']}.{advice}")
+    rows = [
+        [step.labels[m], f"{run['value']:.15g}", number(run["seconds"]), run["status"]]
+        for m, run in runs.items()
+    ]
+    label = "Cost" if name == "assign" else "Objective"
+    hand_over(step, name, method, warnings)
+    Findings(
+        Headline(label, exact(best["value"])),
+        method,
+        baseline,
+        outcome,
+        sentence + ".",
+        notes=notes,
+        warnings=warnings,
+        tables=[
+            Listing("Runs", ["method", label.lower(), "seconds to reach it", "how it ended"], rows)
+        ],
+    ).save(step.public)
+
+
+def against_known(step: Step, best: dict[str, Any], sign: int, method: str) -> str:
+    if (known := best["known"]) is None:
+        return ""
+    gap = 100 * sign * (best["value"] - known) / (abs(known) or 1)
+    step.measure(
+        "gap_to_best_known",
+        gap,
+        "%",
+        timed=True,
+        problem=step.inputs("assign")[0].problem,
+        method=method,
+    )
+    return f". The gap to the best known value, {known:.15g}, is {number(gap)}%"

@@ -1,0 +1,206 @@
+"""QAPLIB's .dat and .sln files, named matrices and edge lists."""
+
+import logging
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from pathlib import Path
+from unicodedata import normalize
+
+import numpy as np
+
+from optatlas.core.errors import InputError, listing, suggest
+from optatlas.core.files import write_text
+from optatlas.firstorder.assignment.instance import MAX_ITEMS, Instance
+from optatlas.formats.arrays import list_arrays
+from optatlas.formats.matrices import dense, holds_text, is_matrix_market, read_matrix
+from optatlas.formats.numbers import is_number
+from optatlas.formats.table_shapes import fold
+from optatlas.formats.tables import INDEX, Table, read_table, write_table
+from optatlas.formats.text import read_text, suffix
+
+log = logging.getLogger(__name__)
+_EDGE_SUFFIXES = (".edges", ".edgelist")
+_EDGE_HEADS = (("source", "target"), ("from", "to"), ("node1", "node2"), ("u", "v"))
+_OTHERWISE = "for two matrices set distances, and for other data set problem"
+
+
+def _numbers(path: Path) -> np.ndarray:
+    """All numbers of a file, whatever its lines; as integers if they are all whole."""
+    text = re.sub(r"#.*", "", read_text(path)).replace("\u2212", "-")
+    words = re.findall(r"[^\s,;]+", text)
+    for word in dict.fromkeys(words):
+        if not re.fullmatch(
+            r"[+-]?(\d{1,18}|(\d+\.\d*|\.\d+|\d+(?=[eE]))([eE][+-]?\d\d?)?)", word, re.ASCII
+        ):
+            line = text.count("\n", 0, text.index(word)) + 1
+            raise InputError(
+                f"{path}: row {line}: {word[:30]!r} is not a QAPLIB number; {_OTHERWISE}"
+            )
+    if not words:
+        raise InputError(f"{path}: is empty")
+    return np.array(words, float if re.search(r"[.eE]", text) else np.int64)
+
+
+def read_qaplib(path: Path) -> tuple[Instance, float | None]:
+    """An instance, and the optimum that some copies state after n.
+
+    The file holds n, two n x n matrices and perhaps a third of linear costs.
+    """
+    size, numbers = (everything := _numbers(path))[0], everything[1:]
+    if size != int(size) or not 1 <= size <= MAX_ITEMS:
+        raise InputError(
+            f"{path}: must start with n, from 1 to {MAX_ITEMS}, not {size:g}; {_OTHERWISE}"
+        )
+    n = int(size)
+    count, stated = divmod(len(numbers), n * n)
+    if count not in (2, 3) or stated > 1:
+        raise InputError(
+            f"{path}: n = {n} needs {2 * n * n:,} numbers after it, but has {len(numbers):,}; "
+            f"copy the file again if it is cut off; {_OTHERWISE}"
+        )
+    a, b, *linear = numbers[stated:].reshape(count, n, n)
+    return Instance(a, b, next(iter(linear), None)), numbers[0].item() if stated else None
+
+
+def read_solution(path: Path, instance: Instance) -> np.ndarray:
+    """The permutation of a .sln file, whether it counts from 0 or 1 or is given inverted."""
+    numbers, n = _numbers(path), len(instance)
+    order = numbers[2:] - numbers[2:].min(initial=1)
+    if numbers[0] != n or sorted(order.tolist()) != list(range(n)):
+        raise InputError(f"{path}: must hold n = {n}, a cost and a permutation of 1 to {n}")
+    readings = [order.astype(int), order.argsort()]
+    costs, stated = [instance.cost(reading) for reading in readings], numbers[1].item()
+    choice = int(abs(costs[1] - stated) < abs(costs[0] - stated))
+    if abs(costs[choice] - stated) > 1e-9 * abs(stated):
+        log.warning("%s states %s, but its permutation costs %s", path, stated, costs[choice])
+    return readings[choice]
+
+
+def write_solution(folder: Path, instance: Instance, order: np.ndarray) -> None:
+    """Write ``solution.sln``, counted from 1, and ``assignment.csv`` with the names."""
+    places = " ".join(str(place + 1) for place in order)
+    write_text(folder / "solution.sln", f"{len(order)} {instance.cost(order)}\n{places}\n")
+    names = [instance.places[k] if k < len(instance.places) else "" for k in order]
+    write_table(
+        folder / "assignment.csv", ["item", "place"], zip(instance.items, names, strict=False)
+    )
+
+
+def read_named(path: Path, *, directed: bool = False) -> tuple[np.ndarray, list[str], list[str]]:
+    """A matrix with the names of its rows and columns, if the file has any."""
+    if not holds_text(path):
+        if max((matrix := read_matrix(path)).shape) > MAX_ITEMS:
+            raise InputError(f"{path}: has over {MAX_ITEMS} rows, the limit for an assignment")
+        return dense(matrix), [], []
+    edges = suffix(path) in _EDGE_SUFFIXES
+    table = read_table(path, header=False)
+    first, heads = table.rows[0], list(map(fold, table.rows[0]))
+    ends = next((pair for pair in _EDGE_HEADS if set(pair) <= set(heads)), None)
+    if ends and (ends != ("u", "v") or len(table) not in (len(first), len(first) + 1)):
+        return _edges(read_table(path), directed, [heads.index(end) for end in ends])
+    worded = [not any(map(is_number, column)) for column in zip(*table.rows[1:], strict=True)]
+    if len(first) in (2, 3) and (edges or worded[:2] == [True, True]):
+        titled = len(first) == 3 and not is_number(first[2])
+        return _edges(read_table(path, header=titled), directed, [0, 1])
+    if first[0] and is_number(first[0]):
+        return table.matrix(), [], []
+    body = replace(table, rows=table.rows[1:], lines=table.lines[1:])
+    labelled = (
+        not first[0] or first[0] == INDEX or worded[:1] == [True] or len(first) == len(body) + 1
+    )
+    rows = body.text("1") if labelled else []
+    return body.matrix(body.columns[labelled:]), rows, first[labelled:]
+
+
+def _edges(
+    table: Table, directed: bool, columns: list[int]
+) -> tuple[np.ndarray, list[str], list[str]]:
+    ends = [[normalize("NFKC", row[column]) for column in columns] for row in table.rows]
+    spellings: dict[str, str] = {}
+    for row, pair in enumerate(ends):
+        for column, name in zip(columns, pair, strict=True):
+            if not name:
+                raise table.error(row, table.columns[column], "is empty; name both ends")
+            if (other := spellings.setdefault(fold(name).rstrip("."), name)) != name:
+                problem = f"'{name}' looks like '{other}'; spell them alike, or rename one"
+                raise table.error(row, table.columns[column], problem)
+    index = {name: i for i, name in enumerate(spellings.values())}
+    if not 0 < len(index) <= MAX_ITEMS:
+        raise InputError(f"{table.path}: has {len(index)} nodes, but needs 1 to {MAX_ITEMS}")
+    others = [name for i, name in enumerate(table.columns) if i not in columns and name != INDEX]
+    others = [name for name in others if any(map(is_number, table.text(name)))]
+    others = ["weight"] if "weight" in table else others
+    if len(others) > 1:
+        raise InputError(f"{table.path}: the weights may be in {listing(others)}; name one weight")
+    weights = table.numbers(others[0]) if others else np.ones(len(table))
+    matrix, given = np.zeros((len(index),) * 2), np.zeros((len(index),) * 2, bool)
+    for (u, v), weight in zip(ends, weights, strict=True):
+        matrix[index[u], index[v]] += weight
+        given[index[u], index[v]] = True
+    return matrix if directed else np.where(given, matrix, matrix.T), list(index), list(index)
+
+
+def _square(path: Path, directed: bool) -> tuple[np.ndarray, list[str]]:
+    matrix, rows, columns = read_named(path, directed=directed)
+    if matrix.shape[0] != matrix.shape[1]:
+        raise InputError(
+            f"{path}: has shape {matrix.shape}, but must be square; "
+            "head an edge list with source,target,weight"
+        )
+    return matrix[_positions(path, rows, columns, len(matrix))], columns
+
+
+def _positions(path: Path, have: Sequence[str], want: Sequence[str], count: int) -> list[int]:
+    """Where each wanted name is, so that rows and columns may come in any order."""
+    if not have or not want:
+        return list(range(count))
+    index = {fold(name): i for i, name in enumerate(have)}
+    if len(index) < len(have):
+        raise InputError(f"{path}: two rows or columns have the same name; rename one")
+    for name in want:
+        if fold(name) not in index:
+            raise InputError(f"{path}: has no row or column for '{name}'; {suggest(name, have)}")
+    return [index[fold(name)] for name in want]
+
+
+def read_instance(
+    path: Path,
+    distances: Path | None = None,
+    linear: Path | None = None,
+    fixed: Mapping[str, str] | None = None,
+    *,
+    maximise: bool = False,
+    directed: bool = False,
+) -> tuple[Instance, float | None]:
+    """An instance and any optimum that it states, from one file or from flows and ``distances``."""
+    stated = None
+    if distances:
+        (a, items), (b, places) = _square(path, directed), _square(distances, directed)
+        instance = Instance(a, b, items=items, places=places)
+    elif is_matrix_market(path):
+        raise InputError(f"{path}: holds one matrix; {_OTHERWISE}")
+    elif not holds_text(path):
+        keys = [key for key, shape in list_arrays(path).items() if sum(n > 1 for n in shape) == 2]
+        if len(keys) != 2:
+            raise InputError(f"{path}: does not hold exactly two matrices; {_OTHERWISE}")
+        keys.sort(key=lambda key: not key.lower().startswith(("a", "f")))
+        instance = Instance(dense(read_matrix(path, keys[0])), dense(read_matrix(path, keys[1])))
+    else:
+        instance, stated = read_qaplib(path)
+    if linear:
+        costs, rows, columns = read_named(linear)
+        if costs.shape != (shape := (len(instance.items), len(instance.places))):
+            raise InputError(f"{linear}: has shape {costs.shape}, but items by places is {shape}")
+        costs = costs[_positions(linear, rows, instance.items, shape[0])]
+        instance = replace(
+            instance, linear=costs[:, _positions(linear, columns, instance.places, shape[1])]
+        )
+
+    def find(name: str, names: Sequence[str]) -> int:
+        if name not in names:
+            raise InputError(f"fixed: there is no '{name}'; {suggest(name, names)}")
+        return names.index(name)
+
+    pairs = {find(i, instance.items): find(k, instance.places) for i, k in (fixed or {}).items()}
+    return replace(instance, fixed=pairs, maximise=maximise), stated

@@ -1,0 +1,1 @@
+"""Frank-Wolfe for a difference of convex functions."""

@@ -1,0 +1,104 @@
+"""A run on a DC problem: counted oracles, a trace, and the limit that ended it."""
+
+import math
+from dataclasses import dataclass
+from typing import Any, Protocol
+
+import numpy as np
+
+from optatlas.core.errors import InputError
+from optatlas.firstorder.dc.problem import Problem
+from optatlas.firstorder.meter import CONVERGED, STALLED, Meter, Stop
+
+GRADIENTS, SUBGRADIENTS = "gradients_of_f", "subgradients_of_g"
+
+
+@dataclass(frozen=True)
+class Solution:
+    """Where a run ended."""
+
+    x: np.ndarray
+    value: float
+    gap: float
+    """The Frank-Wolfe gap q of phi there, which bounds the DC gap from above."""
+    status: str
+    """``converged``, or the limit that ended the run."""
+    counts: dict[str, int]
+    """lmo_calls, gradients_of_f and subgradients_of_g."""
+    trace: dict[str, np.ndarray]
+    """Those counts as calls, gradients and subgradients, with seconds, objective and gap."""
+
+
+class Task:
+    """What a method works with. :meth:`lmo` and :meth:`report` end the run.
+
+    Attributes:
+        x: The method's last feasible point. It may set this between reports.
+    """
+
+    def __init__(
+        self, problem: Problem, meter: Meter, tolerance: float, *, traced: bool = True
+    ) -> None:
+        self.problem, self.meter, self.tolerance, self._traced = problem, meter, tolerance, traced
+        self.x, self._first_gap = np.array(problem.start, float), math.nan
+
+    def count(self, *kinds: str) -> None:
+        """Count gradients or subgradients, which have no budget of their own."""
+        for kind in kinds:
+            self.meter.counts[kind] += 1
+
+    def lmo(self, gradient: np.ndarray) -> np.ndarray:
+        """One counted call of the linear minimisation oracle."""
+        self.meter.spend("lmo_calls")
+        if not math.isfinite(gradient.sum()):
+            raise InputError(f"the gradient is NaN or infinite after {self.meter.calls - 1} steps")
+        return self.problem.region.lmo(gradient)
+
+    def report(self, x: np.ndarray, gap: float) -> None:
+        """Offer a feasible point with its Frank-Wolfe gap."""
+        self.x = x
+        if math.isnan(self._first_gap):
+            self._first_gap = gap
+        if self._traced and self.meter.due:
+            self.record(gap)
+        if gap <= self.tolerance * self._first_gap or gap <= 0:
+            raise Stop(CONVERGED)
+
+    def record(self, gap: float) -> float:
+        """Add the last point to the trace, and return its value."""
+        with self.meter.recording() as point:
+            counts = self.meter.counts
+            point.update(objective=self.problem.phi.value(self.x), gap=gap)
+            point.update(gradients=counts[GRADIENTS], subgradients=counts[SUBGRADIENTS])
+        return point["objective"]
+
+
+class DcMethod(Protocol):
+    """A method: it asks ``task.lmo`` and tells ``task.report``, until it is stopped."""
+
+    def __call__(self, task: Any, /) -> object:
+        """Run. What it returns is not used."""
+
+
+def frank_wolfe_gap(problem: Problem, x: np.ndarray) -> float:
+    """q: how far the linearisation of phi at ``x`` can fall inside the set."""
+    gradient = problem.phi.gradient(x)
+    return max(0.0, float(np.vdot(gradient, x - problem.region.lmo(gradient))))
+
+
+def minimize(
+    problem: Problem,
+    method: DcMethod,
+    *,
+    calls: int = 10_000,
+    tolerance: float = 1e-3,
+    seconds: float = math.inf,
+) -> Solution:
+    """Run a method until q is ``tolerance`` times its first value, or for ``calls`` LMO calls."""
+    task = Task(problem, meter := Meter(calls, seconds, 1.05), tolerance)
+    meter.run(lambda: method(task))
+    spent, gap = meter.seconds, frank_wolfe_gap(problem, task.x)
+    value = task.record(gap)
+    meter.trace[-1]["seconds"] = spent
+    counts = {kind: meter.counts[kind] for kind in ("lmo_calls", GRADIENTS, SUBGRADIENTS)}
+    return Solution(task.x, value, gap, meter.status or STALLED, counts, meter.columns())
