@@ -1,0 +1,1 @@
+"""Steps of the perturbed Wasserstein gradient flow study."""

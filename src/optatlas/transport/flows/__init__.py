@@ -1,0 +1,1 @@
+"""Perturbed Wasserstein gradient flows: minimising a function of equal particles."""

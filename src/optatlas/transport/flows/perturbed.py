@@ -1,0 +1,112 @@
+"""The Wasserstein gradient flow, and the perturbations that take it off a saddle."""
+
+import math
+from collections.abc import Callable
+from typing import Any
+
+from torch import Tensor
+
+from optatlas.core.checkpoints import Loop
+from optatlas.transport.flows.curvature import Hessian, Parts
+from optatlas.transport.flows.walk import Point, Walk, norm
+
+
+def isotropic_noise(walk: Walk) -> Tensor:
+    """Independent normals."""
+    return walk.tensor(walk.rng.standard_normal(walk.at.x.shape))
+
+
+def hessian_noise(walk: Walk) -> Tensor:
+    """√N H ζ: an exact sample of the Gaussian process whose covariance operator is H²."""
+    x = walk.at.x
+    copies = 2 if walk.of_a_measure else 1
+    walk.spend(products=copies, gradients=copies)
+    product = (
+        Parts(walk.function, x).interaction if copies == 2 else Hessian(walk.function, x).product
+    )
+    return math.sqrt(len(x)) * walk.tensor(product(walk.rng.standard_normal(x.numel())))
+
+
+def sized(walk: Walk, noise: Tensor) -> Tensor:
+    """The perturbation that the settings make of a sample."""
+    if not walk.settings.rescale_noise:
+        return walk.settings.noise * noise
+    size = norm(noise)
+    return noise * (walk.settings.noise * walk.length / size) if size else noise
+
+
+def leave_saddle(walk: Walk) -> bool:
+    """Move along the full Hessian's least eigenvector, if it curves down, while that helps."""
+    at = walk.at
+    # Half the tolerance, since the certificate calls -delta / 2 a saddle.
+    found = Hessian(walk.function, at.x).certify(walk.eps, walk.delta / 2)
+    walk.spend(products=found.hessian_products, gradients=1)
+    if found.least_eigenvalue > -0.45 * walk.delta:
+        return False
+    direction = walk.tensor(found.direction) * walk.length
+    best, least = 0.0, at.loss
+    for sign in (1, -1):
+        for size in (sign * 2.0**power for power in range(-10, 10)):
+            if (loss := walk.value(at.x + size * direction)) < least:
+                best, least = size, loss
+            elif abs(size) > max(abs(best), 0.1):
+                break
+    if best:
+        walk.kick(best * direction, "eigenvector")
+    return bool(best)
+
+
+def flow(walk: Walk, noise: Callable[[Walk], Tensor] | None, *, escape: bool = False) -> None:
+    """Descend; where the gradient is small, try ``noise``, and undo it if F falls too little.
+
+    That ends the run, unless ``escape`` is set and the point turns out to be a saddle.
+    """
+    trial: dict[str, Any] = {}
+
+    def undone() -> bool:
+        stored = Point(*trial.pop("stored"))
+        if failed := stored.loss - walk.at.loss < walk.gain:
+            walk.go(stored, "rollback")
+            trial["worth_another"] = stored.loss - walk.gain
+        return failed
+
+    for _ in Loop(walk.settings.steps, "step", walk=walk, trial=trial):
+        if walk.at.norm <= walk.eps and "stored" not in trial:
+            if noise and walk.at.loss < trial.get("worth_another", math.inf):
+                trial.update(stored=walk.at, ends=walk.steps + walk.settings.trial_steps)
+                walk.kick(sized(walk, noise(walk)), "perturbation")
+            elif not (escape and leave_saddle(walk)):
+                return
+        moved = walk.descend()
+        if "stored" in trial and (walk.steps >= trial["ends"] or not moved):
+            if undone() and not (escape and leave_saddle(walk)):
+                return
+        elif walk.unbounded or (not moved and walk.at.norm > walk.eps):
+            return
+    if "stored" in trial:
+        undone()
+
+
+def pwgf(walk: Walk) -> None:
+    """Hessian-guided noise, then the least eigenvector where that fails at a saddle."""
+    flow(walk, hessian_noise, escape=True)
+
+
+def pwgf_paper(walk: Walk) -> None:
+    """Hessian-guided noise alone, as published."""
+    flow(walk, hessian_noise)
+
+
+def isotropic(walk: Walk) -> None:
+    """The same trigger and norm, with independent noise."""
+    flow(walk, isotropic_noise)
+
+
+def plain(walk: Walk) -> None:
+    """No perturbation."""
+    flow(walk, None)
+
+
+def eigenvector(walk: Walk) -> None:
+    """No noise: only the least eigenvector."""
+    flow(walk, None, escape=True)
