@@ -1,0 +1,1 @@
+"""Decrease procedures under generalised smoothness, which end at a certified point."""
