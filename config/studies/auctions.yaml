@@ -27,8 +27,12 @@ standard:
   seeds_per_job: 3
   problems:
     regions-50: {items: 50, buyers: 30000}
-    arbitrary-50: {distribution: arbitrary, items: 50, buyers: 30000}
-    regions-10: {items: 10, buyers: 30000}
+    arbitrary-50:
+      distribution: arbitrary
+      items: 50
+      buyers: 30000
+      methods: &few [bundleflow_warm, size_pricing, grand_bundle, random_bundles, rochetnet]
+    regions-10: {items: 10, buyers: 30000, methods: *few}
     two-items: {<<: *two, buyers: 400000, methods: [bundleflow_warm, size_pricing, grand_bundle]}
   training: {menu_size: 256, steps: 800, batch: 128}
   overrides:
