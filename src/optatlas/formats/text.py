@@ -92,17 +92,20 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
 
 
+def likely_encodings(head: bytes) -> list[str]:
+    """The encodings that text which begins with ``head`` may be in, likeliest first."""
+    if marked := [name for mark, name in _MARKS if head.startswith(mark)]:
+        return marked[:1]
+    even, odd = head[:400:2], head[1:400:2]
+    if odd.count(0) > len(odd) / 2 > even.count(0):
+        return ["utf-16-le"]
+    if even.count(0) > len(even) / 2 > odd.count(0):
+        return ["utf-16-be"]
+    return ["utf-8", "cp1252"]
+
+
 def _decode(data: bytes) -> str | None:
-    encodings = [name for mark, name in _MARKS if data.startswith(mark)][:1]
-    if not encodings:
-        even, odd = data[:400:2], data[1:400:2]
-        if odd.count(0) > len(odd) / 2 > even.count(0):
-            encodings = ["utf-16-le"]
-        elif even.count(0) > len(even) / 2 > odd.count(0):
-            encodings = ["utf-16-be"]
-        else:
-            encodings = ["utf-8", "cp1252"]
-    for encoding in encodings:
+    for encoding in likely_encodings(data):
         try:
             return data.decode(encoding)
         except UnicodeDecodeError:

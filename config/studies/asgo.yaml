@@ -1,0 +1,34 @@
+# The asgo benchmark at each size. `optatlas list asgo` explains the keys.
+smoke:
+  seeds: [0, 1]
+  methods: [asgo, adamw]
+  training: {model: {width: 32, blocks: 1}, steps: 10, batch: 4, context: 32, evaluation_windows: 8}
+  tuning: {trials: 2}
+  turns: 0
+  convex_steps: 10
+  convex_draws: 2
+
+quick:
+  seeds: [0]
+  methods: [asgo, adamw, muon, dasgo, shampoo, soap]
+  training: {steps: 50, evaluation_windows: 64}
+  tuning: {trials: 2}
+  turns: 2
+  equal_time: false
+  convex_steps: 100
+
+standard:
+  seeds: [0, 1, 2]
+  seeds_per_job: 3
+  training: {steps: 500}
+  tuning: {trials: 6}
+  turns: 12
+  equal_time: [asgo, adamw, muon]
+
+# The paper trains on OpenWebText: name it in `files`, and set `text.tokenizer` to
+# openai-community/gpt2.
+paper:
+  seeds: [0, 1, 2]
+  training: {model: {preset: base}, steps: 2400, batch: 32, accumulation: 8, context: 256, evaluation_windows: 1024}
+  tuning: {trials: 8, rate: 0.005, factor: 2}
+  turns: 5

@@ -1,0 +1,28 @@
+"""The analysed form against Shampoo and AdaGrad, each at its best rate, on convex problems."""
+
+import numpy as np
+
+from optatlas.pipeline.step import Step
+from optatlas.training import convex
+
+RANKS, CONDITION = (1, 4, 16), 1e3
+RATES = 2.0 ** np.arange(-5, 4)
+
+
+def main(step: Step) -> None:
+    for seed in step.seeds():
+        rng = np.random.default_rng(seed)
+        target = convex.solution(rng)
+        problems = {f"rank {rank}": convex.low_rank(rank, rng) for rank in RANKS}
+        problems["block-diagonal Hessian"] = convex.block_diagonal(CONDITION, rng)
+        for problem, objective in problems.items():
+            unused = "ASGO, right" if problem.startswith("rank") else "Shampoo, summed"
+            for rule in (rule for rule in convex.RULES if rule != unused):
+                found = convex.descend(rule, objective, target, RATES, step.setting("steps", int))
+                best = found.mean_gap.argmin()
+                values = {"mean_gap": found.mean_gap[best], "best_rate": RATES[best]}
+                if rule == "ASGO, left":
+                    values["bound"] = found.bound[best]
+                    values["share_of_bound"] = (found.mean_gap / found.bound).max()
+                for metric, value in values.items():
+                    step.measure(metric, value, problem=problem, method=rule)

@@ -1,0 +1,179 @@
+"""The text of a corpus, as a stream: text files, JSON lines, tables, folders and globs."""
+
+import codecs
+import glob
+import io
+import itertools
+import json
+import logging
+import sysconfig
+from collections.abc import Iterable, Iterator
+from pathlib import Path
+from typing import Any
+
+from optatlas.core.errors import InputError, suggest
+from optatlas.formats.tables import read_table
+from optatlas.formats.text import MAX_TEXT_BYTES, MIB, chunks, likely_encodings, suffix
+
+MAX_FILE_BYTES = 1024 * 1024 * MIB
+JSON_SUFFIXES, TABLE_SUFFIXES = (".jsonl", ".ndjson", ".json"), (".csv", ".tsv")
+log = logging.getLogger(__name__)
+
+
+class _NotText(InputError):
+    pass
+
+
+def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
+
+
+codecs.register_error("optatlas.cp1252", _as_windows_1252)
+
+
+def find_files(source: Path | str, include: str = "**/*") -> list[Path]:
+    """The files of a path or a glob, in name order. A folder gives its visible ones that match."""
+    path = Path(source)
+    if path.is_file():
+        return [path]
+    folder, pattern = (path, include) if path.is_dir() else (Path(), str(source))
+    names = sorted(glob.glob(pattern, root_dir=folder, recursive=True))
+    if files := [folder / name for name in names if (folder / name).is_file()]:
+        return files
+    raise InputError(f"{source}: has no file that matches '{pattern}'; check the path or include")
+
+
+def read_documents(files: list[Path], field: str | None = None) -> Iterator[str]:
+    """Yield the text of ``files`` in pieces, with a newline after each document.
+
+    Args:
+        files: Text, JSON lines or tables, perhaps gzipped. Among several, binary ones are skipped.
+        field: The key or column that holds the text; by default ``text``, or chat ``messages``.
+    """
+    for file in files:
+        try:
+            if suffix(file) in JSON_SUFFIXES:
+                for place, record in json_records(file):
+                    yield from _ended([_text_of(record, field, f"{file}: {place}")])
+            elif suffix(file) in TABLE_SUFFIXES:
+                yield from _column(file, field)
+            else:
+                yield from _ended(_decoded(file))
+        except _NotText:
+            if len(files) == 1:
+                raise
+            log.warning("%s is not text, and is left out", file)
+
+
+def builtin_documents() -> Iterator[str]:
+    """Python's help topics, then the top level of its standard library: about 5 MB."""
+    from pydoc_data.topics import topics
+
+    for key in sorted(topics):
+        yield from _ended([topics[key]])
+    yield from read_documents(find_files(sysconfig.get_path("stdlib"), "*.py"))
+
+
+def _ended(pieces: Iterable[str]) -> Iterator[str]:
+    last = "\n"
+    for last in filter(None, pieces):
+        yield last
+    if not last.endswith("\n"):
+        yield "\n"
+
+
+def _decoded(file: Path) -> Iterator[str]:
+    stream = chunks(file, MAX_FILE_BYTES)
+    head = next(stream, b"")
+    encoding = likely_encodings(head)[0]
+    errors = "optatlas.cp1252" if encoding.startswith("utf-8") else "replace"
+    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(errors), True)
+    first = decoder.decode(head)
+    if "\0" in first[:4096] or head.startswith(b"%PDF"):
+        raise _NotText(f"{file}: is not text; save it as UTF-8 text or JSON lines")
+    yield first
+    yield from map(decoder.decode, stream)
+    yield decoder.decode(b"", final=True)
+
+
+def _lines(file: Path) -> Iterator[str]:
+    rest = ""
+    for piece in _decoded(file):
+        *whole, rest = (rest + piece).split("\n")
+        if len(rest) > MAX_TEXT_BYTES:
+            raise InputError(f"{file}: has a line over {MAX_TEXT_BYTES // MIB} MiB; split it")
+        yield from whole
+    yield rest
+
+
+def json_records(file: Path) -> Iterator[tuple[str, Any]]:
+    """The values of JSON lines or of a JSON list, each with its place, such as "line 3"."""
+    lines = ((n, line) for n, line in enumerate(_lines(file), 1) if line.strip(" \t\x1a"))
+    for number, line in lines:
+        if suffix(file) == ".json" and (line.lstrip().startswith("[") or line.strip() == "{"):
+            whole = _parsed("".join(_decoded_within_limit(file)), file, 1)
+            items = whole if isinstance(whole, list) else [whole]
+            yield from ((f"item {i}", item) for i, item in enumerate(items, 1))
+            return
+        yield f"line {number}", _parsed(line.lstrip("\ufeff"), file, number)
+
+
+def _decoded_within_limit(file: Path) -> Iterator[str]:
+    size = 0
+    for piece in _decoded(file):
+        if (size := size + len(piece)) > MAX_TEXT_BYTES:
+            raise InputError(
+                f"{file}: is one JSON value of over {MAX_TEXT_BYTES // MIB} MiB; "
+                "save it as JSON lines, one document a line"
+            )
+        yield piece
+
+
+def _parsed(text: str, file: Path, number: int) -> Any:
+    try:
+        return json.loads(text.rstrip("\x1a"), strict=False)
+    except (ValueError, RecursionError) as error:
+        number += getattr(error, "lineno", 1) - 1
+        reason = getattr(error, "msg", "nested too deeply, or a number too long")
+        raise InputError(
+            f"{file}: line {number} is not valid JSON ({reason}); correct or delete it"
+        ) from None
+
+
+def _text_of(record: Any, field: str | None, place: str) -> str:
+    value = record
+    if isinstance(record, dict):
+        keys = {key.strip().casefold(): key for key in record}
+        wanted = [field] if field else ["text", "messages"]
+        found = [name if name in record else keys.get(name.casefold()) for name in wanted]
+        if (key := next(filter(None, found), None)) is None:
+            hint = suggest(wanted[0], record)
+            raise InputError(f"{place} has no field '{wanted[0]}'; name one with field: {hint}")
+        value = record[key]
+    if isinstance(value, list):
+        value = "\n".join(_message(message, place) for message in value)
+    if not isinstance(value, str):
+        raise InputError(f"{place} holds {json.dumps(value)[:30]}, not text; correct or delete it")
+    return value.replace("\r\n", "\n").replace("\r", "\n")
+
+
+def _message(message: Any, place: str) -> str:
+    content = message.get("content") or "" if isinstance(message, dict) else None
+    if isinstance(content, list) and all(isinstance(part, dict) for part in content):
+        content = "".join(str(part.get("text", "")) for part in content)
+    if not isinstance(content, str) or "role" not in message:
+        raise InputError(f"{place} has a message without a role and a content; correct it")
+    return f"{message['role']}: {content}"
+
+
+def _column(file: Path, field: str | None) -> Iterator[str]:
+    try:
+        cells = read_table(file, [field or "text"]).text(field or "text")
+    except InputError as error:
+        if field:
+            raise
+        reason = str(error).removeprefix(f"{file}: ")
+        log.warning("%s is read as plain text. To use one column, set field (%s)", file, reason)
+        return _ended(_decoded(file))
+    return itertools.chain.from_iterable(_ended([cell]) for cell in cells)

@@ -1,0 +1,65 @@
+"""What a training step costs with each optimiser."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import torch
+from torch import nn
+
+from optatlas.formats.corpus import Corpus
+from optatlas.training.settings import Training
+from optatlas.training.trainer import backward, clock, device_of, draw_windows
+
+TURN = 10
+"""Steps in a turn: a whole number of every built-in method's intervals."""
+
+
+@dataclass(frozen=True)
+class StepCost:
+    """Seconds a step in each turn, and memory."""
+
+    whole: np.ndarray
+    optimizer: np.ndarray
+    state_bytes: int
+    peak_bytes: int | None
+    """On a GPU: the most that its turns added to what was already allocated."""
+
+
+def step_costs(
+    runs: Mapping[str, tuple[nn.Module, torch.optim.Optimizer]],
+    corpus: Corpus,
+    training: Training,
+    turns: int,
+) -> dict[str, StepCost]:
+    """Train the models in turns, so that changes in the machine's speed hit all alike.
+
+    A first turn is not counted.
+    """
+    seconds = {name: np.zeros((turns + 1, 2)) for name in runs}
+    peaks: dict[str, int] = {}
+    for turn in range(turns + 1):
+        for name, (model, optimizer) in runs.items():
+            device = device_of(model)
+            if on_gpu := device.type == "cuda":
+                torch.cuda.reset_peak_memory_stats(device)
+                before = torch.cuda.memory_allocated(device)
+            for step in range(turn * TURN, (turn + 1) * TURN):
+                start = clock(device)
+                backward(model, draw_windows(corpus.train, training, 0, step), training.clip)
+                middle = clock(device)
+                optimizer.step()
+                seconds[name][turn] += (clock(device) - np.array([start, middle])) / TURN
+            if on_gpu:
+                peaks[name] = torch.cuda.max_memory_allocated(device) - before
+    return {
+        name: StepCost(
+            seconds[name][1:, 0], seconds[name][1:, 1], _state_bytes(optimizer), peaks.get(name)
+        )
+        for name, (_, optimizer) in runs.items()
+    }
+
+
+def _state_bytes(optimizer: torch.optim.Optimizer) -> int:
+    values = (value for state in optimizer.state.values() for value in state.values())
+    return sum(value.nbytes for value in values if isinstance(value, torch.Tensor))

@@ -1,0 +1,1 @@
+"""Optimisers that treat weight matrices as matrices: ASGO, DASGO and their rivals."""

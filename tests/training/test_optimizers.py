@@ -1,0 +1,198 @@
+import copy
+import io
+import math
+from functools import partial
+
+import numpy as np
+import pytest
+import torch
+from torch import nn
+
+from optatlas.training import convex
+from optatlas.training.optim import roots
+from optatlas.training.optim.asgo import ASGO, DASGO, AnalysedASGO
+from optatlas.training.optim.base import split_parameters
+from optatlas.training.optim.methods import asgo
+from optatlas.training.optim.rivals import SOAP, Muon, Shampoo
+
+ITERATED = partial(ASGO, root="newton-schulz")
+ALL = [ASGO, ITERATED, asgo, DASGO, Muon, Shampoo, SOAP, AnalysedASGO]
+
+
+def random(*shape, dtype=torch.float64):
+    return torch.randn(*shape, dtype=dtype, generator=torch.Generator().manual_seed(1))
+
+
+def moved(make, gradients):
+    w = nn.Parameter(torch.zeros_like(gradients[0]))
+    optimizer = make([w])
+    for g in gradients:
+        w.grad = g.clone()
+        optimizer.step()
+    return w.detach()
+
+
+def run(model, optimizer, steps):
+    for step in steps:
+        torch.manual_seed(step)
+        optimizer.zero_grad()
+        loss = optimizer.step(lambda step=step: (x := model.loss(step), x.backward())[0])
+    return loss.item()
+
+
+@pytest.mark.parametrize("shape", [(4, 7), (7, 4), (5, 5)])
+def test_without_memory_the_update_is_the_polar_factor(shape):
+    u, _, v = torch.linalg.svd(g := random(*shape), full_matrices=False)
+    found = moved(partial(ASGO, lr=1, betas=(0, 0), damping=0), [g])
+    torch.testing.assert_close(found, -0.2 * math.sqrt(max(shape)) * u @ v, atol=1e-12, rtol=0)
+
+
+@pytest.mark.parametrize("method", [ASGO, ITERATED, DASGO])
+def test_a_diagonal_gradient_and_the_size_of_an_update(method):
+    found = moved(partial(method, lr=0.5), [torch.diag(torch.tensor([3.0, 4.0]))])
+    torch.testing.assert_close(found, -0.1 * math.sqrt(2) * torch.eye(2))
+    assert moved(method, [random(3, 9)]).square().mean().sqrt() == pytest.approx(0.002)
+
+
+def test_the_update_follows_the_formula_and_ignores_scale_and_rotation():
+    gradients, m, v, w = random(6, 4, 7), 0, 0, 0
+    for g in gradients:
+        m, v = 0.9 * m + 0.1 * g, 0.8 * v + 0.2 * g @ g.T
+        values, vectors = torch.linalg.eigh(v)
+        u = vectors / values.sqrt() @ vectors.T @ m
+        w = 0.999 * w - 0.01 * 0.2 * math.sqrt(28) * u / u.norm()
+    torch.testing.assert_close(moved(partial(ASGO, damping=0), gradients), w)
+    q, r = torch.linalg.qr(random(4, 4)).Q, torch.linalg.qr(random(7, 7)).Q
+    torch.testing.assert_close(
+        moved(ASGO, 1e-9 * q @ gradients @ r), q @ moved(ASGO, gradients) @ r
+    )
+
+
+def test_heads_are_preconditioned_apart():
+    gradients = random(3, 6, 8)
+    found = moved(lambda w: ASGO([{"params": w, "heads": 2}]), gradients)
+    torch.testing.assert_close(found[3:], moved(ASGO, gradients[:, 3:]))
+
+
+def test_the_analysed_form_is_scalar_adagrad_on_a_row_and_matches_the_convex_runs():
+    gradients = random(5, 1, 6)
+    sums = gradients.square().sum(2, keepdim=True).cumsum(0)
+    torch.testing.assert_close(
+        moved(AnalysedASGO, gradients), -0.01 * (gradients / sums.sqrt()).sum(0)
+    )
+    rng = np.random.default_rng(0)
+    target, objective = convex.solution(rng), convex.low_rank(16, rng)
+    optimizer = AnalysedASGO([w := torch.zeros(16, 32, dtype=torch.float64)], 0.5)
+    for _ in range(20):
+        w.grad = torch.tensor(objective(w.numpy()[None] - target)[1][0])
+        optimizer.step()
+    found = convex.descend("ASGO, left", objective, target, np.array([0.5]), 20)
+    np.testing.assert_allclose(found.weights[0], w, atol=1e-9)
+    assert 0.3 < found.mean_gap[0] / found.bound[0] <= 1
+
+
+@pytest.mark.parametrize(("condition", "error"), [(1e2, 1e-5), (1e4, 3e-4), (1e6, 2e-2)])
+def test_newton_schulz_finds_the_root_in_single_precision(condition, error):
+    basis, values = torch.linalg.qr(random(64, 64)).Q, torch.tensor(np.geomspace(1, condition, 64))
+    root = basis * values.rsqrt() @ basis.T
+    found = roots.newton_schulz((basis * values @ basis.T).float(), 0)
+    assert (found - root).norm() < error * root.norm()
+
+
+@pytest.mark.parametrize("method", [ASGO, ITERATED])
+@pytest.mark.parametrize("scale", [1e-12, 1, 1e12])
+def test_a_low_rank_gradient_gives_its_polar_factor(method, scale):
+    u, _, v = torch.linalg.svd(g := random(64, 4) @ random(4, 96), full_matrices=False)
+    found, polar = moved(method, [scale * g.float()]), u[:, :4] @ v[:4]
+    assert (found / found.norm() + polar / 2).norm() < 5e-3
+
+
+@pytest.mark.parametrize("method", ALL)
+def test_zero_gradients_move_nothing(method):
+    assert not moved(partial(method, lr=0.1), torch.zeros(12, 3, 5)).any()
+
+
+@pytest.mark.parametrize("method", [ASGO, ITERATED])
+def test_a_root_that_is_not_finite_is_passed_over(method):
+    optimizer = method([w := torch.zeros(3, 5)])
+    for scale in (1, 1e19):
+        w.grad = scale * 10 * random(3, 5).float()
+        optimizer.step()
+    assert w.isfinite().all()
+    assert optimizer.refused == 1
+
+
+@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
+@pytest.mark.parametrize("method", ALL)
+def test_a_foreign_model_learns_and_resumes_bit_for_bit(foreign, method, dtype):
+    model = foreign().to(dtype)
+    first = run(model, optimizer := method(model, 0.05), [0])
+    run(model, optimizer, range(1, 8))
+    torch.save(optimizer.state_dict(), stream := io.BytesIO())
+    twin = copy.deepcopy(model)
+    resumed = method(twin, 0.05)
+    resumed.load_state_dict(torch.load(io.BytesIO(stream.getvalue()), weights_only=True))
+    assert run(model, optimizer, range(8, 22)) == run(twin, resumed, range(8, 22)) < 0.7 * first
+    assert all(map(torch.equal, model.parameters(), twin.parameters()))
+    kinds = {v.dtype for s in resumed.state.values() for v in s.values() if torch.is_tensor(v)}
+    assert kinds == {torch.float32}
+
+
+def test_routing_schedulers_and_the_adam_part(foreign):
+    model = foreign()
+    assert split_parameters(model)[0] == [
+        model.conv.weight,
+        model.unused.weight,
+        model.hidden.weight,
+    ]
+    optimizer = ASGO(model)
+    scheduler = torch.optim.lr_scheduler.OneCycleLR(optimizer, 0.1, total_steps=5)
+    run(model, optimizer, [0])
+    scheduler.step()
+    assert optimizer.state[model.conv.weight]["gram"].shape == (1, 8, 8)
+    assert "square" in optimizer.state[model.table.weight]
+    assert model.unused.weight not in optimizer.state
+    adam = partial(torch.optim.Adam, lr=0.01, betas=(0.9, 0.95))
+    for ours in (partial(ASGO, max_side=2), lambda w: ASGO([("wte.weight", w[0])])):
+        torch.testing.assert_close(moved(ours, random(4, 3, 5)), moved(adam, random(4, 3, 5)))
+
+
+def test_a_matrix_without_a_gradient_leaves_its_stack_and_comes_back():
+    gradients, weights = random(12, 2, 3, 5), [torch.zeros(3, 5, dtype=torch.float64) for _ in "ab"]
+    optimizer = ASGO(weights)
+    for step, pair in enumerate(gradients):
+        weights[0].grad = None if step in (2, 3) else pair[0]
+        weights[1].grad = None if step in (6, 7) else pair[1]
+        optimizer.step()
+    torch.testing.assert_close(weights[0], moved(ASGO, gradients[[0, 1, *range(4, 12)], 0]))
+    torch.testing.assert_close(weights[1], moved(ASGO, gradients[[*range(6), *range(8, 12)], 1]))
+
+
+def test_rivals_agree_with_their_oracles():
+    import pytorch_optimizer
+
+    gradients = random(14, 6, 6, dtype=torch.float32)
+    muon = partial(torch.optim.Muon, lr=0.01, adjust_lr_fn="match_rms_adamw")
+    ours, theirs = (moved(make, gradients[:, :4]) for make in (Muon, muon))
+    assert (ours - theirs).norm() < 0.03 * theirs.norm()  # torch's is in bfloat16
+    ours, theirs = (
+        moved(partial(make, lr=0.01, weight_decay=0), gradients)
+        for make in (SOAP, pytorch_optimizer.SOAP)
+    )
+    assert (ours - theirs).norm() < 0.03 * theirs.norm()
+    u, _, v = torch.linalg.svd(g := random(5, 5))
+    torch.testing.assert_close(moved(partial(Shampoo, lr=1, damping=0), [g]), -0.2 * 5**0.5 * u @ v)
+
+
+@pytest.mark.parametrize("bad", [{"lr": -1}, {"betas": (0.9, 1)}, {"interval": 0}, {"root": "x"}])
+def test_bad_settings_are_refused(bad):
+    with pytest.raises(ValueError, match=next(iter(bad))):
+        ASGO([torch.zeros(2, 2)], **bad)
+
+
+@pytest.mark.gpu
+def test_a_gpu_agrees_with_the_cpu():
+    gradients = random(5, 16, 32).float()
+    with torch.autocast("cuda", torch.bfloat16):
+        found = moved(ASGO, gradients.cuda()).cpu()
+    torch.testing.assert_close(found, moved(ASGO, gradients), atol=1e-5, rtol=1e-3)
