@@ -1,0 +1,1 @@
+"""Extent measures of point clouds: kernels that keep every width, and enclosing shapes."""

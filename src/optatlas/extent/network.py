@@ -1,0 +1,211 @@
+"""The SumFormer that turns any number of points into k, and its use on large clouds."""
+
+from collections.abc import Iterator
+from itertools import pairwise
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+import torch
+from safetensors import SafetensorError
+from safetensors.torch import load_file, save_file
+from torch import Tensor, nn
+from torch.nn.functional import leaky_relu
+
+from optatlas.core.errors import InputError
+from optatlas.core.files import read_json, write_json
+from optatlas.extent.frames import chunked
+from optatlas.extent.kernels import Task
+from optatlas.extent.settings import Architecture, NetworkSpec
+from optatlas.extent.widths import even_directions
+
+WEIGHTS, DESCRIPTION = "model.safetensors", "model.json"
+ROWS, MAX_ATTENTION_POINTS, SHARPNESS = 4096, 2**15, 100.0
+FAINTEST = 40.0
+"""Weights stop at exp(-40), since subnormal numbers are many times slower."""
+
+
+def mlp(*sizes: int) -> nn.Sequential:
+    """Linear layers with LeakyReLU between them."""
+    layers = [part for a, b in pairwise(sizes) for part in (nn.Linear(a, b), nn.LeakyReLU())]
+    return nn.Sequential(*layers[:-1])
+
+
+class SumFormerBlock(nn.Module):
+    """x_i ← LayerNorm(x_i + ψ(LeakyReLU(A x_i + B σ))), where σ is the mean of the messages."""
+
+    def __init__(self, spec: Architecture) -> None:
+        super().__init__()
+        e, h = spec.embedding, spec.hidden
+        pooled = 256 if spec.deep else h
+        self.phi = mlp(e, *[h] * (3 if spec.deep else 1), pooled)
+        self.a, self.b = nn.Linear(e, h), nn.Linear(pooled, h, bias=False)
+        self.psi, self.norm = mlp(*[h] * (4 if spec.deep else 1), e), nn.LayerNorm(e)
+
+    def messages(self, x: Tensor) -> Tensor:
+        """What each point adds to σ."""
+        return leaky_relu(self.phi(x))
+
+    def update(self, x: Tensor, sigma: Tensor) -> Tensor:
+        """The points' new features."""
+        return self.norm(x + self.psi(leaky_relu(self.a(x) + self.b(sigma))))
+
+    def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
+        """Features [batch, n, e]; ``mask`` [batch, n] is False on padding."""
+        if mask is None:
+            return self.update(x, self.messages(x).mean(1, keepdim=True))
+        shares = (mask / mask.sum(1, keepdim=True)).to(x)
+        return self.update(x, shares[:, None] @ self.messages(x))
+
+
+class TransformerBlock(nn.Module):
+    """Self-attention in place of the mean; its time grows as n²."""
+
+    def __init__(self, spec: Architecture) -> None:
+        super().__init__()
+        heads = 1 if spec.embedding % 4 else 4
+        self.layer = nn.TransformerEncoderLayer(
+            spec.embedding, heads, spec.hidden, dropout=0.0, activation=leaky_relu, batch_first=True
+        )
+
+    def forward(self, x: Tensor, mask: Tensor | None = None) -> Tensor:
+        """As :class:`SumFormerBlock`."""
+        return self.layer(x, src_key_padding_mask=None if mask is None else ~mask)
+
+
+class Processor(nn.Module):
+    """A linear map and some blocks: points [batch, n, d] to features [batch, n, e]."""
+
+    def __init__(self, dimension: int, spec: Architecture) -> None:
+        super().__init__()
+        block = SumFormerBlock if spec.processor == "sumformer" else TransformerBlock
+        self.embed = nn.Linear(dimension, spec.embedding)
+        self.blocks: Any = nn.ModuleList(block(spec) for _ in range(spec.blocks))
+
+    def forward(self, points: Tensor, mask: Tensor | None = None) -> Tensor:
+        """The features."""
+        x = self.embed(points)
+        for block in self.blocks:
+            x = block(x, mask)
+        return x
+
+
+class KernelNetwork(nn.Module):
+    """Scores every point in k columns; a softmax over the points makes each column a point.
+
+    A tuned network adds to its scores those of a nearest-point kernel with learnt directions, so
+    that the blocks need only learn a correction.
+    """
+
+    def __init__(self, spec: NetworkSpec) -> None:
+        super().__init__()
+        self.spec, self.processor = spec, Processor(spec.dimension, spec)
+        self.head = mlp(spec.embedding, *[spec.hidden] * (2 if spec.deep else 1), spec.size)
+        if spec.tuned:
+            directions = even_directions(spec.size, spec.dimension)
+            anchors = np.column_stack([directions, np.full(spec.size, -1 / 6)])
+            self.anchors = nn.Parameter(torch.tensor(anchors.T, dtype=torch.float32).contiguous())
+
+    def scores(self, points: Tensor, features: Tensor) -> Tensor:
+        """[..., n, k]."""
+        if not self.spec.tuned:
+            return self.head(features)
+        lifted = torch.cat([points, points.square().sum(-1, keepdim=True)], -1)
+        return self.head(features) + lifted @ (SHARPNESS * self.anchors)
+
+    def forward(self, points: Tensor, mask: Tensor | None = None) -> Tensor:
+        """The relaxed kernels [batch, k, d] of clouds [batch, n, d]."""
+        scores = self.scores(points, self.processor(points, mask))
+        if mask is not None:
+            scores = scores.masked_fill(~mask[..., None], -torch.inf)
+        weights = (scores - scores.detach().amax(1, keepdim=True)).clamp(min=-FAINTEST).exp()
+        if mask is not None:
+            weights = weights * mask[..., None]
+        return weights.mT @ points / weights.sum(1)[..., None]
+
+    def _streamed(self, points: np.ndarray) -> Iterator[tuple[Tensor, Tensor]]:
+        """Chunks of points with their features, after one pass for each block's mean."""
+        embed, blocks = self.processor.embed, self.processor.blocks
+        sigmas: list[Tensor] = []
+
+        def chunks(rows: int = ROWS) -> Iterator[tuple[Tensor, Tensor]]:
+            for chunk in chunked(points, rows):
+                padded = np.zeros((len(chunk), self.spec.dimension), np.float32)
+                padded[:, : chunk.shape[1]] = chunk
+                x = embed(given := torch.from_numpy(padded).to(embed.weight.device))
+                for block, sigma in zip(blocks, sigmas, strict=False):
+                    x = block.update(x, sigma)
+                yield given, x
+
+        if self.spec.processor == "transformer" and len(points) > MAX_ATTENTION_POINTS:
+            raise InputError(f"a transformer takes {MAX_ATTENTION_POINTS:,} points; use sumformer")
+        if self.spec.processor == "transformer" or len(points) <= ROWS:
+            given, _ = next(chunks(len(points)))
+            yield given, self.processor(given[None])[0]
+            return
+        for block in blocks:
+            total: Any = sum(block.messages(x).sum(0).double() for _, x in chunks())
+            sigmas.append((total / len(points)).float())
+        yield from chunks()
+
+    @torch.inference_mode()
+    def kernel(self, points: np.ndarray, *, relaxed: bool = False) -> np.ndarray:
+        """Each column's best row of one cloud [n, d], or if ``relaxed`` its mean point [k, d].
+
+        Memory does not grow with n. A cloud of fewer coordinates is padded with zeros.
+        """
+        if points.shape[1] > self.spec.dimension:
+            raise InputError(
+                f"the network takes {self.spec.dimension} coordinates and the cloud spans "
+                f"{points.shape[1]}; set dimension={points.shape[1]}"
+            )
+        best = torch.full((self.spec.size,), -torch.inf, device=self.processor.embed.weight.device)
+        rows, totals = torch.zeros_like(best, dtype=torch.long), torch.zeros_like(best).double()
+        sums, done = totals[:, None].repeat(1, self.spec.dimension), 0
+        for given, features in self._streamed(points):
+            scores = self.scores(given, features)
+            top = scores.amax(0)
+            higher = torch.maximum(best, top)
+            if relaxed:
+                kept, weights = (best - higher).exp(), (scores - higher).clamp(min=-FAINTEST).exp()
+                totals, sums = (
+                    totals * kept + weights.sum(0),
+                    sums * kept[:, None] + weights.T @ given,
+                )
+            elif (better := top > best).any():
+                rows[better] = done + scores.T[better].argmax(1)
+            best, done = higher, done + len(given)
+        return ((sums / totals[:, None])[:, : points.shape[1]] if relaxed else rows).cpu().numpy()
+
+    def save(self, folder: Path) -> None:
+        """Write ``model.safetensors`` and ``model.json``."""
+        write_json(folder / DESCRIPTION, self.spec.model_dump())
+        save_file(self.state_dict(), folder / WEIGHTS)
+
+    @classmethod
+    def load(cls, folder: Path | str, device: str = "cpu") -> Self:
+        """Read them from a case's folder."""
+        described = read_json(Path(folder, DESCRIPTION))
+        try:
+            network = cls(NetworkSpec(**described))
+            network.load_state_dict(load_file(Path(folder, WEIGHTS)))
+        except (OSError, RuntimeError, SafetensorError, ValueError) as error:
+            raise InputError(
+                f"{folder}: holds no whole kernel network; run the case again"
+            ) from error
+        return network.to(device).eval()
+
+
+def best_points(task: Task) -> np.ndarray:
+    """Each column's highest-scoring point of the whitened cloud: a true subset."""
+    return task.network.kernel(task.cloud.whitened)
+
+
+def mean_points(task: Task) -> np.ndarray:
+    """The relaxed kernel of the whitened cloud."""
+    return task.cloud.frame.outward(task.network.kernel(task.cloud.whitened, relaxed=True))
+
+
+def unnormalised(task: Task) -> np.ndarray:
+    """The relaxed kernel of the cloud as it is."""
+    return task.network.kernel(task.cloud.points, relaxed=True)

@@ -1,0 +1,72 @@
+"""Training a kernel network, which needs no labels; and the loop that shape models share."""
+
+import math
+from collections.abc import Callable
+
+import numpy as np
+import torch
+from torch import Tensor, nn
+
+from optatlas.core.checkpoints import Loop
+from optatlas.core.seeds import derive_seed
+from optatlas.extent.families import clouds, whiten_batch
+from optatlas.extent.network import KernelNetwork
+from optatlas.extent.settings import NetworkSpec
+from optatlas.extent.widths import unit
+
+WARM_SHARE, WORST_POWER = 0.15, 8
+
+
+def fit(
+    model: nn.Module,
+    loss: Callable[[np.random.Generator], Tensor],
+    steps: int,
+    rate: float,
+    seed: int,
+    slow: tuple[str, ...] = (),
+) -> None:
+    """Adam with one cycle of step sizes and clipped gradients; ``slow`` parameters get a tenth."""
+    named = {name: p for name, p in model.named_parameters() if p.requires_grad}
+    parts = ([p for name, p in named.items() if (name in slow) == flag] for flag in (False, True))
+    optimiser = torch.optim.Adam([{"params": part} for part in parts], fused=True)
+    rng = np.random.default_rng(derive_seed(seed, "batches"))
+    for step in Loop(steps, "training step", model=model, optimiser=optimiser, rng=rng):
+        done = (step + 0.5) / steps
+        factor = min(done / WARM_SHARE, 1) * (1 + math.cos(math.pi * done)) / 2
+        for group, share in zip(optimiser.param_groups, (1, 0.1), strict=True):
+            group["lr"] = share * factor * rate
+        optimiser.zero_grad()
+        loss(rng).backward()
+        nn.utils.clip_grad_norm_(named.values(), 1.0, foreach=True)
+        optimiser.step()
+    model.eval()
+
+
+def width_loss(points: Tensor, kernels: Tensor, directions: Tensor, *, worst: bool) -> Tensor:
+    """The paper's mean gap between the extremes; or a high norm of the relative width errors."""
+    whole, few = directions @ points.mT, directions @ kernels.mT
+    low, high = whole.amin(-1), whole.amax(-1)
+    gaps = (high - few.max(-1).values).abs() + (low - few.min(-1).values).abs()
+    if not worst:
+        return gaps.mean()
+    errors = (gaps / (high - low)).clamp(min=1e-4)  # or a perfect kernel's powers underflow to NaN
+    return torch.linalg.vector_norm(errors, WORST_POWER, dim=-1).mean()
+
+
+def train_network(spec: NetworkSpec, seed: int = 0, device: str = "cpu") -> KernelNetwork:
+    """Train on fresh generated clouds, so that no cloud is seen twice."""
+    with torch.random.fork_rng(devices=[]):
+        torch.manual_seed(derive_seed(seed, "network"))
+        network = KernelNetwork(spec).to(device)
+
+    def loss(rng: np.random.Generator) -> Tensor:
+        batch = clouds(spec.families, spec.batch, spec.points, spec.dimension, rng)
+        drawn = unit(rng.standard_normal((128 if spec.tuned else 64, spec.dimension)))
+        points, directions = (
+            torch.tensor(array, dtype=torch.float32, device=device)
+            for array in (whiten_batch(batch) if spec.tuned else batch, drawn)
+        )
+        return width_loss(points, network(points), directions, worst=spec.tuned)
+
+    fit(network, loss, spec.steps, spec.rate, seed, slow=("anchors",))
+    return network
