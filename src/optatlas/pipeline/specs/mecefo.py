@@ -1,0 +1,152 @@
+"""The mecefo study: its settings, methods and jobs."""
+
+from typing import Any, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError
+
+from optatlas.core.errors import InputError
+from optatlas.core.settings import Settings, explain
+from optatlas.pipeline.runs import Run
+from optatlas.pipeline.specs.asgo import (
+    CORPUS_SUFFIXES,
+    SCORE,
+    TOKENISING,
+    TRAINING,
+    CorpusBenchmark,
+    CorpusCase,
+)
+from optatlas.pipeline.study import LIGHT, Cost, Method, Study
+from optatlas.pipeline.values import UserFile
+from optatlas.training.mecefo.settings import Job, Supervision
+
+Schedule = Literal["low", "mid", "high"]
+_POLICIES = "optatlas.training.mecefo.policies"
+METHODS = {
+    "mecefo": Method(f"{_POLICIES}:mecefo", "MeCeFO"),
+    "mecefo_balanced": Method(f"{_POLICIES}:mecefo_balanced", "MeCeFO, balanced"),
+    "exact": Method(f"{_POLICIES}:exact", "Exact takeover"),
+    "exact_balanced": Method(f"{_POLICIES}:exact_balanced", "Exact, balanced"),
+    "drop": Method(f"{_POLICIES}:drop", "Drop the replica"),
+    "restart": Method(f"{_POLICIES}:restart", "Restart on a spare"),
+    "restart_waiting": Method(f"{_POLICIES}:restart_waiting", "Wait, then restart"),
+    "no_failure": Method(f"{_POLICIES}:exact", "No failure"),
+}
+RANKS = Cost(mem_mb=(3000, 8000, 256000), minutes=(10, 240, 2880), threads=(2, 4, 32), gpu=True)
+
+
+class Quality(Settings):
+    """What failures cost in loss, measured in one process that emulates the ranks."""
+
+    training: dict[str, Any] = {"replicas": 4, "stages": 4}  # noqa: RUF012
+    """The keys in which these runs differ from the real ones."""
+    schedules: tuple[Schedule, ...] = Field(default=("low", "mid", "high"), min_length=1)
+    """MeCeFO's. Other methods meet only the last."""
+    methods: tuple[str, ...] = ("mecefo", "drop")
+    """The built-in methods to emulate; your own always are."""
+
+
+class MecefoBenchmark(CorpusBenchmark):
+    """Recovery policies on real processes, what a degraded block costs, and the loss."""
+
+    training: Job = Job()
+    layouts: tuple[tuple[PositiveInt, PositiveInt], ...] = Field(default=((2, 2),), min_length=1)
+    """The replicas and stages of the real runs, in place of those in training."""
+    schedule: Schedule = "mid"
+    """The failures that they meet."""
+    kills: NonNegativeInt = 20
+    """SIGKILLs at random moments in the drill, which then has two double deaths and a freeze."""
+    widths: tuple[PositiveInt, ...] = Field(default=(128, 512), min_length=1)
+    """Of the timed blocks. Throughput is modelled with the last."""
+    turns: int = Field(default=20, ge=2)
+    """Passes that each is timed for."""
+    rate_steps: tuple[PositiveInt, ...] = Field(default=(1000, 4000, 16000), min_length=2)
+    """Run lengths T of the convergence experiment."""
+    rate_draws: PositiveInt = 8
+    """Its repeats."""
+    quality: Quality | None = Quality()
+    """The runs that measure the loss; null leaves them out."""
+
+
+class MecefoCase(Supervision, Job, CorpusCase):
+    """A model trained on the user's text, through failures."""
+
+    trace: UserFile | None = None
+    """Failures to cause: a table or JSON lines of step or time_s, rank, and event."""
+
+
+def _varied(job: Job, where: str, **changes: Any) -> Job:
+    try:
+        return job.replace(**changes)
+    except ValidationError as error:
+        raise explain(error, f"settings.mecefo.{where}") from None
+
+
+def plan_benchmark(run: Run, settings: MecefoBenchmark) -> None:
+    """Time blocks, run each policy for real, strike a job at random, and emulate a larger one."""
+    corpus, first = settings.plan_corpus(run), settings.seeds[:1]
+    layouts = dict.fromkeys(settings.layouts)
+    jobs = [_varied(settings.training, "layouts", replicas=d, stages=p) for d, p in layouts]
+    timing: dict[str, Any] = {"widths": settings.widths, "turns": settings.turns}
+    draws = range(settings.rate_draws)
+    parts = run.add("parts", seeds=draws, rate_steps=settings.rate_steps, **timing)
+    for method in run.methods:
+        real: dict[str, Any] = {"jobs": jobs, "schedule": settings.schedule}
+        run.add("train", method=method, seeds=first, needs=[corpus, parts], **real)
+    if settings.kills:
+        run.add("drill", seeds=first, needs=[corpus], job=jobs[0], kills=settings.kills)
+    if quality := settings.quality:
+        job = _varied(settings.training, "quality.training", **quality.training)
+        chosen = [m for m in run.methods if m in quality.methods or m not in METHODS]
+        for method in dict.fromkeys(["no_failure", *chosen]):
+            schedules = quality.schedules if method == "mecefo" else quality.schedules[-1:]
+            for seeds in run.seed_blocks:
+                labels: dict[str, Any] = {"method": method, "seeds": seeds}
+                run.add("emulate", **labels, needs=[corpus], job=job, schedules=schedules)
+    run.gather("claims")
+    run.gather("plot")
+
+
+def plan_case(run: Run, case: MecefoCase) -> None:
+    """Each policy meets the trace. With no trace they would train alike, so only the first runs."""
+    if case.trace:
+        from optatlas.training.mecefo.traces import read_trace
+
+        if case.listen is not None:
+            raise InputError("a trace can kill only ranks that the job starts; drop it, or listen")
+        read_trace(case.trace, case.layout)
+    corpus = case.plan_corpus(run)
+    given: dict[str, Any] = {"jobs": [case.part(Job)], "supervision": case.part(Supervision)}
+    for method in run.methods if case.trace else run.methods[:1]:
+        labels: dict[str, Any] = {"problem": run.name, "method": method, "seeds": [case.seed]}
+        run.add("train", **labels, needs=[corpus], trace=case.trace, **given)
+    run.gather("deliver")
+    run.gather("plot")
+
+
+STUDY = Study(
+    name="mecefo",
+    title="Training through node failures (MeCeFO)",
+    purpose="Trains a language model on ranks that may die, and compares ways to carry on.",
+    paper="Hu, He, Yan, Sun, Yuan and Yuan, MeCeFO: Enhancing LLM Training Robustness via "
+    "Fault-Tolerant Optimization, NeurIPS 2025, arXiv 2510.16415.",
+    brings="a corpus, and perhaps a failure trace",
+    gets="model.safetensors, model.json, events.csv",
+    suffixes=CORPUS_SUFFIXES,
+    methods=METHODS,
+    case_methods=("mecefo", "exact_balanced", "drop"),
+    benchmark=MecefoBenchmark,
+    case=MecefoCase,
+    plan_benchmark=plan_benchmark,
+    plan_case=plan_case,
+    costs={
+        "corpus": TOKENISING,
+        "parts": Cost(mem_mb=(1500, 2000, 8000), gpu=True),
+        "train": RANKS,
+        "drill": RANKS,
+        "emulate": TRAINING,
+        "claims": LIGHT,
+        "deliver": LIGHT,
+        "plot": LIGHT,
+    },
+    apply=SCORE,
+)

@@ -1,0 +1,333 @@
+"""The supervisor: it commits each step, and makes a new plan whenever a rank dies or returns.
+
+A step changes no weight until every rank has its gradient and the supervisor has said so. So the
+survivors of any failure agree on the step, and at most that one is done again.
+"""
+
+import logging
+import math
+import os
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+from optatlas.core.errors import InputError, listing
+from optatlas.core.files import write_json
+from optatlas.formats.corpus import open_corpus
+from optatlas.training.mecefo import policies
+from optatlas.training.mecefo.ledger import Commit, Entry, Ledger
+from optatlas.training.mecefo.plans import Node, Plan, Policy, checked_plan
+from optatlas.training.mecefo.roster import Roster
+from optatlas.training.mecefo.settings import Job, Supervision
+from optatlas.training.mecefo.traces import Event
+from optatlas.training.mecefo.units import Unit, assemble
+from optatlas.training.mecefo.wire import Message
+from optatlas.training.model import LanguageModel
+
+log = logging.getLogger(__name__)
+RANKS = "ranks.json"
+_TICK, _GRACE, _USUAL_GAP, _PROGRESS = 0.02, 1.0, 3600.0, 30.0
+
+
+class Supervisor:
+    """Trains on real processes.
+
+    Args:
+        job: The model, the layout and the optimiser.
+        tokens: The folder that ``prepare_corpus`` wrote. Every rank reads it.
+        folder: For checkpoints, likewise. A job that finds its own there carries on from it.
+        policy: What to do while ranks are dead.
+        trace: Failures to cause, by SIGKILL, and recoveries.
+        supervision: How ranks are started and watched.
+        seed: Fixes the first weights and the batches.
+        device: ``cpu`` or ``cuda``.
+        fork: See :class:`Nursery`.
+
+    Attributes:
+        ledger: The events and the steps.
+        step: How many are committed.
+        healthy: Whether every rank took part in the last of them, and none has died since.
+    """
+
+    def __init__(
+        self,
+        job: Job,
+        tokens: Path | str,
+        folder: Path | str,
+        policy: Policy = policies.mecefo,
+        trace: Sequence[Event] = (),
+        supervision: Supervision | None = None,
+        *,
+        seed: int = 0,
+        device: str = "cpu",
+        fork: bool = False,
+    ) -> None:
+        self.job, self._policy, self._settings = job, policy, supervision or Supervision()
+        if trace and self._settings.listen is not None:
+            raise InputError("a trace can kill only ranks that the job starts; drop it, or listen")
+        self._corpus, self._seed, self._fork = open_corpus(tokens), seed, fork
+        self._welcome = {"job": job.model_dump(), "seed": seed, "device": device}
+        self._welcome |= {"tokens": os.path.abspath(tokens), "folder": os.path.abspath(folder)}
+        self.ledger = Ledger(Path(folder), [job.model_dump(), seed, self._corpus.sha256])
+        self.step, self._end, self.healthy = self.ledger.saved_step, job.steps, False
+        self._trace, self._failures = list(trace), [event for event in trace if event.fails]
+        self._ranks, self._blocks = job.layout.ranks, range(job.layout.blocks)
+        self._generation, self._plan, self._members = 0, Plan(), list[int]()
+        self._holders = [set[int]() for _ in self._blocks]
+        """Who has each block's state as of ``step``."""
+        self._prepared: dict[int, Message] = {}
+        self._saved: dict[int, float] = {}
+        self._starting, self._returns = set[int](), dict[int, float]()
+        self._unsettled: list[Entry] = []
+        self._replan_at: float | None = 0.0
+        self._running = self._restart_due = self._stopping = False
+        self._setbacks, self._complaints = 0, list[str]()
+        self._since, self._reported = time.monotonic(), 0.0
+
+    def stop(self) -> None:
+        """From another thread: finish after the next step."""
+        self._stopping = True
+
+    def run(self, on_start: Callable[[], None] = lambda: None) -> LanguageModel:
+        """Train to the end, and return the model. No rank is left, however this returns.
+
+        ``on_start`` is called once ``roster.address`` is known, and it is safe to start threads.
+        """
+        if self.ledger.saved_step < self._end:
+            self.roster = Roster(self._ranks, self._settings, self._welcome, self._fork)
+            complaint: str | None = "error: the supervisor stopped"
+            try:
+                on_start()
+                self._supervise()
+                complaint = None
+            finally:
+                self.roster.close(complaint)
+                (self.ledger.folder / RANKS).unlink(missing_ok=True)
+        units = [Unit(self.job, self._corpus.vocabulary, 0, i, "cpu") for i in self._blocks]
+        for unit in units:
+            unit.load(self.ledger.folder / str(self.ledger.checkpoint))
+        return assemble(units)
+
+    def _supervise(self) -> None:
+        if self.roster.external:
+            log.info("waiting for %d ranks at %s:%d", len(self._ranks), *self.roster.address)
+        dead = set[int]()
+        while self._trace and self.step and self._is_due(self._trace[0]):  # before a resume
+            dead ^= {self._trace.pop(0).rank}
+        self._start(set(self._ranks) - dead)
+        while self.ledger.saved_step < self._end:
+            for rank, message in self.roster.poll(_TICK):
+                self._hear(rank, message)
+            self._keep_time()
+            due = self._replan_at is not None and time.monotonic() >= self._replan_at
+            if due and not self._starting and self.ledger.saved_step < self._end:
+                self._replan()
+
+    def _note(self, event: str, rank: int | None = None, **more: Any) -> Entry:
+        entry = Entry(self.ledger.now, self.step, event, **more)
+        if rank is not None:
+            entry.rank, entry.pid = rank, self.roster.pids.get(rank)
+            entry.replica, entry.stage = divmod(rank, self.job.stages)
+        self.ledger.entries.append(entry)
+        who = "" if rank is None else f" of rank {rank}"
+        log.info("step %d: %s%s (%s)", self.step, event, who, entry.detail)
+        return entry
+
+    def _start(self, ranks: set[int]) -> None:
+        """Start ranks, and hold the next plan until they are there."""
+        for rank in sorted(ranks - set(self.roster.pids)):
+            self._returns.pop(rank, None)
+            self.roster.start(rank)
+            self._starting.add(rank)
+            self._interrupt()
+
+    def _interrupt(self, delay: float = 0.0) -> None:
+        """End this generation: nothing more that it says counts."""
+        self._generation += 1
+        self._replan_at, self._since = time.monotonic() + delay, time.monotonic()
+        self.healthy = False
+
+    def _died(self, rank: int, why: str, planned: bool = False) -> None:
+        self._unsettled.append(
+            self._note("failure", rank, steps_lost=int(self._running), detail=why)
+        )
+        self.roster.remove(rank)
+        self._starting.discard(rank)
+        self._running = False
+        for holders in self._holders:
+            holders.discard(rank)
+        if not planned and self._settings.rejoin_after is not None:
+            self._returns[rank] = time.monotonic() + self._settings.rejoin_after
+        self._interrupt()
+        self._setback(0 if planned else 1, why)
+
+    def _setback(self, weight: int, why: str) -> None:
+        self._setbacks += weight
+        if self._setbacks > 3 * len(self._ranks) + 6 or len(self._complaints) > 1:
+            why = self._complaints[0] if self._complaints else why
+            raise InputError(f"ranks keep failing at step {self.step}: {why}")
+
+    def _hear(self, rank: int, message: Message) -> None:
+        kind = message["kind"]
+        if kind == "gone":
+            self._died(rank, message["text"])
+        elif kind == "error":
+            self._complaints.append(message["text"])
+            self._died(rank, message["text"])
+        elif kind == "ready":
+            if self._members:
+                self._note("rejoin", rank, detail="a new process")
+            self._starting.discard(rank)
+            if not self._running and self._replan_at is None:
+                self._interrupt()
+        elif message.get("generation") != self._generation:
+            return
+        elif kind == "broken":  # most likely a death, which is about to be noticed
+            self._interrupt(_GRACE)
+            self._setback(1, message["text"])
+        elif kind == "formed":
+            for block in self._blocks:
+                self._holders[block] |= {rank} & set(self._plan.holders(block))
+        elif kind == "saved":
+            self._saved |= dict.fromkeys(message["blocks"], message["seconds"])
+            if message["blocks"] and len(self._saved) == len(self._blocks):
+                self.ledger.adopt(message["name"], self.step, max(self._saved.values()))
+        elif kind == "prepared":
+            self._prepared[rank] = message
+            if len(self._prepared) == len(self._plan.nodes):
+                self._commit()
+
+    def _is_due(self, event: Event) -> bool:
+        if self.step >= self._end:
+            return False
+        if event.timed:
+            return event.at <= self.ledger.now
+        waited = time.monotonic() - self._since if self._stalled else 0.0
+        return (event.at - self.step) * self.ledger.step_seconds() <= waited and (
+            self._stalled or event.at <= self.step
+        )
+
+    @property
+    def _stalled(self) -> bool:
+        """No step can be taken, so the trace goes on at the pace that steps had."""
+        return not self._plan.pipelines and self._replan_at is None
+
+    def _keep_time(self) -> None:
+        while self._trace and not self._starting and self._is_due(self._trace[0]):
+            event = self._trace.pop(0)
+            if not event.fails:
+                self._start({event.rank})
+            elif event.rank in self.roster.pids:
+                self._died(event.rank, "killed by the trace", planned=True)
+        now = time.monotonic()
+        for rank in [rank for rank, at in self._returns.items() if at <= now]:
+            del self._returns[rank]
+            if rank not in self.roster.pids:
+                self.roster.start(rank)  # it joins between two steps, so nothing waits for it
+        absent = set(self._ranks) - set(self.roster.ready)
+        if self._stalled and all(event.fails for event in self._trace):
+            self._start(set() if self.roster.external else absent)
+        awaited = self._starting or (absent if self._stalled and self.roster.external else ())
+        if awaited and now - self._since > self._settings.patience:
+            raise InputError(
+                f"ranks {listing(sorted(awaited))} did not connect within "
+                f"{self._settings.patience:g} s; start them, or raise patience"
+            )
+
+    def _replan(self) -> None:
+        live, ledger = sorted(self.roster.ready), self.ledger
+        plan = checked_plan(self._policy, self.job.layout, frozenset(self._ranks) - set(live))
+        self._restart_due |= plan.restart
+        if self._restart_due and (plan.spare or plan.pipelines):
+            self._note("restart", detail="every rank starts again")
+            self._restart_due, self._holders = False, [set() for _ in self._blocks]
+            self._members = []
+            self.roster.renew()
+            self._start(set(self._ranks))
+            return
+        ledger.start_clock()
+        if plan.pipelines and not all(self._holders):
+            self._holders = [set() for _ in self._blocks]
+            lost, self.step = self.step - ledger.saved_step, ledger.saved_step
+            if ledger.commits:
+                self._note("resume", steps_lost=lost, detail="from the last checkpoint")
+            for entry in self._unsettled[-1:]:
+                entry.steps_lost = (entry.steps_lost or 0) + lost
+        self._describe(plan, live)
+        self._plan, self._members, self._replan_at = plan, live, None
+        self._prepared, self._running = {}, bool(plan.pipelines)
+        gpus = {member.gpu for member in self.roster.ready.values()}
+        orders = {"generation": self._generation, "members": live, "plan": asdict(plan)}
+        orders |= {"step": self.step, "checkpoint": ledger.checkpoint, **self._next(True)}
+        orders |= {"nccl": None not in gpus and len(gpus) == len(live), "sources": self._sources()}
+        for member in self.roster.ready.values():
+            member.wire.send("plan", **orders)
+        write_json(ledger.folder / RANKS, {"pids": self.roster.pids})
+        if len(ledger.entries) == 0:
+            log.info("ranks 0 to %d have pids %s", live[-1], listing(self.roster.pids.values()))
+
+    def _sources(self) -> list[dict[str, Any]]:
+        """For each block: who has it, and who sends it. None is the checkpoint."""
+        kept = [sorted(holders) for holders in self._holders]
+        return [{"kept": k, "from": k[i % len(k)] if k else None} for i, k in enumerate(kept)]
+
+    def _describe(self, plan: Plan, live: list[int]) -> None:
+        usual = {node.rank: node for node in policies.exact(self.job.layout, frozenset()).nodes}
+        before, after = ({node.rank: node for node in p.nodes} for p in (self._plan, plan))
+        for rank in live:
+            old: Node | None = before.get(rank) if rank in self._members else usual[rank]
+            if (new := after.get(rank)) == old:
+                continue
+            if new is None:
+                self._note("idle", rank, detail="it has no blocks")
+            else:
+                blocks = f"blocks {new.blocks[0]} to {new.blocks[-1]}"
+                event = "handback" if new == usual[rank] else "takeover"
+                self._note(event, rank, detail=f"{blocks}, {['exact', 'degraded'][new.degraded]}")
+
+    def _next(self, go: bool) -> dict[str, Any]:
+        """Whether ranks save now, and whether they then take a step."""
+        ledger, between = self.ledger, _USUAL_GAP
+        if self._failures:
+            seconds = ledger.step_seconds() * self.job.steps
+            between = seconds / len(self._failures)
+        interval = self._settings.checkpoint_every or ledger.best_interval(between)
+        saves = go and (self.step >= min(self._end, ledger.saved_step + interval))
+        self._saved = {}
+        name = f"step-{self.step}-generation-{self._generation}"
+        return {"save": name if saves else None, "go": go and self.step < self._end}
+
+    def _commit(self) -> None:
+        reports, self._prepared, ledger = list(self._prepared.values()), {}, self.ledger
+        squares = {block: square for report in reports for block, square in report["squares"]}
+        if not math.isfinite(norm := math.sqrt(math.fsum(squares.values()))):
+            raise InputError(f"training diverged at step {self.step}; lower lr")
+        count, waits = self._plan.micro_batches, [report["waited"] for report in reports]
+        loss = sum(report["loss"] for report in reports) / count
+        checks = [report["validation"] for report in reports if report["validation"] is not None]
+        latency = None if any(map(math.isnan, waits)) else min(waits)
+        ledger.commits.append(
+            Commit(ledger.now, self.step, count, loss, next(iter(checks), None), latency)
+        )
+        self.step += 1
+        self._end = self.step if self._stopping else self._end
+        self._holders = [set(self._plan.holders(block)) for block in self._blocks]
+        joining = len(self.roster.ready) > len(self._members) and self.step < self._end
+        self._running = not joining and not (self._trace and self._changes(self._trace[0]))
+        orders = {"step": self.step - 1, "norm": norm, **self._next(self._running)}
+        for node in self._plan.nodes:
+            self.roster.ready[node.rank].wire.send("commit", **orders)
+        for entry in self._unsettled:
+            entry.seconds_lost = ledger.now - entry.time_s
+        self._unsettled, self._setbacks, self._complaints = [], 0, []
+        self.healthy = len(self._members) == len(self._ranks)
+        if not self._running:
+            self._interrupt()
+        if ledger.now > self._reported + _PROGRESS:
+            self._reported = ledger.now
+            log.info("step %d/%d, loss %.3f", self.step, self.job.steps, loss)
+
+    def _changes(self, event: Event) -> bool:
+        return self._is_due(event) and event.fails == (event.rank in self.roster.pids)
