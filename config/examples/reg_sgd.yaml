@@ -1,0 +1,6 @@
+# A simulated scan of the Shepp-Logan phantom: raw counts, with the rotation axis off centre.
+cases:
+  reg_sgd:
+    head:
+      input: reg_sgd/counts.csv
+      steps: 3000

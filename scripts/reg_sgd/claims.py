@@ -1,0 +1,43 @@
+"""Judge the benchmark's claims."""
+
+from optatlas.core.intervals import mean_interval, ratio_interval
+from optatlas.pipeline.step import Step
+from optatlas.report.findings import Findings, Headline, compare
+from optatlas.report.wording import number
+from scripts.firstorder.results import Results
+from scripts.firstorder.runs import skips
+from scripts.reg_sgd import verdicts
+
+VARIANTS = ("reg_sgd", "theory", "fast_decay")
+NOTES = (
+    "Only the paper's abstract and opening could be read. The conditions and rates are "
+    "reconstructed, and the default schedule is ours.",
+    "Errors are relative, and to the solution of least norm unless they say truth. LSQR, SART and "
+    "back-projection start from zero. A pass is one product with A and one with its transpose.",
+)
+
+
+def main(step: Step) -> None:
+    results = Results(step)
+    errors = results.table("error", verdicts.first(results, start="random"))
+    errors = errors if len(errors) else results.table("error")
+    order = [str(name) for name in errors.mean().sort_values().index]
+    method = "reg_sgd" if "reg_sgd" in order else order[0]
+    baseline = next((name for name in order if name not in (*VARIANTS, method)), None)
+    shown = dict.fromkeys(name for name in (method, "sgd", baseline) if name in order)
+    sentence = f"On {errors.index[0][0]} the error is " + ", ".join(
+        f"{number(errors[name].mean())} for {step.labels[name]}" for name in shown
+    )
+    pair = errors.reindex(columns=[method, baseline]).dropna()
+    outcome = compare(ratio_interval(pair[method], pair[baseline]), 1, higher_is_better=False)
+    if baseline and outcome == "worse":
+        sentence += f". {step.labels[baseline]} wins"
+    Findings(
+        Headline("Distance to the least-norm solution", mean_interval(errors[method].dropna())),
+        method,
+        baseline,
+        outcome,
+        sentence + ".",
+        [*verdicts.runs(results), *verdicts.rates(results)],
+        [*NOTES, *skips(step)],
+    ).save(step.public)

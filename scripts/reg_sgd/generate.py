@@ -1,0 +1,14 @@
+"""Find each problem's solution of least norm, with a solver that is not under test."""
+
+import numpy as np
+
+from optatlas.firstorder.inverse.problems import least_norm
+from optatlas.pipeline.runs import slug
+from optatlas.pipeline.step import Step
+from scripts.reg_sgd.instances import instances
+
+
+def main(step: Step) -> None:
+    for built in instances(step):
+        pairs = [[truth, least_norm(built.matrix, truth)] for truth in built.truths]
+        np.save(step / f"{slug(built.name)}.npy", pairs)

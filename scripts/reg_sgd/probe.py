@@ -1,0 +1,90 @@
+"""The rates on f = (x1 + x2 - 1)² / 2 with noisy gradients: exactly, and by sampling."""
+
+import itertools
+from typing import Any
+
+import numpy as np
+from scipy import sparse
+
+from optatlas.firstorder.inverse.kernels import exact_moments
+from optatlas.firstorder.inverse.methods import reg_sgd
+from optatlas.firstorder.inverse.schedule import Schedule, check
+from optatlas.firstorder.inverse.settings import Tuning
+from optatlas.firstorder.inverse.system import System
+from optatlas.firstorder.inverse.task import solve
+from optatlas.pipeline.step import Step
+from scripts.firstorder.runs import trace
+
+SCHEDULES = {
+    "p = 1/7, q = 4/7": Schedule(0.5, 1, 1 / 7, 4 / 7),
+    "p = 1/9, q = 2/3": Schedule(0.5, 1, 1 / 9, 2 / 3),
+    "p = 1/3, q = 2/3": Schedule(0.5, 1, 1 / 3, 2 / 3),
+    "p = 1/4, q = 5/8": Schedule(0.5, 1, 1 / 4, 5 / 8),
+    "p = 2/3, q = 2/3": Schedule(0.5, 1, 2 / 3, 2 / 3),
+    "no penalty, q = 2/3": Schedule(0.5, 0),
+}
+COPIES = 100
+EIGENVALUES, SOLUTION, START = np.array([[2, 0], [0.5**0.5, 0], [1, 1]])
+
+
+def exponent(steps: np.ndarray, values: np.ndarray) -> float:
+    """r in values ~ k^-r, over the last tenfold of the steps."""
+    late = steps >= steps[-1] / 10
+    return -float(np.polyfit(np.log(steps[late]), np.log(values[late]), 1)[0])
+
+
+def main(step: Step) -> None:
+    horizon, count = step.setting("horizon", int), step.setting("grid", int)
+    marks = np.unique(np.geomspace(1, horizon, 101).round().astype(int))
+
+    def exactly(schedule: Schedule) -> list[np.ndarray]:
+        return [
+            m[marks - 1] for m in exact_moments(schedule, EIGENVALUES, SOLUTION, START, 1, horizon)
+        ]
+
+    for name, schedule in SCHEDULES.items():
+        found, promised = exactly(schedule), check(schedule)
+        figures = {"squared_distance": found[0][-1]}
+        sampled = sample(schedule, horizon) if promised.converges else None
+        for kind, values in zip(("distance", "objective"), found, strict=True):
+            figures[f"{kind}_exponent"] = exponent(marks, values)
+            if (least := getattr(promised, kind)) is not None and sampled:
+                figures[f"{kind}_sampled"] = exponent(sampled["calls"], sampled[kind])
+                figures[f"{kind}_guaranteed"] = least
+        for metric, value in figures.items():
+            step.measure(metric, value, problem=name, method="reg_sgd")
+        trace(step, "squared_distance", found[0], {"steps": marks}, name)
+
+    rows = []
+    for p, q in itertools.product(np.arange(1, count + 1) / (count + 1), repeat=2):
+        promised = check(schedule := Schedule(0.5, 1, p, q))
+        found_rate = exponent(marks, exactly(schedule)[0])
+        rows.append([p, q, found_rate, promised.distance or np.nan, promised.converges])
+    paths = [path(SCHEDULES[name]) for name in ("p = 1/3, q = 2/3", "no penalty, q = 2/3")]
+    np.savez(step / "probe.npz", grid=rows, reg_sgd=paths[0], sgd=paths[1])
+
+
+def run(schedule: Schedule, starts: np.ndarray, steps: int, sigma: float) -> dict[str, np.ndarray]:
+    """Independent copies of the problem, side by side in one system."""
+    system = System(sparse.kron(sparse.eye_array(len(starts)), [[1.0, 1]]), np.ones(len(starts)), 1)
+
+    def watch(x: np.ndarray) -> dict[str, float]:
+        pairs = x.reshape(-1, 2)
+        gap, distance = np.mean((pairs.sum(1) - 1) ** 2) / 2, 2 * np.mean((pairs - 0.5) ** 2)
+        return {"objective": float(gap), "distance": float(distance), "x1": x[0], "x2": x[1]}
+
+    keys: dict[str, Any] = {
+        "start": starts,
+        "tuning": Tuning(**vars(schedule)),
+        "gradient_noise": sigma,
+    }
+    return solve(system, reg_sgd, steps=steps, watch=watch, **keys).trace
+
+
+def sample(schedule: Schedule, steps: int) -> dict[str, np.ndarray]:
+    return run(schedule, np.tile([2**0.5, 0], (COPIES, 1)), steps, 1)
+
+
+def path(schedule: Schedule) -> np.ndarray:
+    columns = run(schedule, np.array([[2.0, -0.5]]), 20_000, 0.3)
+    return np.column_stack([columns["x1"], columns["x2"]])

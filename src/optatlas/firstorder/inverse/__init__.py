@@ -1,0 +1,1 @@
+"""Linear inverse problems: SGD with vanishing Tikhonov regularisation, and its rivals."""

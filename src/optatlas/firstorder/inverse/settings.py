@@ -1,0 +1,41 @@
+"""The keys of a schedule, and of a scan."""
+
+from typing import Literal
+
+from pydantic import Field, NonNegativeFloat, NonNegativeInt, PositiveFloat, PositiveInt
+
+from optatlas.core.settings import Settings
+
+
+class Tuning(Settings):
+    """A schedule whose constants follow from the matrix unless they are given."""
+
+    p: float = Field(default=1 / 3, ge=0, le=2)
+    """The penalty is strength u^-p, where u = (k + offset) / (1 + offset) at step k."""
+    q: float = Field(default=2 / 3, ge=0, le=2)
+    """The step is step u^-q."""
+    step: PositiveFloat | None = None
+    """The first step; null is 1 / L_b, where L_b is the smoothness of the steepest block."""
+    strength: NonNegativeFloat | None = None
+    """The first penalty; null is 0.01 L, where L is the matrix's squared norm."""
+    offset: NonNegativeFloat | None = None
+    """About how many steps pass before both decay; null is 100 L_b / L."""
+    floor: NonNegativeFloat = 0
+    """The least penalty."""
+
+
+class ScanKeys(Settings):
+    """What a sinogram's file may leave unsaid."""
+
+    layout: Literal["angles_first", "detectors_first"] | None = None
+    """Sinogram: angles_first or detectors_first; null tells from the data."""
+    span: PositiveFloat | None = None
+    """Sinogram: the degrees that evenly spaced angles cover; null tells 180 from 360."""
+    axis: NonNegativeFloat | None = None
+    """Sinogram: the detector, from 0, that the rotation axis falls on; null finds it."""
+    row: NonNegativeInt | None = None
+    """Sinogram: the slice of a stack of projections, from 0; null is the middle one."""
+    binning: PositiveInt | None = None
+    """Sinogram: the detectors to average into one pixel; null keeps the side at most 160."""
+    counts: bool | None = None
+    """Sinogram: whether it holds raw counts, not attenuation; null tells from the data."""

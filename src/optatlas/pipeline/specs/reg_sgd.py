@@ -1,0 +1,175 @@
+"""The reg_sgd study: its settings, methods and jobs."""
+
+from typing import Literal, Self
+
+from pydantic import (
+    Field,
+    NonNegativeFloat,
+    PositiveFloat,
+    PositiveInt,
+    field_validator,
+    model_validator,
+)
+
+from optatlas.core.errors import InputError
+from optatlas.core.settings import Settings
+from optatlas.firstorder.inverse.settings import ScanKeys, Tuning
+from optatlas.pipeline.runs import Run
+from optatlas.pipeline.specs.heat_kernels import chosen
+from optatlas.pipeline.specs.online_to_batch import case_keys, refuse_foreign_keys
+from optatlas.pipeline.study import LIGHT, Benchmark, Case, Cost, Method, Study
+from optatlas.pipeline.values import UserFile
+
+_OURS, _RIVALS = "optatlas.firstorder.inverse.methods", "optatlas.firstorder.inverse.baselines"
+METHODS = {
+    "reg_sgd": Method(f"{_OURS}:reg_sgd", "reg-SGD"),
+    "sgd": Method(f"{_OURS}:sgd", "SGD"),
+    "lsqr": Method(f"{_RIVALS}:lsqr", "LSQR"),
+    "back_projection": Method(f"{_RIVALS}:back_projection", "Filtered back-projection"),
+    "theory": Method(f"{_OURS}:theory", "reg-SGD, p=1/7, q=4/7"),
+    "fast_decay": Method(f"{_OURS}:fast_decay", "reg-SGD, p=q=2/3"),
+    "constant": Method(f"{_OURS}:constant", "SGD, constant penalty"),
+    "averaged": Method(f"{_OURS}:averaged_sgd", "Averaged SGD"),
+    "kaczmarz": Method(f"{_OURS}:kaczmarz", "Randomised Kaczmarz"),
+    "sart": Method(f"{_RIVALS}:sart", "SART"),
+}
+
+
+class Instance(Settings):
+    """A generated problem."""
+
+    kind: Literal["ct", "ode"] = "ct"
+    """A scan of the Shepp-Logan phantom, or the source of a differential equation."""
+    size: int = Field(default=32, ge=8)
+    """A scan's side in pixels."""
+    angles: int = Field(default=12, ge=2)
+    """Its projections."""
+    blocks: PositiveInt | None = None
+    """The blocks of rows; null is one for each angle, or 4 for the equation."""
+    steps: int = Field(default=20_000, ge=10)
+    """The steps of a stochastic method."""
+    iterations: PositiveInt = 600
+    """The most iterations of LSQR and SART."""
+    start: Literal["zero", "random"] = "random"
+    """Zeros, or a random vector as long as the solution."""
+    gradient_noise: NonNegativeFloat = 0
+    """The deviation of the noise added to each entry of a gradient."""
+    data_noise: float = Field(default=0, ge=0, lt=1)
+    """The norm of the noise in the data, as a share of the data's."""
+    only: tuple[str, ...] = ()
+    """The built-in methods to run on it; empty is all that are chosen."""
+
+
+class InverseBenchmark(Benchmark):
+    """The distance to the solution of least norm, and the rates at which it falls."""
+
+    problems: dict[str, Instance | None]
+    """The problems, by name; null drops one."""
+    files: tuple[UserFile, ...] = ()
+    """Matrices to add, each with a planted solution and a random start."""
+    horizon: int = Field(default=100_000, ge=100)
+    """The steps of the exact recursion, and of the sampled runs beside it."""
+    grid: int = Field(default=9, ge=3)
+    """The values of p and of q that the recursion is run for."""
+
+
+class InverseCase(ScanKeys, Tuning, Case):
+    """The best solution of the user's system or scan."""
+
+    input: UserFile
+    """A matrix (Matrix Market, NPZ, NPY, MAT, CSV), or a sinogram (NPY, TIFF, Data Exchange)."""
+    data: UserFile | None = None
+    """A matrix's right-hand side, unless the input's archive holds it."""
+    noise: float | Literal["unknown"] | None = None
+    """The norm of the noise in the data as a share of the data's, such as 0.05; unknown stops by
+    held-out rows; null is unknown for a sinogram, and 0 for a matrix."""
+    steps: PositiveInt | None = None
+    """The most steps or iterations of each method; null is from 2,000 to 200,000, by the size."""
+    seconds: PositiveFloat = 60
+    """The most CPU time of one run."""
+    start: UserFile | None = None
+    """An array for the stochastic methods to start from; null is zeros."""
+    blocks: PositiveInt | None = None
+    """A matrix's blocks of rows; null is 16."""
+    angles: UserFile | None = None
+    """Sinogram: a file of its angles, in degrees or radians."""
+
+    @field_validator("noise", mode="before")
+    @classmethod
+    def _is_a_share(cls, given: object) -> object:
+        if given in (None, "unknown"):
+            return given
+        text = str(given).strip()
+        try:
+            share = float(text.removesuffix("%")) / (100 if text.endswith("%") else 1)
+        except ValueError:
+            share = -1
+        if not 0 <= share < 1:
+            raise InputError(
+                f"should be a share of the data's norm, such as 0.05, or unknown (got {given!r})"
+            )
+        return share
+
+    @model_validator(mode="after")
+    def _is_one_kind(self) -> Self:
+        if self.data:
+            owners = dict.fromkeys([*ScanKeys.model_fields, "angles"], ("a sinogram",))
+            refuse_foreign_keys(self, "a matrix", owners)
+        return self
+
+
+def plan_benchmark(run: Run, settings: InverseBenchmark) -> None:
+    """A method's problems share a job, as most take less time than starting Python."""
+    given = {name: problem for name, problem in settings.problems.items() if problem}
+    problems = {name: problem.replace(only=()) for name, problem in given.items()}
+    files = {file.name: file for file in settings.files}
+    for seeds in run.seed_blocks:
+        answers = run.add("generate", seeds=seeds, problems=problems, files=files)
+        for method in run.methods:
+            own = {n: problems[n] for n, p in given.items() if method in chosen(run, p.only)}
+            if own or files:
+                run.add(
+                    "solve", method=method, seeds=seeds, needs=[answers], problems=own, files=files
+                )
+    if not any(job.ticket.step == "solve" for job in run.jobs.values()):
+        raise InputError("settings.reg_sgd: no chosen method runs on any of the problems")
+    run.add("probe", horizon=settings.horizon, grid=settings.grid)
+    run.gather("claims")
+    run.gather("plot")
+
+
+def plan_case(run: Run, case: InverseCase) -> None:
+    """The candidates on the user's problem, then the best of them."""
+    for method in run.methods:
+        if method != "back_projection" or not case.data or case.method:
+            run.add("fit", problem=run.name, method=method, seeds=[case.seed], case=case_keys(case))
+    run.gather("deliver")
+    run.gather("plot_case")
+
+
+STUDY = Study(
+    name="reg_sgd",
+    title="Under-determined systems and tomography (SGD with vanishing regularisation)",
+    purpose="Finds the solution of least norm of a linear system, and reconstructs CT slices.",
+    paper="Kassing, Weissmann and Döring, Controlling the Flow: Stability and Convergence for "
+    "Stochastic Gradient Descent with Decaying Regularization, NeurIPS 2025, arXiv 2505.11434.",
+    brings="a matrix and its data, or a sinogram",
+    gets="solution.npy, and for a scan solution.tif",
+    suffixes=(".mtx", ".npy", ".npz", ".mat", ".csv", ".txt", ".h5", ".hdf5", ".tif", ".tiff"),
+    methods=METHODS,
+    case_methods=("reg_sgd", "lsqr", "back_projection"),
+    benchmark=InverseBenchmark,
+    case=InverseCase,
+    plan_benchmark=plan_benchmark,
+    plan_case=plan_case,
+    costs={
+        "generate": Cost(),
+        "solve": Cost(minutes=(5, 15, 600)),
+        "probe": Cost(),
+        "fit": Cost(mem_mb=(1000, 4000, 4000)),
+        "claims": LIGHT,
+        "deliver": LIGHT,
+        "plot": LIGHT,
+        "plot_case": LIGHT,
+    },
+)
