@@ -4,8 +4,8 @@ import math
 from dataclasses import replace
 
 from optatlas.bayesopt.rules import DELTA
-from optatlas.bayesopt.theory import median_interval, older_exponent
-from optatlas.core.intervals import mean_interval, proportion_interval
+from optatlas.bayesopt.theory import older_exponent
+from optatlas.core.intervals import mean_interval, median_interval, proportion_interval
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, judge, untested
 from optatlas.report.findings import Findings, Headline, Listing, compare

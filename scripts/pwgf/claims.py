@@ -5,8 +5,13 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from optatlas.bayesopt.theory import median_interval
-from optatlas.core.intervals import exact, mean_interval, proportion_interval, ratio_interval
+from optatlas.core.intervals import (
+    exact,
+    mean_interval,
+    median_interval,
+    proportion_interval,
+    ratio_interval,
+)
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, Source, judge, untested
 from optatlas.report.findings import Findings, Headline, Listing, compare

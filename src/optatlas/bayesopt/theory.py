@@ -5,10 +5,9 @@ import math
 import numpy as np
 from numpy.typing import ArrayLike
 
-from optatlas.core.intervals import Estimate, log_slope
+from optatlas.core.intervals import log_slope
 
-_SLOPE_TIMES, _RESAMPLES = 12, 4000
-_FEWEST_PATHS = 6  # the range of fewer holds the median less than 95% of the time
+_SLOPE_TIMES = 12
 
 
 def meets_condition(nu: float, dimension: int) -> bool:
@@ -32,13 +31,3 @@ def late_slope(curve: np.ndarray) -> float:
     """The exponent of a curve with one entry a step, from T/8 to T."""
     times = np.unique(np.geomspace(max(len(curve) / 8, 2), len(curve), _SLOPE_TIMES).round())
     return log_slope(times, np.maximum(curve[times.astype(int) - 1], 1e-300)).value
-
-
-def median_interval(samples: ArrayLike) -> Estimate:
-    """The median with a 95% bootstrap interval: the theorem is about most paths, not the mean."""
-    values = np.asarray(samples, float)
-    if len(values) < _FEWEST_PATHS:
-        return Estimate(float(np.median(values)), -math.inf, math.inf, len(values))
-    medians = np.median(np.random.default_rng(0).choice(values, (_RESAMPLES, len(values))), axis=1)
-    low, high = np.quantile(medians, [0.025, 0.975])
-    return Estimate(float(np.median(values)), float(low), float(high), len(values))

@@ -8,6 +8,8 @@ from numpy.typing import ArrayLike
 from scipy.special import ndtri, stdtrit
 
 UPPER = 0.975
+_RESAMPLES = 4000
+_FEWEST = 6  # the range of fewer samples holds the median less than 95% of the time
 
 
 @dataclass(frozen=True)
@@ -80,6 +82,16 @@ def median_quartiles(samples: ArrayLike) -> Estimate:
     if count == 1:
         return Estimate(quantile(0.5), -math.inf, math.inf)
     return Estimate(quantile(0.5), quantile(0.25), quantile(0.75), count)
+
+
+def median_interval(samples: ArrayLike) -> Estimate:
+    """The median with a 95% bootstrap interval."""
+    values = np.asarray(samples, float)
+    if len(values) < _FEWEST:
+        return Estimate(float(np.median(values)), -math.inf, math.inf, len(values))
+    medians = np.median(np.random.default_rng(0).choice(values, (_RESAMPLES, len(values))), axis=1)
+    low, high = np.quantile(medians, [0.025, 0.975])
+    return Estimate(float(np.median(values)), float(low), float(high), len(values))
 
 
 def proportion_interval(successes: int, trials: int) -> Estimate:
