@@ -1,0 +1,1 @@
+"""Steps of the error_feedback study."""

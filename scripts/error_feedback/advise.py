@@ -1,0 +1,54 @@
+"""What the theory says of the user's problem: steps, rates, certificates and worst cases."""
+
+import math
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from optatlas.core.errors import InputError
+from optatlas.core.files import write_json
+from optatlas.firstorder.feedback.advisor import advise, measured_eps, working_eps
+from optatlas.firstorder.feedback.rates import Setting
+from optatlas.firstorder.feedback.search import search
+from optatlas.formats.gradients import gradient_files, read_gradients
+from optatlas.numerics.compressors import Compressor
+from optatlas.pipeline.step import Step
+from scripts.error_feedback.sources import find_constants, load_problem
+
+
+def main(step: Step) -> None:
+    source, accuracy = step.setting("source", dict[str, Any]), step.setting("accuracy", float)
+    rule, problem = Compressor.parse(step.setting("compressor", str)), load_problem(source)
+    known = find_constants(source, problem)
+    pooled = find_constants(source, problem, pooled=True) if known.workers > 1 else known
+    eps, schemes = working_eps(rule, known.shape), {}
+    for name, c in (("ef", known), ("ef21", known), ("cgd", known), ("gd", pooled)):
+        advice = advise(c.mu, c.L, rule, c.shape, c.workers, accuracy, local=c.local)[name]
+        setting = Setting(name, c.mu, c.L, eps)
+        size = step.optional("size_of_step", float) or setting.best_step
+        found = search(setting, size)
+        proof = {"step": size, "rate_by_formula": float(setting.rate(size)), **asdict(found)}
+        proof |= {"guarantee": found.rate < 1, "worst_case": asdict(setting.worst_case(size))}
+        schemes[name] = asdict(advice) | {"lyapunov": proof}
+        step.measure("certified_step", advice.step, method=name)
+        step.measure("worst_case_rounds", advice.rounds, method=name)
+    content = asdict(known) | {"compressor": str(rule), "eps": eps, "accuracy": accuracy}
+    if file := step.optional("gradients", Path):
+        content["recorded_eps"] = recorded(file, rule, known.shape)
+    write_json(step / "advice.json", content | {"schemes": schemes})
+
+
+def recorded(source: Path, rule: Compressor, shape: tuple[int, ...]) -> dict[str, float]:
+    vectors, size = [], math.prod(shape)
+    for file in gradient_files(source).values() if source.is_dir() else [source]:
+        flat = np.concatenate([array.ravel() for array in read_gradients(file).values()])
+        if len(flat) % size:
+            raise InputError(
+                f"{file}: holds {len(flat):,} numbers, but a gradient of this problem has {size:,}"
+            )
+        vectors += list(flat.reshape(-1, size))
+    if not len(errors := measured_eps(rule, shape, vectors)):
+        raise InputError(f"{source}: holds no gradient that is finite and not zero")
+    return {"count": len(errors), "mean": errors.mean(), "largest": errors.max()}
