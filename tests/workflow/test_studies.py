@@ -13,9 +13,10 @@ from optatlas.pipeline.layout import WORKFLOW
 from optatlas.pipeline.plan import Plan
 from optatlas.pipeline.study import load_study, study_names
 
-pytestmark = pytest.mark.parametrize("study", study_names())
+each_study = pytest.mark.parametrize("study", study_names())
 
 
+@each_study
 def test_smoke_benchmark_gives_a_whole_result(study, optatlas, tmp_path):
     optatlas(tmp_path, "run", study, "--size", "smoke")
     result = tmp_path / "results/benchmarks/smoke" / study
@@ -38,6 +39,7 @@ def test_smoke_benchmark_gives_a_whole_result(study, optatlas, tmp_path):
     assert f"benchmarks/smoke/{study}/report.html" in (tmp_path / "results/report.html").read_text()
 
 
+@each_study
 @pytest.mark.parametrize("size", ["quick", "standard", "paper"])
 def test_every_size_plans(study, size):
     plan = Plan(load_config({"benchmarks": [study], "size": size}), cache=None)
@@ -46,15 +48,17 @@ def test_every_size_plans(study, size):
         assert f"use rule step as {study}_{step} with:" in rules
 
 
-def test_paper_size_builds_a_dag(study, optatlas, tmp_path):
-    assert "This was a dry-run" in optatlas(tmp_path, "run", study, "--size", "paper", "--", "-n")
+def test_paper_size_builds_a_dag(optatlas, tmp_path):
+    output = optatlas(tmp_path, "run", "--size", "paper", "--", "--dry-run", "--quiet", "rules")
+    assert [study for study in study_names() if f"{study}_plot" not in output] == []
 
 
-def test_planning_and_light_steps_load_no_torch(study):
-    light = [step for step, cost in load_study(study).costs.items() if cost.local]
-    assert "plot" in light
-    modules = ["optatlas.cli", "scripts.publish", f"optatlas.pipeline.specs.{study}"]
-    modules += [f"scripts.{study}.{step}" for step in light]
+def test_planning_and_light_steps_load_no_torch():
+    modules = ["optatlas.cli", "scripts.publish"]
+    for study in study_names():
+        light = [step for step, cost in load_study(study).costs.items() if cost.local]
+        assert "plot" in light
+        modules += [f"optatlas.pipeline.specs.{study}", *(f"scripts.{study}.{s}" for s in light)]
     code = f"import sys, {', '.join(modules)}; print({{'torch', 'numba'}} & set(sys.modules))"
     done = subprocess.run(
         [sys.executable, "-c", code], cwd=WORKFLOW, capture_output=True, text=True
@@ -62,12 +66,14 @@ def test_planning_and_light_steps_load_no_torch(study):
     assert done.stdout.strip() == "set()", done.stderr
 
 
+@each_study
 def test_every_key_is_explained(study):
     lines = [*describe_study(load_study(study)).splitlines(), ""]
     keys = [i for i, line in enumerate(lines) if " = " in line and not line.startswith(" " * 6)]
     assert [lines[i] for i in keys if not lines[i + 1].startswith(" " * 6)] == []
 
 
+@each_study
 def test_its_page_runs_its_example(study):
     assert (WORKFLOW / f"config/examples/{study}.yaml").is_file()
     assert f"--config examples/{study}.yaml" in (WORKFLOW / f"docs/studies/{study}.md").read_text()
