@@ -1,0 +1,1 @@
+"""Steps of the adamw_l1 study."""

@@ -1,0 +1,108 @@
+"""Hand over the probe's table from the run that trained best, and the theorem's settings."""
+
+import shutil
+from dataclasses import asdict
+from typing import Any
+
+import pandas as pd
+
+from optatlas.core.errors import InputError
+from optatlas.core.files import read_json, write_json
+from optatlas.core.intervals import exact, mean_interval
+from optatlas.pipeline.step import Finished, Step
+from optatlas.report.claims import judge
+from optatlas.report.findings import Findings, Headline, Listing, Outcome
+from optatlas.report.wording import number
+from optatlas.training.l1.theory import GAUSSIAN_DENSITY, Constants, theorem_settings
+
+INDICATIVE = (
+    "L is a lower estimate and D takes the least loss seen for the minimum, so the bound and the "
+    "settings are indicative only. The theorem's constants are as implemented here."
+)
+
+
+def ranked_runs(step: Step) -> list[tuple[Finished, float]]:
+    """The probed runs and their validation losses: the delivered one, then the rest, best first."""
+    if saved := step.inputs("saved") or step.inputs("widths"):
+        return [(saved[0], 0.0)]
+    metrics, pilot = step.metrics(), step.input("probe", method="adamw")
+    losses = metrics[metrics["metric"] == "validation_loss"].set_index("method")["value"]
+    if not read_json(pilot / "run.json")["constants"]:
+        raise InputError("the loss did not fall under everyday AdamW; lower lr, or raise steps")
+    wanted = step.setting("candidates", list[str])
+    runs = [(job, float(losses[job.method])) for job in step.inputs("probe")]
+    return sorted(runs, key=lambda run: (run[0].method not in wanted, run[1]))
+
+
+def main(step: Step) -> None:
+    (job, loss), *others = ranked_runs(step)
+    shutil.copy(job / "probe.csv", step.public)
+    whole = pd.read_csv(job / "probe.csv").query("level == 'model'")
+    averaged = whole[whole["kind"] == "averaged"]
+    used = (averaged if len(averaged) else whole).dropna(subset="density")
+    density = mean_interval(used["density"])
+    statement = "The gradient is dense: l1 / (sqrt(d) l2) stays above 0.1."
+    claims = [judge("dense", statement, "paper", exact(used["density"].min()), at_least=0.1)]
+    sentence = (
+        f"With a density of {number(density.value)}, against {GAUSSIAN_DENSITY:.2f} "
+        "for a Gaussian, "
+        f"the l1 bound read in l2 is {number(1 / density.value)} times "
+        "what it is for equal entries."
+    )
+    flagged = whole["flag"].value_counts().items()
+    warnings = [f"{count} of the whole model's records are {flag}." for flag, count in flagged]
+    theory: dict[str, Any] = {"constants": None, "settings": None}
+    tables, notes = (
+        [],
+        ["Saved gradients give neither noise nor weights; the probe in your loop does."],
+    )
+    if job.method:
+        known = Constants(
+            **read_json(step.input("probe", method="adamw") / "run.json")["constants"]
+        )
+        settings, decay = (
+            theorem_settings(known),
+            read_json(job / "run.json")["recipe"]["weight_decay"],
+        )
+        theory, notes = (
+            {"constants": asdict(known), "settings": asdict(settings), "note": INDICATIVE},
+            [INDICATIVE],
+        )
+        statement = "The weight decay is in the range that the theorem covers."
+        claims.append(
+            judge("decay", statement, "paper", exact(decay), at_most=settings.weight_decay)
+        )
+        statement = "The mean l1 norm of the averaged gradient is within the theorem's bound."
+        claims.append(
+            judge("bound", statement, "paper", exact(used["l1"].mean()), at_most=settings.bound)
+        )
+        rows = list((theory["constants"] | theory["settings"]).items())
+        tables.append(Listing("The theorem at this run's length", ["quantity", "value"], rows))
+    outcome: Outcome = "not compared"
+    if others:
+        rival, theirs = others[0]
+        outcome = (
+            "no clear difference"
+            if abs(loss - theirs) < 0.05
+            else "better"
+            if loss < theirs
+            else "worse"
+        )
+        sentence += (
+            f" Validation loss is {number(loss)} nats, against {number(theirs)} for "
+            f"{step.labels[rival.method]}."
+        )
+    write_json(
+        step.public / "theorem.json", theory | {"verdicts": {c.id: c.verdict for c in claims}}
+    )
+    Findings(
+        Headline("Gradient density", density),
+        job.method or "saved gradients",
+        others[0][0].method if others else None,
+        outcome,
+        sentence,
+        claims=claims,
+        notes=notes,
+        warnings=warnings,
+        tables=tables,
+    ).save(step.public)

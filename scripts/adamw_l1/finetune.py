@@ -1,0 +1,37 @@
+"""Probe a short fine-tune of a pretrained Hugging Face model."""
+
+from pathlib import Path
+
+from torch import Tensor, nn
+
+from optatlas.core.errors import require
+from optatlas.formats.corpus import prepare_corpus
+from optatlas.pipeline.step import Step
+from optatlas.training.l1.recipes import Recipe
+from optatlas.training.l1.runs import probed_run
+from optatlas.training.settings import Probing, Text, Training
+from scripts.adamw_l1.probe import record_run
+
+
+class Logits(nn.Module):
+    def __init__(self, name: str) -> None:
+        super().__init__()
+        self.model = require("transformers", "hub").AutoModelForCausalLM.from_pretrained(name)
+        self.vocabulary = self.model.config.vocab_size
+
+    def forward(self, tokens: Tensor) -> Tensor:
+        return self.model(tokens, use_cache=False).logits
+
+
+def main(step: Step) -> None:
+    training, text = (
+        step.setting("training", Training).replace(evaluation_windows=4),
+        step.setting("text", Text),
+    )
+    corpus = prepare_corpus(
+        step.optional("file", Path), step / "tokens", context=training.context, **text.model_dump()
+    )
+    model = Logits(step.problem).float().train().to(step.device)
+    recipe = Recipe(lr=5e-5, weight_decay=0.01)
+    probe, _ = probed_run(model, recipe, corpus, training, step.setting("probing", Probing), 0)
+    record_run(step, model, probe, step.problem)

@@ -1,0 +1,48 @@
+"""Train on the user's corpus with the probe attached."""
+
+from dataclasses import asdict
+
+from torch import nn
+
+from optatlas.core.files import read_json, write_json
+from optatlas.formats.corpus import open_corpus
+from optatlas.pipeline.step import Step
+from optatlas.training.l1.probe import GradientProbe
+from optatlas.training.l1.recipes import Recipe, RecipeMethod
+from optatlas.training.l1.runs import probed_run
+from optatlas.training.l1.theory import Constants
+from optatlas.training.model import LanguageModel
+from optatlas.training.settings import Probing, Training
+from scripts.adamw_l1.recording import record
+
+
+def record_run(step: Step, model: nn.Module, probe: GradientProbe, problem: str) -> None:
+    gradients = (p.grad.float().cpu().numpy() for p in model.parameters() if p.grad is not None)
+    record(step, probe.rows(), gradients, problem)
+
+
+def main(step: Step) -> None:
+    corpus, training = (
+        open_corpus(step.input("corpus") / "tokens"),
+        step.setting("training", Training),
+    )
+    recipes = [Recipe(step.setting("lr", float), weight_decay=step.setting("weight_decay", float))]
+    for pilot in step.inputs("probe"):
+        if not (known := read_json(pilot / "run.json")["constants"]):
+            return
+        recipes = step.method(RecipeMethod)(Constants(**known), recipes[0])
+    for seed in step.seeds():
+        runs: list[tuple[float, Recipe, LanguageModel, GradientProbe]] = []
+        for recipe in recipes:
+            model = LanguageModel(training.model, corpus.vocabulary, seed).to(step.device)
+            probe, history = probed_run(
+                model, recipe, corpus, training, step.setting("probing", Probing), seed
+            )
+            runs = [min([*runs, (history.validation, recipe, model, probe)], key=lambda r: r[0])]
+        loss, recipe, model, probe = runs[0]
+        step.measure("validation_loss", loss, "nats")
+        record_run(step, model, probe, step.problem)
+        found = probe.constants()
+        write_json(
+            step / "run.json", {"recipe": asdict(recipe), "constants": found and asdict(found)}
+        )

@@ -1,0 +1,38 @@
+"""Probe language models of several widths, and show where a large decay stops AdamW."""
+
+from dataclasses import asdict
+
+import torch
+
+from optatlas.core.files import write_json
+from optatlas.formats.corpus import open_corpus
+from optatlas.pipeline.step import Step
+from optatlas.training.l1.optimizer import AnalysedAdamW
+from optatlas.training.l1.recipes import Recipe
+from optatlas.training.l1.runs import probed_run
+from optatlas.training.model import LanguageModel
+from optatlas.training.settings import ModelSize, Probing, Training
+from scripts.adamw_l1.probe import record_run
+
+RECIPE = Recipe(lr=0.002, weight_decay=0.1)
+
+
+def main(step: Step) -> None:
+    corpus, training = (
+        open_corpus(step.input("corpus") / "tokens"),
+        step.setting("training", Training),
+    )
+    for seed in step.seeds():
+        for size in step.setting("models", list[ModelSize]):
+            model = LanguageModel(size, corpus.vocabulary, seed).to(step.device)
+            probe, _ = probed_run(
+                model, RECIPE, corpus, training, step.setting("probing", Probing), seed
+            )
+            record_run(step, model, probe, f"width {size.width}")
+    write_json(step / "run.json", {"recipe": asdict(RECIPE)})
+
+    optimizer = AnalysedAdamW([x := torch.zeros(1, dtype=torch.float64)], 0.02, weight_decay=1)
+    for _ in range(1000):
+        x.grad = x - 5
+        optimizer.step()
+    step.measure("resting_point", x.item(), problem="(x - 5)² / 2 with decay 1")
