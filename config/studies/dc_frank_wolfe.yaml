@@ -11,6 +11,8 @@ smoke:
     alignment: {kind: alignment, size: 6, words: 200, calls: 100}
 
 quick:
+  seeds: [0, 1]
+  methods: [dcfw_tabu, dcfw, frank_wolfe, faq_swaps, faq, dcfw_saving, open_loop, khamaru, projected]
   seconds: 0.1
   calls: 1500
   assignments:

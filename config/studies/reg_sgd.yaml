@@ -8,7 +8,7 @@ smoke:
     ct: {size: 16, angles: 6, steps: 2000, iterations: 50}
 
 quick:
-  methods: [reg_sgd, sgd, lsqr, back_projection, fast_decay, sart]
+  methods: [reg_sgd, sgd, lsqr, back_projection]
   seeds: [0, 1, 2, 3, 4]
   problems: &problems
     ct: {}
