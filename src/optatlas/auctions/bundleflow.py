@@ -32,5 +32,5 @@ class _Released(FlowMenu):
 
 
 def bundleflow(task: MenuTask) -> Menu:
-    """Train a menu from random points. It needs thousands of steps to pass the grand bundle."""
+    """Train a menu from random points. A small menu or a short run earns little."""
     return maximise_revenue(_Released(task), task, "BundleFlow")
