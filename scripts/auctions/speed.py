@@ -1,6 +1,5 @@
 """Speed of valuing bundles and of a training step, and memory at 500 items."""
 
-import resource
 import tempfile
 from collections.abc import Iterator
 from functools import partial
@@ -18,7 +17,7 @@ from optatlas.auctions.flow import EULER_STEPS, Flow, save_flow
 from optatlas.auctions.generators import generate_buyers
 from optatlas.auctions.settings import Market, Training
 from optatlas.auctions.task import MenuTask
-from optatlas.report.speed import Row, best_seconds
+from optatlas.report.speed import Row, best_seconds, peak_megabytes
 
 
 def product_and_mask(bids: Tensor, values: Tensor, bundles: Tensor) -> Tensor:
@@ -48,10 +47,6 @@ def step_seconds(items: int, offers: int, steps: int) -> float:
         )
         bundleflow(task)
     return float(np.diff([seconds for _, seconds, _ in task.trace]).min())
-
-
-def peak_megabytes() -> float:
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def rows() -> Iterator[Row]:

@@ -1,6 +1,5 @@
 """The exact ball beside its peers, the network beside the grid, and the memory of a large cloud."""
 
-import resource
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -14,7 +13,7 @@ from optatlas.extent.families import clouds
 from optatlas.extent.kernels import Task, find_kernel, greedy, grid
 from optatlas.extent.measures import measure
 from optatlas.extent.widths import Cloud, unit
-from optatlas.report.speed import Row, best_seconds
+from optatlas.report.speed import Row, best_seconds, peak_megabytes
 
 
 def scan(count: int) -> np.ndarray:
@@ -23,16 +22,16 @@ def scan(count: int) -> np.ndarray:
     return directions * (1 + 0.2 * np.sin(5 * directions[:, :1])) * [1, 0.8, 0.6]
 
 
-def peak_megabytes(count: int) -> float:
+def cloud_megabytes(count: int) -> float:
     points = np.random.default_rng(0).standard_normal((count, 3))
     cloud = Cloud(points)
     measure(cloud, {"greedy": find_kernel(greedy, Task(cloud, 64))})
-    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    return peak_megabytes()
 
 
 def rows() -> Iterator[Row]:
     with ProcessPoolExecutor(1, get_context("spawn")) as pool:
-        peak = pool.submit(peak_megabytes, 10**7).result()
+        peak = pool.submit(cloud_megabytes, 10**7).result()
     work = "peak memory for a kernel and all shapes, 10 million points"
     yield Row(work, peak, "the points themselves", 240, "MB", budget=2000)
 

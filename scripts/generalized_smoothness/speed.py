@@ -1,6 +1,5 @@
 """The quasi-Newton procedure beside its rivals, and the certificate of a large model."""
 
-import resource
 from collections.abc import Iterator
 from functools import partial
 
@@ -14,7 +13,7 @@ from optatlas.firstorder.decrease.escapes import perturbed_gd, quasi_newton
 from optatlas.firstorder.decrease.landscape import on_sphere
 from optatlas.firstorder.decrease.problems import PopulationPhase
 from optatlas.numerics.hessian import certify_model
-from optatlas.report.speed import Row, best_seconds
+from optatlas.report.speed import Row, best_seconds, peak_megabytes
 
 SIZE = 1000
 
@@ -44,7 +43,7 @@ def rows() -> Iterator[Row]:
     x, y = torch.randn(64, 1000), torch.randn(64, 1)
     # A wide eps makes it look for the least eigenvalue, as it would at a stationary point.
     certify_model(model, lambda net: (net(x) - y).square().mean(), eps=1e3, gamma=1e-3)
-    peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
+    peak = peak_megabytes()
     count = sum(parameter.numel() for parameter in model.parameters())
     work = f"the process's peak, certifying {count:,} parameters"
     yield Row(work, peak, "their Hessian alone, computed", 8 * count**2 / 2**20, "MB", budget=4096)

@@ -1,6 +1,5 @@
 """The cost of a noise sample and of a whole run, in gradients; and memory against the particles."""
 
-import resource
 from collections.abc import Iterator
 from concurrent.futures import ProcessPoolExecutor
 from functools import partial
@@ -9,7 +8,7 @@ from multiprocessing import get_context
 import torch
 
 from optatlas.numerics.hessian import Function, ScalarFunction
-from optatlas.report.speed import Row, best_seconds
+from optatlas.report.speed import Row, best_seconds, peak_megabytes
 from optatlas.transport.flows.functionals import generate
 from optatlas.transport.flows.perturbed import hessian_noise, pwgf
 from optatlas.transport.flows.settings import FlowSettings, Instance
@@ -33,9 +32,9 @@ def bare(function: Function, start: torch.Tensor, gradients: int) -> None:
 
 def sample_megabytes(particles: int) -> float:
     hessian_noise(begin(Instance()))
-    before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+    before = peak_megabytes()
     hessian_noise(begin(Instance(particles=particles)))
-    return (resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before) / 1024
+    return peak_megabytes() - before
 
 
 def rows() -> Iterator[Row]:

@@ -1,5 +1,6 @@
 """Rows of the speed benchmark: each is a ratio to a peer measured in the same run."""
 
+import resource
 import time
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -38,6 +39,11 @@ class Row:
             ", ".join(targets),
             "" if not met else "yes" if all(met) else "no",
         ]
+
+
+def peak_megabytes() -> float:
+    """The most memory that this process has held so far."""
+    return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
 def best_seconds(work: Callable[[], object], repeats: int = 5, *, warm_up: bool = True) -> float:

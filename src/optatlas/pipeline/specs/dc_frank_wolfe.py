@@ -8,8 +8,8 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from optatlas.core.errors import InputError
 from optatlas.core.settings import Settings
 from optatlas.firstorder.settings import Constraint
+from optatlas.pipeline.problems import chosen
 from optatlas.pipeline.runs import Run
-from optatlas.pipeline.specs.heat_kernels import chosen
 from optatlas.pipeline.specs.online_to_batch import Predict, case_keys, refuse_foreign_keys
 from optatlas.pipeline.study import LIGHT, Apply, Benchmark, Case, Cost, Method, Study
 from optatlas.pipeline.values import FileOrFunction, UserFile, UserFunction

@@ -6,6 +6,7 @@ from pydantic import Field, model_validator
 
 from optatlas.core.errors import InputError
 from optatlas.core.settings import Settings
+from optatlas.pipeline.problems import chosen
 from optatlas.pipeline.runs import Run
 from optatlas.pipeline.specs.heat_kernels import (
     CASE_COSTS,
@@ -14,7 +15,6 @@ from optatlas.pipeline.specs.heat_kernels import (
     Experiments,
     Search,
     SearchBenchmark,
-    chosen,
     plan_experiments,
     plan_search,
 )

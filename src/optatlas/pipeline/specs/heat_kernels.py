@@ -8,6 +8,7 @@ from pydantic import Field, PositiveInt, model_validator
 from optatlas.core.errors import InputError
 from optatlas.core.settings import Settings
 from optatlas.formats.text import suffix
+from optatlas.pipeline.problems import chosen
 from optatlas.pipeline.runs import Run
 from optatlas.pipeline.study import LIGHT, Benchmark, Case, Cost, Method, Study
 from optatlas.pipeline.values import FileOrFunction, UserFile
@@ -101,15 +102,6 @@ class Experiments(Case):
     def is_sheet(self) -> bool:
         """Whether the input is past runs, and not something to evaluate."""
         return isinstance(self.input, Path) and suffix(self.input) != ".wcnf"
-
-
-def chosen(run: Run, only: tuple[str, ...]) -> list[str]:
-    """The methods to run on one problem. A user's own run on every problem."""
-    if unknown := set(only) - set(run.study.methods):
-        raise InputError(
-            f"settings.{run.study.name}: there is no method '{min(unknown)}' in 'only'"
-        )
-    return [m for m in run.methods if not only or m in only or m not in run.study.methods]
 
 
 def plan_search(

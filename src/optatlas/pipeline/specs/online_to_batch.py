@@ -9,8 +9,8 @@ from pydantic import Field, PositiveInt, model_validator
 from optatlas.core.errors import InputError
 from optatlas.core.settings import Settings
 from optatlas.firstorder.settings import Constraint, Fit, Loss
+from optatlas.pipeline.problems import plan_solves
 from optatlas.pipeline.runs import Run
-from optatlas.pipeline.specs.heat_kernels import chosen
 from optatlas.pipeline.study import LIGHT, Apply, Benchmark, Case, Cost, Method, Study
 from optatlas.pipeline.values import FileOrFunction, UserFile
 
@@ -119,20 +119,8 @@ def refuse_foreign_keys(case: Case, kind: str, owners: Mapping[str, tuple[str, .
 
 
 def plan_benchmark(run: Run, settings: ConvexBenchmark) -> None:
-    """A method's problems share a job, as each takes less time than starting Python."""
-    given = {name: problem for name, problem in settings.problems.items() if problem}
-    problems = {name: problem.replace(only=()) for name, problem in given.items()}
-    files = {file.name: file for file in settings.files}
-    for seeds in run.seed_blocks:
-        optima = run.add("generate", seeds=seeds, problems=problems, files=files)
-        for method in run.methods:
-            own = {n: problems[n] for n, p in given.items() if method in chosen(run, p.only)}
-            if own or files:
-                run.add(
-                    "solve", method=method, seeds=seeds, needs=[optima], problems=own, files=files
-                )
-    if not any(job.ticket.step == "solve" for job in run.jobs.values()):
-        raise InputError("settings.online_to_batch: no chosen method runs on any of the problems")
+    """The solves and the probe, then claims and figures."""
+    plan_solves(run, settings.problems, settings.files)
     run.add("probe")
     run.gather("claims")
     run.gather("plot")

@@ -14,8 +14,8 @@ from pydantic import (
 from optatlas.core.errors import InputError
 from optatlas.core.settings import Settings
 from optatlas.firstorder.inverse.settings import ScanKeys, Tuning
+from optatlas.pipeline.problems import plan_solves
 from optatlas.pipeline.runs import Run
-from optatlas.pipeline.specs.heat_kernels import chosen
 from optatlas.pipeline.specs.online_to_batch import case_keys, refuse_foreign_keys
 from optatlas.pipeline.study import LIGHT, Benchmark, Case, Cost, Method, Study
 from optatlas.pipeline.values import UserFile
@@ -119,20 +119,8 @@ class InverseCase(ScanKeys, Tuning, Case):
 
 
 def plan_benchmark(run: Run, settings: InverseBenchmark) -> None:
-    """A method's problems share a job, as most take less time than starting Python."""
-    given = {name: problem for name, problem in settings.problems.items() if problem}
-    problems = {name: problem.replace(only=()) for name, problem in given.items()}
-    files = {file.name: file for file in settings.files}
-    for seeds in run.seed_blocks:
-        answers = run.add("generate", seeds=seeds, problems=problems, files=files)
-        for method in run.methods:
-            own = {n: problems[n] for n, p in given.items() if method in chosen(run, p.only)}
-            if own or files:
-                run.add(
-                    "solve", method=method, seeds=seeds, needs=[answers], problems=own, files=files
-                )
-    if not any(job.ticket.step == "solve" for job in run.jobs.values()):
-        raise InputError("settings.reg_sgd: no chosen method runs on any of the problems")
+    """The solves and the probe, then claims and figures."""
+    plan_solves(run, settings.problems, settings.files)
     run.add("probe", horizon=settings.horizon, grid=settings.grid)
     run.gather("claims")
     run.gather("plot")
