@@ -1,0 +1,37 @@
+"""Train a small denoiser on the user's data."""
+
+from pathlib import Path
+
+import numpy as np
+
+from optatlas.core.files import write_json
+from optatlas.diffusion.data_files import RESOLUTION, read_data
+from optatlas.diffusion.settings import CARD
+from optatlas.diffusion.training import Trained, recipe_for, train
+from optatlas.pipeline.step import Step
+
+KEPT_ROWS = 4000
+
+
+def main(step: Step) -> None:
+    path = step.setting("file", Path)
+    if (path / CARD).is_file():
+        Trained.load(path).save(step.public)
+        write_json(
+            step / "data.json", {"reading": "A denoiser that optatlas trained.", "names": []}
+        )
+        return
+    columns, key = step.optional("columns", list[str]), step.optional("key", str)
+    data = read_data(path, columns, key, step.optional("resolution", int) or RESOLUTION)
+    recipe = recipe_for(data.values.shape[1:], step.optional("updates", int))
+    vectors = data.values.ndim == 2
+    for seed in step.seeds():
+        trained = train(data.values, recipe, standardise=vectors, seed=seed, device=step.device)
+        trained.save(step.public)
+        if vectors:
+            rows = np.random.default_rng(seed).permutation(data.values)[:KEPT_ROWS]
+            np.save(step / "rows.npy", trained.standardised(rows))
+    reading = f"A small denoiser was trained for {recipe.updates:,} updates on {data.reading}."
+    if vectors:
+        reading += " Noise levels, radii and changes are in units where each has deviation 0.7."
+    write_json(step / "data.json", {"reading": reading, "names": data.names})

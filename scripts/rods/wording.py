@@ -1,0 +1,18 @@
+"""Shares and intervals as text."""
+
+import math
+from collections.abc import Callable
+
+from optatlas.core.intervals import Estimate
+from optatlas.report.wording import number
+
+
+def percent(share: float) -> str:
+    return "undefined" if math.isnan(share) else f"{number(100 * share)}%"
+
+
+def spanned(estimate: Estimate, spell: Callable[[float], str] = number) -> str:
+    if math.isnan(estimate.value):
+        return "undefined"
+    # Wilson's bound at a count of 0 is 0 only up to rounding.
+    return f"{spell(estimate.value)} ({spell(round(estimate.low, 9))} to {spell(estimate.high)})"

@@ -1,0 +1,1 @@
+"""Detecting and correcting hallucinations while sampling a diffusion model."""

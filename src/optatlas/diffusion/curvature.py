@@ -1,0 +1,91 @@
+"""The curvature index, and one step of RODS."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Literal, NamedTuple
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from optatlas.diffusion.model import Model
+
+FLOOR = 1e-12
+_NUDGE_DRAWS = 1000  # beyond the draws that a sampler rejects
+Nudge = Literal["cas", "sas", "random"]
+
+
+@dataclass(frozen=True)
+class Gate:
+    """When and how a sampler is steered."""
+
+    radius: float
+    epsilon: Mapping[int, float]
+    """The threshold of each step in the window: infinity only watches, and 0 always nudges."""
+    nudge: Nudge = "cas"
+    """Uphill on the score's norm, uphill on -log p, or in a random direction."""
+
+
+class Steered(NamedTuple):
+    """One step's results for a batch."""
+
+    denoised: Tensor
+    """D at x itself."""
+    score: Tensor
+    """The score to step along."""
+    curvature: Tensor
+    fired: Tensor
+    forward: Tensor
+    backward: int
+
+
+def norms(x: Tensor) -> Tensor:
+    """The length of each sample, over all its coordinates."""
+    return torch.linalg.vector_norm(x.flatten(1), dim=1)
+
+
+def unit(x: Tensor) -> Tensor:
+    """Each sample at length 1; one of length 0 stays 0."""
+    return x / norms(x).clamp_min(FLOOR).view(-1, *[1] * (x.ndim - 1))
+
+
+def score(model: Model, x: Tensor, sigma: float, seeds: np.ndarray) -> Tensor:
+    """s = (D - x) / σ²."""
+    return (model.denoise(x, sigma, seeds) - x) / sigma**2
+
+
+def score_and_gradient(
+    model: Model, x: Tensor, sigma: float, seeds: np.ndarray
+) -> tuple[Tensor, Tensor]:
+    """s and g = ∇‖s‖, by one pass each way."""
+    with torch.enable_grad():
+        x = x.detach().requires_grad_()
+        s = score(model, x, sigma, seeds)
+        (g,) = torch.autograd.grad(norms(s).sum(), x)
+    return s.detach(), g
+
+
+def steer(
+    model: Model, x: Tensor, sigma: float, seeds: np.ndarray, gate: Gate, step: int
+) -> Steered:
+    """Take H = ‖g(x + ρu) - g(x)‖ with u = g/‖g‖, and where H ≥ ε the score at x + δ."""
+    s, g = score_and_gradient(model, x, sigma, seeds)
+    denoised, probe = x + sigma**2 * s, x + gate.radius * unit(g)
+    forward = torch.full((len(x),), 2, device=x.device)
+    if gate.epsilon[step] == 0 and gate.nudge == "cas":  # H would decide nothing
+        unknown = torch.zeros_like(norms(g))
+        return Steered(
+            denoised, score(model, probe, sigma, seeds), unknown, forward > 0, forward, 1
+        )
+
+    s_probe, g_probe = score_and_gradient(model, probe, sigma, seeds)
+    curvature = norms(g_probe - g)
+    fired = curvature >= gate.epsilon[step]
+    if gate.nudge == "cas":
+        s[fired] = s_probe[fired]
+    elif fired.any():
+        own = seeds[fired.cpu().numpy()]
+        way = -s[fired] if gate.nudge == "sas" else model.noise(own, _NUDGE_DRAWS + step)
+        s[fired] = score(model, x[fired] + gate.radius * unit(way), sigma, own)
+        forward += fired
+    return Steered(denoised, s, curvature, fired, forward, 2)

@@ -1,0 +1,157 @@
+"""Finding a ``diffusers`` model's files, and refusing it before any weights are fetched."""
+
+import json
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+from optatlas.core.errors import InputError, listing, require
+from optatlas.diffusion.settings import CARD
+
+INDEX, UNET, SCHEDULER = "model_index.json", "config.json", "scheduler_config.json"
+WEIGHTS = "diffusion_pytorch_model"
+MAX_CONFIG_BYTES = 2**22
+_VARIANTS = (None, "fp16", "bf16")
+_SUPPORTED = "RODS needs a pixel-space UNet2DModel with a DDPM-style scheduler"
+
+
+@dataclass(frozen=True)
+class Repository:
+    """A supported model on disk."""
+
+    name: str
+    unet: Path
+    """The folder of its config and weights."""
+    variant: str | None
+    scheduler: dict[str, Any]
+
+
+def is_repository(folder: Path) -> bool:
+    """Whether a folder holds a model, supported or not, that optatlas did not train."""
+    marks = (INDEX, UNET, SCHEDULER, "unet", "*.safetensors", "*.bin", "*.ckpt")
+    return not (folder / CARD).exists() and any(any(folder.glob(mark)) for mark in marks)
+
+
+def open_repository(source: str | Path) -> Repository:
+    """Check a folder, or a hub name whose files are then fetched: JSON and safetensors only."""
+    name, local = str(source), Path(source).is_dir()
+    configs = [INDEX, UNET, SCHEDULER, f"unet/{UNET}", f"scheduler/{SCHEDULER}"]
+    root = Path(source) if local else _download(name, configs)
+    if (root / INDEX).exists():
+        _check_pipeline(name, _read(name, root / INDEX))
+    inner = "unet/" if (root / "unet" / UNET).exists() else ""
+    _check_unet(name, _read(name, root / inner / UNET))
+    nested = root / "scheduler" / SCHEDULER
+    scheduler = _read(name, nested if nested.exists() else root / SCHEDULER)
+    _check_scheduler(name, scheduler)
+    for variant in _VARIANTS:
+        tag = f".{variant}" if variant else ""
+        files = [
+            f"{inner}{WEIGHTS}{tag}.safetensors",
+            f"{inner}{WEIGHTS}.safetensors.index{tag}.json",
+        ]
+        if not local:
+            root = _download(name, [*configs, *files, f"{inner}{WEIGHTS}{tag}-*.safetensors"])
+        if (root / files[0]).exists():
+            return Repository(name, root / inner, variant, scheduler)
+        if (root / files[1]).exists():
+            _check_shards(name, _read(name, root / files[1]))
+            return Repository(name, root / inner, variant, scheduler)
+    raise InputError(
+        f"{name}: has no {inner}{WEIGHTS}.safetensors, and pickled weights such as .bin are not "
+        "read; if you trust them, load the model in diffusers and call save_pretrained"
+    )
+
+
+def _download(name: str, patterns: list[str]) -> Path:
+    hub = require("huggingface_hub", "hub")
+    try:
+        return Path(hub.snapshot_download(name, allow_patterns=patterns))
+    except Exception as error:  # its HTTP library's errors have no common type
+        raise InputError(
+            f"{name}: is no folder here, and no model of that name could be fetched from the hub "
+            f"({type(error).__name__}); check the name, your access to it and the network"
+        ) from error
+
+
+def _read(name: str, path: Path) -> dict[str, Any]:
+    if not path.is_file():
+        raise InputError(
+            f"{name}: has no {path.name}; give a diffusers pipeline (unet/ and scheduler/), or "
+            f"{UNET}, {SCHEDULER} and the weights side by side"
+        )
+    if path.stat().st_size > MAX_CONFIG_BYTES:
+        raise InputError(f"{name}: {path.name} is over {MAX_CONFIG_BYTES:,} bytes, the limit")
+    try:
+        content = json.loads(path.read_bytes())
+    except (ValueError, RecursionError) as error:
+        raise InputError(f"{name}: {path.name} is not valid JSON ({error})") from error
+    if not isinstance(content, dict):
+        raise InputError(f"{name}: {path.name} should hold a JSON object")
+    return content
+
+
+def _refuse(name: str, kind: str) -> InputError:
+    return InputError(f"{name}: {kind} not supported; {_SUPPORTED}")
+
+
+def _check_pipeline(name: str, index: dict[str, Any]) -> None:
+    parts = {
+        key: value
+        for key, value in index.items()
+        if isinstance(value, list) and value and value[0] and not key.startswith("_")
+    }
+    others = sorted(set(parts) - {"unet", "scheduler"})
+    kinds = ["latent"] * any(part in ("vae", "vqvae", "movq") for part in others)
+    kinds += ["text-conditioned"] * any("text" in part or "tokenizer" in part for part in others)
+    if others:
+        described = ", ".join(kinds) or "further parts in"
+        raise _refuse(name, f"{described} pipelines (this has {listing(others)}) are")
+    for part, (library, *_) in parts.items():
+        if library != "diffusers":
+            raise InputError(
+                f"{name}: its {part} needs the repository's own code ({library}), which is never "
+                f"run; {_SUPPORTED}"
+            )
+
+
+def _check_unet(name: str, config: dict[str, Any]) -> None:
+    kind, channels = config.get("_class_name"), config.get("in_channels", 3)
+    if kind == "UNet2DConditionModel":
+        raise _refuse(name, "text-conditioned models are")
+    if kind != "UNet2DModel":
+        raise _refuse(name, f"a model of class {kind or config.get('model_type', 'unknown')} is")
+    if config.get("time_embedding_type") == "fourier":
+        raise _refuse(name, "variance-exploding score models are")
+    if config.get("class_embed_type") == "identity":
+        raise _refuse(name, "models conditioned on an embedding are")
+    if not isinstance(channels, int) or config.get("out_channels", 3) not in (
+        channels,
+        2 * channels,
+    ):
+        raise _refuse(name, "models conditioned on an image (in_channels ≠ out_channels) are")
+
+
+def _check_scheduler(name: str, config: dict[str, Any]) -> None:
+    kind = str(config.get("_class_name", ""))
+    if (
+        "Flow" in kind
+        or config.get("use_flow_sigmas")
+        or "flow" in str(config.get("prediction_type"))
+    ):
+        raise _refuse(name, "flow-matching models are")
+    if config.get("rescale_betas_zero_snr"):
+        raise _refuse(name, "zero-terminal-SNR schedules are")
+    has_betas = "beta_schedule" in config or config.get("trained_betas")
+    if not has_betas or kind.startswith("IPNDM") or config.get("snr_shift_scale", 1) != 1:
+        raise _refuse(name, f"its scheduler ({kind or 'unnamed'}) is")
+
+
+def _check_shards(name: str, index: dict[str, Any]) -> None:
+    """``diffusers`` would unpickle a shard with another suffix."""
+    shards = index.get("weight_map")
+    if not isinstance(shards, dict) or not all(
+        str(shard).endswith(".safetensors") and Path(shard).name == shard
+        for shard in shards.values()
+    ):
+        raise InputError(f"{name}: its index of weights must list safetensors files beside it")

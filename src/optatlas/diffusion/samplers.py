@@ -1,0 +1,116 @@
+"""Euler's and Heun's samplers of the probability flow, with or without steering."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import torch
+
+from optatlas.core.checkpoints import Loop
+from optatlas.core.errors import InputError
+from optatlas.core.progress import track
+from optatlas.diffusion.curvature import Gate, norms, score, steer
+from optatlas.diffusion.model import Model
+from optatlas.diffusion.samples import Samples
+from optatlas.diffusion.settings import Seeds, steps_in
+
+
+@torch.no_grad()
+def sample(
+    model: Model,
+    seeds: Seeds,
+    levels: np.ndarray,
+    *,
+    heun: bool = False,
+    gate: Gate | None = None,
+    variances: Sequence[tuple[float, float]] = (),
+    path: bool = False,
+    draw: int = 0,
+) -> Samples:
+    """Draw one sample for each seed.
+
+    Args:
+        model: The denoiser.
+        seeds: Each sample depends on its own seed alone.
+        levels: Falling noise levels, usually ending at 0.
+        heun: Average the slope at both ends of each step, but for one that ends at 0.
+        gate: Take the curvature index inside its window, and nudge where it fires.
+        variances: Windows over which to take the variance of D.
+        path: Keep the state before each step.
+        draw: Above 0, other noise for the same seeds.
+    """
+    seeds, count, steps = np.asarray(seeds, np.int64), len(seeds), len(levels) - 1
+    real = torch.empty(0, dtype=model.dtype).numpy().dtype
+    out = Samples(
+        np.zeros((count, *model.shape), real),
+        curvature=np.zeros((count, steps), real),
+        fired=np.zeros((count, steps), bool),
+        forward=np.zeros(count, np.int64),
+        backward=np.zeros(count, np.int64),
+        variance=np.zeros((count, len(variances)), real) if variances else None,
+        path=np.zeros((count, steps, *model.shape), real) if path else None,
+    )
+    watched = [steps_in(levels, window) for window in variances]
+    for batch in Loop(-(-count // model.batch), "batch", **out.arrays()):
+        rows = slice(batch * model.batch, (batch + 1) * model.batch)
+        part = Samples(**{name: array[rows] for name, array in out.arrays().items()})
+        _integrate(model, seeds[rows], levels.tolist(), heun, gate, watched, draw, part)
+    return out
+
+
+def _integrate(
+    model: Model,
+    seeds: np.ndarray,
+    levels: list[float],
+    heun: bool,
+    gate: Gate | None,
+    watched: list[list[int]],
+    draw: int,
+    out: Samples,
+) -> None:
+    """Sample one batch into ``out``, whose arrays are views."""
+    x, forward, backward = model.start(seeds, levels[0], draw), out["forward"], out["backward"]
+    needed, seen = set().union(*watched), {}
+    for i in track(range(len(levels) - 1), "step"):
+        sigma, after = levels[i : i + 2]
+        if out.path is not None:
+            out.path[:, i] = x.cpu().numpy()
+        if gate and i in gate.epsilon:
+            step = steer(model, x, sigma, seeds, gate, i)
+            denoised, slope = step.denoised, -sigma * step.score
+            out["curvature"][:, i] = step.curvature.cpu().numpy()
+            out["fired"][:, i] = step.fired.cpu().numpy()
+            forward += step.forward.cpu().numpy()
+            backward += step.backward
+        else:
+            denoised = model.denoise(x, sigma, seeds)
+            slope = (x - denoised) / sigma
+            forward += 1
+        if i in needed:
+            seen[i] = denoised
+        if heun and after > 0:
+            slope = (slope - after * score(model, x + (after - sigma) * slope, after, seeds)) / 2
+            forward += 1
+        x = x + (after - sigma) * slope
+    out.x[:] = x.cpu().numpy()
+    for column, steps in enumerate(watched):
+        if steps:
+            spread = torch.stack([seen[i] for i in steps]).var(0, correction=0)
+            out["variance"][:, column] = spread.flatten(1).sum(1).cpu().numpy()
+    broken = ~np.isfinite(np.c_[out.x.reshape(len(x), -1), out["curvature"]]).all(1)
+    if broken.any():
+        raise InputError(
+            f"the model or its gradient gave NaN or infinity for seed {seeds[broken][0]}; check "
+            "its weights, or narrow sigma_min and sigma_max to the levels that it was trained on"
+        )
+
+
+@torch.no_grad()
+def residual(model: Model, x: np.ndarray, sigma: float, seeds: Seeds) -> np.ndarray:
+    """‖D(x, σ) - x‖ of finished samples: how far the model itself would still move them."""
+    seeds, lengths = np.asarray(seeds), np.zeros(len(x))
+    for start in range(0, len(x), model.batch):
+        rows = slice(start, start + model.batch)
+        part = model.tensor(x[rows])
+        moved = model.denoise(part, model.nearest(sigma), seeds[rows]) - part
+        lengths[rows] = norms(moved).cpu().numpy()
+    return lengths

@@ -1,0 +1,114 @@
+"""A model with calibrated thresholds: what every method is given."""
+
+import math
+from dataclasses import dataclass, field
+from typing import Protocol
+
+import numpy as np
+
+from optatlas.core.errors import InputError
+from optatlas.diffusion.curvature import Gate
+from optatlas.diffusion.model import Model
+from optatlas.diffusion.samplers import residual, sample
+from optatlas.diffusion.samples import Samples
+from optatlas.diffusion.settings import Schedule, Seeds, Steering, seed_range, steps_in
+from optatlas.diffusion.thresholds import Thresholds, window_steps
+
+CALIBRATION_SEEDS = 500
+
+
+def inspect(model: Model, seeds: Seeds, schedule: Schedule, steering: Steering) -> Samples:
+    """Euler's samples, with the curvature index, the trajectory's variance and the residual."""
+    levels = model.levels(schedule)
+    watch = Gate(steering.radius, dict.fromkeys(window_steps(levels, steering.window), math.inf))
+    plain = sample(model, seeds, levels, gate=watch, variances=[steering.variance_window])
+    plain.residual = residual(model, plain.x, steering.residual_sigma, seeds)
+    return plain
+
+
+@dataclass
+class Task:
+    """A model and its thresholds.
+
+    Attributes:
+        levels: The noise levels.
+        steps: The steps inside the window.
+    """
+
+    model: Model
+    thresholds: Thresholds
+    _known: tuple[np.ndarray, Samples] | None = field(default=None, repr=False)
+
+    def __post_init__(self) -> None:
+        found = self.thresholds
+        self.schedule, self.steering = found.schedule, found.steering
+        self.levels = self.model.levels(self.schedule)
+        self.steps = steps_in(self.levels, self.steering.window)
+        same = found.shape == self.model.shape and len(self.steps) == len(found.sigmas)
+        if not same or not np.allclose(self.levels[self.steps], found.sigmas):
+            raise InputError(
+                "thresholds: they were calibrated for a model of another shape or other noise "
+                "levels; leave the key out to calibrate this one"
+            )
+
+    def gate(self) -> Gate:
+        """The calibrated thresholds: ε = τ times each step's median."""
+        epsilon = self.thresholds.tau * np.array(self.thresholds.medians)
+        return Gate(self.steering.radius, dict(zip(self.steps, epsilon.tolist(), strict=True)))
+
+    def steered(self, steering: Steering) -> "Task":
+        """The same calibration with other settings, which must not bear on it."""
+        return Task(self.model, self.thresholds.replace(steering=steering), self._known)
+
+    def risk(self, plain: Samples) -> np.ndarray:
+        """Each sample's greatest index, in medians of its step. It is flagged from τ up."""
+        return (plain["curvature"][:, self.steps] / self.thresholds.medians).max(1)
+
+    def inspect(self, seeds: Seeds) -> Samples:
+        """Plain samples with every detector's score. They are remembered."""
+        return self.remember(seeds, inspect(self.model, seeds, self.schedule, self.steering))
+
+    def remember(self, seeds: Seeds, plain: Samples) -> Samples:
+        """Let methods that leave unflagged samples alone draw only the flagged ones again."""
+        self._known = np.array(seeds), plain
+        return plain
+
+    def known(self, seeds: Seeds) -> Samples | None:
+        """What was remembered, if it is of these seeds."""
+        return self._known[1] if self._known and np.array_equal(self._known[0], seeds) else None
+
+
+class Method(Protocol):
+    """A way to draw samples."""
+
+    def __call__(self, task: Task, seeds: np.ndarray) -> Samples:
+        """One sample for each seed."""
+
+
+def fit(model: Model, schedule: Schedule, steering: Steering, *plain: Samples) -> Task:
+    """Calibrate on inspected samples."""
+    scores = [np.concatenate([part[name] for part in plain]) for name in ("curvature", "residual")]
+    levels = model.levels(schedule)
+    return Task(
+        model, Thresholds.fit(scores[0], scores[1], levels, model.shape, schedule, steering)
+    )
+
+
+def calibrate(
+    model: Model, steering: Steering, schedule: Schedule | None = None, seeds: Seeds | None = None
+) -> Task:
+    """Set the thresholds from plain samples; by default of 500 seeds that no test uses."""
+    schedule = schedule or Schedule()
+    seeds = seed_range(CALIBRATION_SEEDS, purpose="calibration") if seeds is None else seeds
+    task = fit(model, schedule, steering, plain := inspect(model, seeds, schedule, steering))
+    task.remember(seeds, plain)
+    return task
+
+
+def run_method(method: Method, task: Task, seeds: np.ndarray) -> Samples:
+    """Call a method, and check that it gave one sample for each seed."""
+    found = method(task, seeds)
+    found.x = np.asarray(found.x)
+    if found.x.shape != (wanted := (len(seeds), *task.model.shape)):
+        raise InputError(f"the method returned samples of shape {found.x.shape}, not {wanted}")
+    return found
