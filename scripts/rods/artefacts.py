@@ -57,7 +57,7 @@ def write_risk(
 
 
 def write_samples(folder: Path, view: Screening, names: list[str], more: dict[str, Any]) -> None:
-    arrays = {"seeds": view.seeds, "plain": view.plain, "corrected": view.corrected}
+    arrays: dict[str, Any] = {"seeds": view.seeds, "plain": view.plain, "corrected": view.corrected}
     np.savez(folder / "samples.npz", **arrays, risk=view.risk, flagged=view.flagged, **more)
     if view.plain.ndim == 2:
         names = names or [f"x{i + 1}" for i in range(view.plain.shape[1])]

@@ -12,7 +12,7 @@ from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, Source, judge, untested
 from optatlas.report.findings import Findings, Headline, Listing, compare
 from scripts.rods.pooled import DETECTORS, Pool, pools
-from scripts.rods.wording import percent, spanned
+from scripts.rods.wording import in_percent, percent, spanned
 
 FEWEST_BAD, MODELS = 100, 3
 FAMILY = ("rods", "rods_sas", "rods_constant", "always_on")
@@ -172,10 +172,8 @@ def main(step: Step) -> None:
     if baseline:
         rate = percent(pool[f"bad_{baseline}"].mean())
         sentence += f"; the strongest baseline ({labels[baseline]}) leaves {rate}"
-    corrected = repairs.corrected
-    scaled = Estimate(*(100 * v for v in (corrected.value, corrected.low, corrected.high)))
     Findings(
-        Headline(f"Hallucinations corrected on {pool.problem}", scaled, "%"),
+        Headline(f"Hallucinations corrected on {pool.problem}", in_percent(repairs.corrected), "%"),
         method,
         baseline,
         compare(gap, 0, higher_is_better=False),

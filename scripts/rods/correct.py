@@ -1,5 +1,7 @@
 """Run one method on the case's seeds; and, where samples can be judged, on validation seeds."""
 
+from typing import Any
+
 import numpy as np
 
 from optatlas.core.files import read_json
@@ -20,11 +22,11 @@ def main(step: Step) -> None:
     for seed in step.seeds():
         found = run_method(method, task, seeds)
         found.save(step / "samples.npz")
-        arrays = {"corrected": source.model.restore(found.x)}
+        arrays: dict[str, Any] = {"corrected": source.model.restore(found.x)}
         if source.labeller:
             arrays["bad"] = source.labeller(found.x)
         loss = source.labeller or (source.outliers and source.outliers.excess)
         if loss and count:
             further = run_method(method, task, seed_range(count, seed, "tuning"))
             arrays["losses"] = loss(further.x).astype(float)
-        np.savez(step / "corrected.npz", **arrays)  # type: ignore[arg-type]
+        np.savez(step / "corrected.npz", **arrays)

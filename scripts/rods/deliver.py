@@ -20,7 +20,7 @@ from optatlas.report.wording import number
 from scripts.rods import artefacts
 from scripts.rods.artefacts import Screening
 from scripts.rods.pooled import DETECTORS
-from scripts.rods.wording import percent, spanned
+from scripts.rods.wording import in_percent, percent, spanned
 
 FEW_SEEDS, FEW_BAD, MOST_NAMED = 100, 100, 10
 log = logging.getLogger("optatlas.diffusion")
@@ -142,11 +142,11 @@ def main(step: Step) -> None:
     artefacts.write_samples(step.public, view, about["names"], others)
     if is_image(thresholds.shape):
         artefacts.write_sheet(step / "sheet.png", view, artefacts.MOST_IN_FIGURE)
-    np.savez(step / "scores.npz", labels=labels, threshold=threshold, **scores)  # type: ignore[arg-type]
+    np.savez(step / "scores.npz", labels=labels, threshold=threshold, **scores)
 
     for name, found in drawn.items():
         sizes = artefacts.changes(plain, found)
-        step.measure("changed_samples", np.count_nonzero(sizes), method=name)
+        step.measure("changed_samples", (sizes > 0).sum(), method=name)
         step.measure("largest_change", sizes.max(), method=name)
         for way in ("forward", "backward"):
             if (calls := getattr(found, way)) is not None:
@@ -186,7 +186,7 @@ def main(step: Step) -> None:
         )
     if "bad" in runs[method]:
         repairs = Repairs(screened["bad"], runs[method]["bad"])
-        headline = Headline("Share hallucinated after correction", share(repairs.after))
+        headline = Headline("Hallucinated after correction", in_percent(share(repairs.after)), "%")
         sentences.append(
             f"The correction leaves {repairs.after.sum():,} hallucinated, of which "
             f"{(repairs.after & ~repairs.before).sum():,} were clean before."

@@ -50,7 +50,7 @@ def main(step: Step) -> None:
             flagged=scores["curvature"] >= task.thresholds.tau,
             data_rate=data["hallucinated"].mean(),
             data_gap=total_variation(modes, data["modes"]),
-            **arrays,  # type: ignore[arg-type]
+            **arrays,
         )
 
 

@@ -36,7 +36,8 @@ def field(gallery: Gallery, name: str, own: dict[str, np.ndarray]) -> None:
     reach = [own["axis"][0], own["axis"][-1]] * 2
     with gallery.figure(name, caption, 1, 3, size=(4.3, 3.7)) as grid:
         for axes, values, step in zip(grid, own["fields"], own["field_steps"], strict=True):
-            norm = LogNorm(*np.maximum(np.quantile(values, [0.05, 1]), [1e-12, 1e-11]), clip=True)
+            low, high = np.maximum(np.quantile(values, [0.05, 1]), [1e-12, 1e-11])
+            norm = LogNorm(low, high, clip=True)
             image = axes.imshow(values, origin="lower", extent=reach, norm=norm, cmap="mako")
             axes.figure.colorbar(image, label="H", shrink=0.8, format="{x:g}")
             for bad, colour in ((False, "white"), (True, charts.BAD)):

@@ -1,6 +1,7 @@
 """Run samplers on all test seeds, and label what they give beside Euler's samples."""
 
 import time
+from typing import Any
 
 import numpy as np
 
@@ -31,7 +32,8 @@ def main(step: Step) -> None:
     for seed in step.seeds():
         task, seeds = calibrated_task(step, seed), noise_seeds(setup, seed)["test"]
         plain = np.load(step.input("detect") / f"{seed}.npz")
-        reference, kept = law.quality(plain["x"]), {}
+        reference = law.quality(plain["x"])
+        kept: dict[str, Any] = {}
         for name, method in samplers.items():
             found, seconds = timed(method, task, seeds)
             repairs = Repairs(plain["bad"], law.hallucinated(found.x))
@@ -49,7 +51,7 @@ def main(step: Step) -> None:
                 if (calls := getattr(found, way)) is not None:
                     step.measure(f"{way}_calls", np.mean(calls), method=name)
             step.measure("time", seconds, "s", timed=True, method=name)
-        np.savez(step / f"{seed}.npz", **kept)  # type: ignore[arg-type]
+        np.savez(step / f"{seed}.npz", **kept)
         if "rods" in samplers:
             some = seeds[: min(task.model.batch, 1000)]
             ratios = [

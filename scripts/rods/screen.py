@@ -78,12 +78,16 @@ def main(step: Step) -> None:
         origin = f"The thresholds were calibrated on {further:,} further seeds{own}. {tuning}"
     task.thresholds.save(step.public / "thresholds.json")
     plain.save(step / "plain.npz")
-    arrays = {"seeds": seeds, "plain": model.restore(plain.x), "risk": task.risk(plain)}
+    arrays: dict[str, Any] = {
+        "seeds": seeds,
+        "plain": model.restore(plain.x),
+        "risk": task.risk(plain),
+    }
     arrays |= {"sigmas": task.levels[:-1], "steps": np.array(task.steps)}
     if source.labeller:
         arrays["bad"] = source.labeller(plain.x)
     if isinstance(model, Pretrained) and (classes := model.classes(seeds)) is not None:
         arrays["classes"] = classes
-    np.savez(step / "screened.npz", **arrays)  # type: ignore[arg-type]
+    np.savez(step / "screened.npz", **arrays)
     about = {"notes": [source.reading, origin], "names": source.names, "validation": validation}
     write_json(step / "about.json", about)

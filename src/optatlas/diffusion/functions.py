@@ -27,7 +27,7 @@ def load_denoiser(target: str, shape: tuple[int, ...] | None = None, device: str
         function.to(device).eval().requires_grad_(False)
     module = sys.modules.get(function.__module__)
     stated = shape or getattr(function, "shape", None) or getattr(module, "SHAPE", None)
-    sides = np.atleast_1d(stated).tolist()
+    sides = np.atleast_1d(stated or 0).tolist()
     if not all(isinstance(side, int) and side > 0 for side in sides):
         raise InputError(
             f"{target}: the shape of one sample is needed; set shape, as in shape=[2] or "

@@ -39,7 +39,8 @@ class Labels:
 def read_labels(path: Path) -> Labels:
     """Read the columns ``seed`` and ``hallucinated``. A blank verdict leaves a sample out."""
     table = read_table(path, ("seed", "hallucinated"))
-    seeds, found = table.numbers("seed"), {}
+    seeds = table.numbers("seed")
+    found: dict[int, tuple[int, bool]] = {}
     for row, (seed, cell) in enumerate(zip(seeds, table.text("hallucinated"), strict=True)):
         if seed % 1 or not 0 <= seed < SEED_SPAN:
             raise table.error(row, "seed", f"{seed:g} is no seed; copy it from risk.csv")

@@ -18,7 +18,8 @@ def _gated(task: Task, seeds: Seeds, gate: Gate) -> Samples:
     if (plain := task.known(seeds)) is None:
         return sample(task.model, seeds, task.levels, gate=gate)
     # Up to its first nudge a sample follows the plain path, so that path says which are nudged.
-    flagged = (plain["curvature"][:, list(gate.epsilon)] >= list(gate.epsilon.values())).any(1)
+    index = plain["curvature"][:, list(gate.epsilon)]
+    flagged = np.flatnonzero((index >= list(gate.epsilon.values())).any(1))
     again = sample(task.model, np.asarray(seeds)[flagged], task.levels, gate=gate)
     return plain.overwritten(flagged, again)
 
