@@ -1,0 +1,51 @@
+# The cdro benchmark at each size. `optatlas list cdro` explains the keys.
+smoke:
+  seeds: [0, 1]
+  methods: [cdro, lora]
+  problems:
+    shortcut: {bias_steps: 20, triples: 32, validation: 16, training: {steps: 12, batch: 6, trials: 1}}
+
+quick:
+  seeds: [0, 1]
+  methods: [cdro, lora, full, originals, random]
+  problems:
+    shortcut: {training: {steps: 60, batch: 12, trials: 2}}
+    free answers:
+      task: destinations
+      bias_steps: 150
+      training: {steps: 60, batch: 8, rates: [0.01]}
+      only: [cdro, lora]
+
+standard:
+  seeds: [0, 1, 2, 3, 4]
+  seeds_per_job: 5
+  problems: &levels
+    shortcut: {}
+    8 triples: {triples: 8, only: &few [cdro, lora, full, random]}
+    16 triples: {triples: 16, only: *few}
+    32 triples: {triples: 32, only: *few}
+    1 matrix: {training: {steps: 60, batch: 12, share: 0.07}, only: [cdro, random]}
+    7 matrices: {training: {steps: 60, batch: 12, share: 0.5}, only: [cdro, random]}
+    negation: {task: negation, training: {steps: 120, batch: 12}, only: [cdro, lora, full]}
+    free answers:
+      task: destinations
+      bias_steps: 150
+      only: [cdro, lora, full, originals]
+    distilgpt2:
+      model: distilbert/distilgpt2
+      bias_steps: 30
+      validation: 32
+      seeds: 3
+      training: {steps: 20, batch: 4, trials: 2}
+      only: [cdro, lora, full]
+
+# Name real pairs in `files`, and further models in `models`.
+paper:
+  seeds: [0, 1, 2, 3, 4]
+  models: [HuggingFaceTB/SmolLM2-135M-Instruct]
+  reading: {max_tokens: 512}
+  problems:
+    <<: *levels
+    distilgpt2: {model: distilbert/distilgpt2}
+    SmolLM2: {model: HuggingFaceTB/SmolLM2-135M-Instruct}
+    SmolLM2 free answers: {model: HuggingFaceTB/SmolLM2-135M-Instruct, task: destinations}

@@ -1,0 +1,164 @@
+"""The cdro study: its settings, methods and jobs."""
+
+import re
+from pathlib import Path
+from typing import Annotated, Any
+
+from pydantic import Field, PlainValidator, ValidationInfo
+
+from optatlas.core.errors import InputError
+from optatlas.core.settings import Settings
+from optatlas.pipeline.problems import chosen
+from optatlas.pipeline.runs import Run
+from optatlas.pipeline.study import LIGHT, Apply, Benchmark, Case, Cost, Method, Study
+from optatlas.pipeline.values import UserFile, user_file
+from optatlas.training.cdro.settings import BUILTIN, Applying, Effort, Preparing, Problem
+
+_IN = "optatlas.training.cdro.methods:"
+METHODS = {
+    "cdro": Method(_IN + "cdro", "CdRO"),
+    "lora": Method(_IN + "lora", "LoRA"),
+    "full": Method(_IN + "full", "Full fine-tuning"),
+    "originals": Method(_IN + "originals", "Fine-tuning on originals"),
+    "random": Method(_IN + "random_matrices", "Random matrices"),
+    "largest": Method(_IN + "largest_gradients", "Largest gradients"),
+    "all_matrices": Method(_IN + "all_matrices", "All matrices"),
+    "frozen_selector": Method(_IN + "frozen_selector", "Frozen selector"),
+    "no_cross_entropy": Method(_IN + "no_cross_entropy", "No cross-entropy"),
+    "cross_entropy_only": Method(_IN + "cross_entropy_only", "Cross-entropy only"),
+}
+DEFAULT_MODEL = "distilbert/distilgpt2"
+TRAINING = Cost(mem_mb=(1500, 4000, 32000), minutes=(5, 60, 1440), gpu=True)
+
+
+def _model(value: object, info: ValidationInfo) -> Path | str:
+    """A folder if there is one, so that its content is tracked; else a name on the hub."""
+    if not isinstance(value, str | Path) or value == "":
+        raise InputError(f"should be a Hugging Face name or a folder, not {value!r}")
+    if value == BUILTIN:
+        return BUILTIN
+    try:
+        return user_file(str(value), info)
+    except InputError:
+        if not re.fullmatch(r"\w[\w.-]*(/\w[\w.-]*)?", str(value)):
+            raise
+        return str(value)
+
+
+ModelName = Annotated[Path | str, PlainValidator(_model)]
+
+
+class CdroBenchmark(Benchmark):
+    """Repairs of models that have learnt a shortcut."""
+
+    problems: dict[str, Problem | None] = {}  # noqa: RUF012
+    """Generated problems by name; null drops one. The first is the one that claims speak of."""
+    files: tuple[UserFile, ...] = ()
+    """Files of real pairs. Each is a further problem for each of `models`."""
+    models: tuple[ModelName, ...] = Field(default=(DEFAULT_MODEL,), min_length=1)
+    """The models to repair on those files."""
+    reading: Preparing = Preparing()
+    training: Effort = Effort()
+
+
+class CdroCase(Effort, Preparing, Case):
+    """The user's model, repaired on the user's examples."""
+
+    model: ModelName = DEFAULT_MODEL
+    """A causal language model, by Hugging Face name or folder; builtin trains a tiny one on the
+    originals, and downloads nothing."""
+    variants: UserFile | None = None
+    """A second file with the same number of variants for each row of the input, in its order."""
+    test: tuple[UserFile, ...] = ()
+    """Test files, such as shifted ones; with none, 15% of the input is held out."""
+    editor: ModelName | None = None
+    """An instruction model, by name or folder, that writes the variants that the files lack."""
+
+
+def _part(case: CdroCase, kind: type[Settings]) -> Any:
+    return kind(**{key: getattr(case, key) for key in kind.model_fields})
+
+
+def _plan_file(run: Run, name: str, model: Path | str, effort: Effort, **source: Any) -> None:
+    case = run.kind == "case"
+    for seeds in run.seed_blocks:
+        common: dict[str, Any] = {"problem": name, "seeds": seeds, "model": model, "case": case}
+        start = run.add("prepare", **common, **source)
+        for method in run.methods:
+            rank = case and (method == "cdro" or len(run.methods) == 1)
+            run.add(
+                "train", **common, method=method, needs=[start], efforts={name: effort}, rank=rank
+            )
+
+
+def _plan_generated(run: Run, name: str, problems: dict[str, Problem], seeds: list[int]) -> None:
+    """The problems of one job, which is one pretrained model's or all the built-in one's."""
+    methods = {key: chosen(run, problem.only) for key, problem in problems.items()}
+    plain = {
+        key: problem.replace(only=(), seeds=None, training=Effort())
+        for key, problem in problems.items()
+        if methods[key]
+    }
+    if plain and seeds:
+        start = run.add("prepare", problem=name, seeds=seeds, problems=plain)
+        for method in run.methods:
+            if own := {key: problems[key].training for key in plain if method in methods[key]}:
+                run.add(
+                    "train", problem=name, method=method, seeds=seeds, needs=[start], efforts=own
+                )
+
+
+def plan_benchmark(run: Run, settings: CdroBenchmark) -> None:
+    """Bias a model on each problem, then repair it by each method at each rate."""
+    given = {name: problem for name, problem in settings.problems.items() if problem}
+    small = {name: p for name, p in given.items() if p.model == BUILTIN and p.seeds is None}
+    for block in run.seed_blocks:
+        _plan_generated(run, BUILTIN, small, list(block))
+        for name, problem in given.items():
+            if name not in small:
+                seeds = [seed for seed in block if seed in settings.seeds[: problem.seeds]]
+                _plan_generated(run, name, {name: problem}, seeds)
+    for file in settings.files:
+        for model in settings.models:
+            name = f"{file.name}, {Path(model).name}"
+            _plan_file(run, name, model, settings.training, file=file, reading=settings.reading)
+    if not run.jobs:
+        raise InputError("settings.cdro: no chosen method runs on any of the problems")
+    run.gather("claims", problems=given)
+    run.gather("plot", problems=given)
+
+
+def plan_case(run: Run, case: CdroCase) -> None:
+    """Make the triples, train each candidate on them, and deliver the best on validation."""
+    files = {"file": case.input, "variants": case.variants, "tests": case.test}
+    reading, effort = _part(case, Preparing), _part(case, Effort)
+    _plan_file(run, run.name, case.model, effort, **files, reading=reading, editor=case.editor)
+    run.gather("deliver")
+    run.gather("plot")
+
+
+STUDY = Study(
+    name="cdro",
+    title="Repairing a language model's shortcuts (CdRO)",
+    purpose="Trains a language model on counterfactuals and paraphrases of your examples, by our "
+    "reading of CdRO, by LoRA and in full, and hands back the best.",
+    paper="Zhou et al., Boosting Resilience of Large Language Models through Causality-Driven "
+    "Robust Optimization, NeurIPS 2025, OpenReview g9sWQsqemL.",
+    brings="labelled examples (JSON lines, CSV or TSV), and a causal language model",
+    gets="model/, matrices.csv, predictions.csv, augmented.csv",
+    suffixes=(".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".txt"),
+    methods=METHODS,
+    case_methods=("cdro", "lora", "full"),
+    benchmark=CdroBenchmark,
+    case=CdroCase,
+    plan_benchmark=plan_benchmark,
+    plan_case=plan_case,
+    costs={
+        "prepare": TRAINING,
+        "train": TRAINING,
+        "claims": LIGHT,
+        "deliver": LIGHT,
+        "plot": LIGHT,
+    },
+    apply=Apply("optatlas.training.cdro.saved:answer_examples", Applying),
+)

@@ -1,0 +1,150 @@
+"""CdRO, its ablations, and the fine-tuning that it is compared with."""
+
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from functools import partial
+from typing import Literal, Protocol
+
+import numpy as np
+from torch import Tensor
+
+from optatlas.core.seeds import derive_seed
+from optatlas.training.cdro.examples import Group
+from optatlas.training.cdro.lora import adapters
+from optatlas.training.cdro.objective import Objective
+from optatlas.training.cdro.policy import Policy
+from optatlas.training.cdro.selector import (
+    Selector,
+    Triple,
+    features,
+    gradients,
+    items_of,
+    top,
+    usefulness,
+)
+from optatlas.training.cdro.settings import Repair
+from optatlas.training.cdro.trainer import History, Round, draw_batches, optimise
+
+Rule = Literal["learnt", "frozen", "random", "largest", "all"]
+
+
+class Method(Protocol):
+    """Trains ``policy`` in place."""
+
+    def __call__(
+        self, policy: Policy, groups: Sequence[Group], lr: float, settings: Repair, seed: int
+    ) -> History:
+        """Train at the rate ``lr``."""
+
+
+class Chooser:
+    """Picks the matrices to train, by one rule."""
+
+    def __init__(
+        self, policy: Policy, triples: Sequence[Triple], settings: Repair, rule: Rule, seed: int
+    ) -> None:
+        self.policy, self.triples, self.settings, self.rule = policy, triples, settings, rule
+        self.rng, self.selector = np.random.default_rng(derive_seed(seed, "rounds")), Selector()
+        self.count = max(1, round(settings.share * len(policy.backbone.matrices)))
+        # Features compare like with like, so they come from triples with the same members.
+        kinds = [(c is not None, p is not None) for _, c, p in triples]
+        fullest = max(Counter(kinds))
+        self.alike = [t for t, kind in zip(triples, kinds, strict=True) if kind == fullest]
+
+    def _draw(self, pool: Sequence[Triple], count: int) -> list[Triple]:
+        return [pool[i] for i in self.rng.choice(len(pool), min(count, len(pool)), replace=False)]
+
+    def __call__(self, step: int) -> Round | None:
+        """The choice at this step, if one is due."""
+        policy, batch, matrices = self.policy, self.settings.batch, self.policy.backbone.matrices
+        if step % self.settings.every or (step and self.rule in ("random", "all")):
+            return None
+        if self.rule == "all":
+            return Round(step, np.ones(len(matrices), bool), np.ones(len(matrices)))
+        if self.rule == "random":
+            scores = self.rng.random(len(matrices))
+            return Round(step, top(scores, self.count), scores)
+        for module in matrices.values():
+            module.weight.requires_grad_()
+        if self.rule == "largest":
+            loss = policy.cross_entropy(items_of(self._draw(self.triples, batch)))
+            scores = np.array([float(g.norm()) for g in gradients(policy, loss)])
+            return Round(step, top(scores, self.count), scores)
+        phi, total = features(policy, self._draw(self.alike, batch))
+        self.selector.observe(phi)
+        if self.rule == "learnt":
+            useful = usefulness(policy, total, self._draw(self.triples, max(1, batch // 2)))
+            self.selector.learn(top(useful, self.count))
+        p = self.selector.probabilities
+        return Round(step, top(p, self.count), p, self.selector.mean, self.selector.weights)
+
+
+def _supervised(policy: Policy, triples: Sequence[Triple]) -> Iterator[Tensor]:
+    yield policy.cross_entropy(items_of(triples))
+
+
+def cdro(
+    policy: Policy,
+    groups: Sequence[Group],
+    lr: float,
+    settings: Repair | None = None,
+    seed: int = 0,
+    *,
+    rule: Rule = "learnt",
+    rewarded: bool = True,
+) -> History:
+    """Train the matrices that ``rule`` picks, on the reward or else on the cross-entropy alone."""
+    settings = settings or Repair()
+    batches = draw_batches(policy, groups, settings, seed)
+    triples = [triple for batch in batches for triple in batch]
+    rng = np.random.default_rng(derive_seed(seed, "answers"))
+    losses = (
+        Objective(policy, triples, settings, rng).losses
+        if rewarded
+        else partial(_supervised, policy)
+    )
+    weights = [module.weight for module in policy.backbone.matrices.values()]
+    choose = Chooser(policy, triples, settings, rule, seed)
+    return optimise(policy, weights, batches, losses, lr, choose)
+
+
+random_matrices: Method = partial(cdro, rule="random")
+largest_gradients: Method = partial(cdro, rule="largest")
+all_matrices: Method = partial(cdro, rule="all")
+frozen_selector: Method = partial(cdro, rule="frozen")
+cross_entropy_only: Method = partial(cdro, rewarded=False)
+
+
+def no_cross_entropy(
+    policy: Policy, groups: Sequence[Group], lr: float, settings: Repair, seed: int = 0
+) -> History:
+    """CdRO on the reward alone."""
+    return cdro(policy, groups, lr, settings.replace(cross_entropy=0), seed)
+
+
+def full(
+    policy: Policy, groups: Sequence[Group], lr: float, settings: Repair, seed: int = 0
+) -> History:
+    """Fine-tune every weight on the triples."""
+    batches, weights = (
+        draw_batches(policy, groups, settings, seed),
+        policy.backbone.net.parameters(),
+    )
+    return optimise(policy, weights, batches, partial(_supervised, policy), lr)
+
+
+def originals(
+    policy: Policy, groups: Sequence[Group], lr: float, settings: Repair, seed: int = 0
+) -> History:
+    """Fine-tune every weight on the originals alone."""
+    return full(policy, [group.alone() for group in groups], lr, settings, seed)
+
+
+def lora(
+    policy: Policy, groups: Sequence[Group], lr: float, settings: Repair, seed: int = 0
+) -> History:
+    """Train low-rank adapters on the triples, and merge them."""
+    batches = draw_batches(policy, groups, settings, seed)
+    with adapters(policy.backbone, settings.rank, seed) as pairs:
+        weights = [weight for pair in pairs.values() for weight in pair]
+        return optimise(policy, weights, batches, partial(_supervised, policy), lr)

@@ -1,0 +1,192 @@
+"""From a user's file, or a generated task, to a model and the triples that repair it."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from pathlib import Path
+
+import numpy as np
+
+from optatlas.core.errors import InputError
+from optatlas.core.files import read_json, write_json
+from optatlas.core.seeds import derive_seed
+from optatlas.training.cdro import methods
+from optatlas.training.cdro.augment import CUT, KEPT, augment
+from optatlas.training.cdro.builtin import Builtin
+from optatlas.training.cdro.editor import load_editor
+from optatlas.training.cdro.examples import Group, examples_of, split, subset
+from optatlas.training.cdro.hub import load_backbone
+from optatlas.training.cdro.policy import MAX_ANSWER_TOKENS, Policy
+from optatlas.training.cdro.reading import find_task, read_groups, read_rows
+from optatlas.training.cdro.settings import BUILTIN, Preparing, Problem, Repair
+from optatlas.training.cdro.shortcuts import SHORTCUTS
+from optatlas.training.cdro.task import Task
+from optatlas.training.cdro.tuning import default_rates
+
+HELD_OUT, BIASED, TEST_SIZE, PRETRAINING_STEPS = "held out", 2000, 400, 60
+
+
+@dataclass
+class Data:
+    """Triples to train and validate on, and the test sets by name."""
+
+    task: Task
+    train: list[Group]
+    validation: list[Group]
+    tests: dict[str, list[Group]]
+    counts: list[tuple[str, str, str, int]] = field(default_factory=list)
+    """Variants by role, source and fate."""
+    warnings: list[str] = field(default_factory=list)
+
+    def save(self, path: Path) -> None:
+        """Store it as JSON."""
+        parts = {name: list(map(vars, getattr(self, name))) for name in ("train", "validation")}
+        tests = {name: list(map(vars, groups)) for name, groups in self.tests.items()}
+        write_json(path, vars(self) | parts | {"task": vars(self.task), "tests": tests})
+
+    @classmethod
+    def load(cls, path: Path) -> "Data":
+        """Read what :meth:`save` stored."""
+        stored = read_json(path)
+        parts = {key: list(map(Group.from_json, stored[key])) for key in ("train", "validation")}
+        tests = {name: list(map(Group.from_json, rows)) for name, rows in stored["tests"].items()}
+        return cls(**stored | parts | {"task": Task.from_json(stored["task"]), "tests": tests})
+
+
+def _builtin(task: Task, groups: Sequence[Group], steps: int, seed: int, device: str) -> Policy:
+    """A language model of the originals and their labels, which has their shortcuts."""
+    texts = [f"{task.prompt(example.texts)} {example.label}" for example in examples_of(groups)]
+    needed = [task.prompt([""] * len(task.fields)), *task.words.values()]
+    backbone = Builtin.for_texts(texts, needed, seed)
+    backbone.net.to(device)
+    policy = Policy(backbone, task)
+    items = [policy.item(group.original) for group in groups]
+    backbone.pretrain([item.prompt + item.answer for item in items], steps, seed)
+    return policy
+
+
+def prepare_problem(problem: Problem, seed: int = 0, device: str = "cpu") -> tuple[Policy, Data]:
+    """A generated task, and a model that has been trained on its biased originals."""
+    shortcut = SHORTCUTS[problem.task]
+
+    def draw(purpose: str, count: int, **how: bool) -> list[Group]:
+        return shortcut.draw(count, np.random.default_rng(derive_seed(seed, purpose)), **how)
+
+    biased, task = draw("biased", BIASED), shortcut.task
+    if problem.model == BUILTIN:
+        policy = _builtin(task, biased, problem.bias_steps, seed, device)
+    else:
+        policy = Policy(load_backbone(problem.model, device), task)
+        lr = default_rates(policy.backbone.width, "originals")[0]
+        methods.originals(policy, biased, lr, Repair(steps=problem.bias_steps), seed)
+    usual = draw("usual", TEST_SIZE, clean=True)
+    tests = {
+        "shifted": [
+            group.alone() for group in draw("shifted", TEST_SIZE, clean=True, shifted=True)
+        ],
+        "in distribution": [group.alone() for group in usual],
+        "pairs": [replace(group, paraphrases=()) for group in usual],
+    }
+    train, validation = draw("train", problem.triples), draw("validation", problem.validation)
+    return policy, Data(task, train, validation, tests)
+
+
+def prepare_file(
+    path: Path | str,
+    model: str | Path = BUILTIN,
+    settings: Preparing | None = None,
+    *,
+    variants: Path | None = None,
+    tests: Sequence[Path] = (),
+    editor: str | Path | None = None,
+    seed: int = 0,
+    device: str = "cpu",
+) -> tuple[Policy, Data]:
+    """Read examples, split them by group, and only then complete their triples.
+
+    Args:
+        path: Labelled examples, as JSON lines or a table.
+        model: A Hugging Face name or folder; ``builtin`` trains a small model on the originals.
+        settings: Columns, prompt and limits.
+        variants: A second file, with the same number of rows for each original.
+        tests: Further test sets, laid out like ``path``.
+        editor: An instruction model that writes the variants that the files lack.
+        seed: Of the split and of the variants.
+        device: Where the models go.
+    """
+    settings, path = settings or Preparing(), Path(path)
+    named = [*(settings.text or ()), *filter(None, [settings.label])]
+    tables = [read_rows(file, named) for file in (path, variants) if file]
+    task = find_task(tables, settings, settings)
+    every = read_groups(tables[0], task, *tables[1:])
+    given = {
+        _set_name(file, tests): read_groups(read_rows(file, [*task.fields, task.label]), task)
+        for file in tests
+    }
+    try:
+        used = subset(every, settings.limit, seed)
+        train, validation, held = split(used, seed, 0 if tests else settings.test_limit)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from None
+    sets = {name: subset(groups, settings.test_limit, seed) for name, groups in given.items()}
+    warnings = [
+        f"Only {len(part):,} of the {len(whole):,} originals of {name} are used; raise {key}."
+        for name, key, part, whole in [
+            (path.name, "limit", used, every),
+            *((name, "test_limit", sets[name], given[name]) for name in sets),
+        ]
+        if len(part) < len(whole)
+    ]
+    if model == BUILTIN:
+        policy = _builtin(task, train, PRETRAINING_STEPS, seed, device)
+    else:
+        policy = Policy(load_backbone(model, device), task)
+    if task.free:
+        longest = max(len(policy.item(example).answer) for example in examples_of(train))
+        policy.task = task = replace(task, answer_tokens=min(longest + 2, MAX_ANSWER_TOKENS))
+    groups, tally = augment(
+        policy,
+        [*train, *validation],
+        seed,
+        ask=load_editor(editor, device) if editor else None,
+        editor_limit=settings.editor_limit,
+        use_rules=settings.rules,
+    )
+    counts = [(*key, count) for key, count in sorted(tally.items())]
+    data = Data(task, groups[: len(train)], groups[len(train) :], sets or {HELD_OUT: held}, counts)
+    data.warnings = [*warnings, *_doubts(policy, data)]
+    return policy, data
+
+
+def _set_name(file: Path, tests: Sequence[Path]) -> str:
+    shared = len({other for other in tests if other.name == file.name}) > 1
+    return f"{file.parent.name}/{file.name}" if shared else file.name
+
+
+def _doubts(policy: Policy, data: Data) -> list[str]:
+    found, task = [], data.task
+    if cut := sum(count for *_, fate, count in data.counts if fate == CUT):
+        found.append(
+            f"{cut:,} variants equal their original within the model's {policy.room} tokens of "
+            "text, and are left out of training; raise max_tokens."
+        )
+    if not any(role == "counterfactual" and fate == KEPT for role, _, fate, _ in data.counts):
+        found.append(
+            "There are no counterfactuals, so nothing tells a shortcut from a cause. Bring some "
+            "(see group and variants), or name an editor."
+        )
+    trained = examples_of(data.train)
+    seen = {example.texts for example in trained}
+    for name, groups in data.tests.items():
+        if known := sum(example.texts in seen for example in examples_of(groups)):
+            found.append(f"{known:,} test texts ({name}) also occur in training.")
+    if task.free and (
+        long := sum(policy.item(e).answer[-1] != policy.backbone.end for e in trained)
+    ):
+        found.append(f"{long:,} answers are cut at {MAX_ANSWER_TOKENS} tokens, and cannot match.")
+    if task.words and all(re.fullmatch(r"-?\d+", word) for word in task.words.values()):
+        found.append(
+            "The labels are numbers, which mean nothing to a pretrained model. It learns faster "
+            "with words, as in labels={0: negative, 1: positive}."
+        )
+    return found

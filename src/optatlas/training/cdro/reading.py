@@ -1,0 +1,214 @@
+"""Labelled examples from JSON lines or a table, with variants in any of three layouts."""
+
+import json
+import re
+from collections import Counter
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+
+from optatlas.core.errors import InputError, listing
+from optatlas.formats.documents import JSON_SUFFIXES, json_records
+from optatlas.formats.table_shapes import fold
+from optatlas.formats.tables import INDEX, Table, read_table
+from optatlas.formats.text import suffix
+from optatlas.training.cdro.examples import Example, Group, normalised
+from optatlas.training.cdro.settings import Columns, Prompting
+from optatlas.training.cdro.task import Task, default_template
+
+MAX_RECORDS, MAX_FIELDS, MAX_LABELS, MAX_GUESSED_GROUP = 1_000_000, 200, 20, 8
+LABELS = ("label", "gold_label", "answer", "sentiment", "class", "target", "category", "labels")
+GROUPS = ("group", "group_id", "pair_id", "pair", "batch_id", "id")
+TEXTS = (
+    ("sentence1", "sentence2"), ("premise", "hypothesis"), ("context", "question"),
+    ("passage", "question"), ("text", "question"), ("text",), ("sentence",), ("review",),
+    ("question",), ("prompt",), ("input",),
+)  # fmt: skip
+ROLES = ("counterfactual", "paraphrase")
+_NESTED = "\0"  # stands for a JSON list or object, which is an error only in a column that is used
+
+
+def read_rows(path: Path, required: Sequence[str] = ()) -> Table:
+    """JSON lines, a JSON list or delimited text, as one table."""
+    if path.is_dir():
+        raise InputError(f"{path}: is a folder; name a file of examples")
+    table = _json_table(path) if suffix(path) in JSON_SUFFIXES else read_table(path, required)
+    if not len(table):
+        raise InputError(f"{path}: has no examples")
+    return table
+
+
+def _json_table(path: Path) -> Table:
+    names: dict[str, str] = {}
+    records, lines = [], []
+    for place, record in json_records(path):
+        if not isinstance(record, dict):
+            raise InputError(f"{path}: {place} is not an object with a text and a label")
+        records.append({names.setdefault(fold(k), k.strip()): _cell(v) for k, v in record.items()})
+        lines.append(int(place.split()[1]))
+        if len(records) > MAX_RECORDS or len(names) > MAX_FIELDS:
+            limit = f"{MAX_RECORDS:,} records or {MAX_FIELDS} fields"
+            raise InputError(f"{path}: has over {limit}, the limit for examples; use a part")
+    rows = [[record.get(name, "") for name in names.values()] for record in records]
+    return Table(path, list(names.values()), rows, lines, ",", True)
+
+
+def _cell(value: object) -> str:
+    if isinstance(value, list) and len(value) == 1:
+        value = value[0]
+    if isinstance(value, str):
+        return value.encode(errors="replace").decode().replace(_NESTED, "").strip()
+    if value is None or value != value:
+        return ""
+    return _NESTED if isinstance(value, list | dict) else json.dumps(value)
+
+
+def cells(table: Table, name: str, *, blanks: bool = False) -> list[str]:
+    """A column, with HTML breaks and runs of white space as single spaces."""
+    found = [" ".join(re.sub(r"(?i)<br\s*(/>?|>)", " ", cell).split()) for cell in table.text(name)]
+    for row, cell in enumerate(found):
+        if cell == _NESTED:
+            raise table.error(row, name, "holds a list or an object; give one text")
+        if not cell and not blanks:
+            raise table.error(row, name, "is empty; fill it in or delete the row")
+    return found
+
+
+def _label_key(label: str) -> str:
+    return re.sub(r"^(-?\d+)[.,]0+$", r"\1", label).casefold()
+
+
+def _group_column(table: Table, name: str | None) -> str | None:
+    if name is not None:
+        return table.columns[table.index(name)] if name else None
+    for usual in filter(table.__contains__, GROUPS):
+        sizes = Counter(filter(None, table.text(usual))).values()
+        if 1 < max(sizes, default=0) <= MAX_GUESSED_GROUP:
+            return table.columns[table.index(usual)]
+    return None
+
+
+def find_columns(table: Table, given: Columns) -> tuple[tuple[str, ...], str, str | None]:
+    """The columns of the texts, the label and the group, as the file spells them."""
+    has = f"its columns are {listing(table.columns)}"
+    label = given.label or next(filter(table.__contains__, LABELS), None)
+    if label is None:
+        raise InputError(f"{table.path}: has no column 'label'; name one with label: {has}")
+    label, group = table.columns[table.index(label)], _group_column(table, given.group)
+    texts = given.text or next((t for t in TEXTS if all(map(table.__contains__, t))), None)
+    if texts is None:
+        taken = {fold(name) for name in (label, group or "", INDEX, *GROUPS)}
+        texts = tuple(
+            c for c in table.columns if fold(c) not in taken and not fold(c).startswith(ROLES)
+        )
+        if len(texts) != 1 or table.is_numeric(texts[0]):
+            raise InputError(f"{table.path}: has no column 'text'; name some with text: {has}")
+    texts = tuple(table.columns[table.index(name)] for name in texts)
+    if label in texts:
+        raise InputError(f"text: '{label}' is the label's column; name another")
+    return texts, label, group
+
+
+def find_task(tables: Sequence[Table], columns: Columns, prompting: Prompting) -> Task:
+    """The task of an input (the first table) and of its file of variants, if it has one."""
+    texts, label, group = find_columns(tables[0], columns)
+    seen = Counter(cell for table in tables for cell in cells(table, label))
+    if len(seen) == 1 and "counterfactual_label" in tables[0]:
+        seen.update(filter(None, cells(tables[0], "counterfactual_label", blanks=True)))
+    spelt = {_label_key(name): name for name, _ in reversed(seen.most_common())}
+    many = len(spelt) > (5 if fold(label) == "answer" else MAX_LABELS) and not prompting.labels
+    words = prompting.labels or {name: name.replace("_", " ") for name in sorted(spelt.values())}
+    if prompting.answers == "free" or (prompting.answers == "auto" and many):
+        words = {}
+    elif len(words) < 2:
+        raise InputError(f"{tables[0].path}: '{min(words)}' is the only label; two are needed")
+    template = prompting.template or default_template(texts, label)
+    return Task(texts, label, template, words, prompting.max_tokens, group)
+
+
+def labels_of(table: Table, name: str, task: Task, *, blanks: bool = False) -> list[str]:
+    """A column of labels, each spelt as the task spells it."""
+    found = cells(table, name, blanks=blanks)
+    if task.free:
+        return found
+    known = {_label_key(text): label for label, word in task.words.items() for text in [word]}
+    known |= {_label_key(label): label for label in task.words}
+    for row, cell in enumerate(found):
+        if cell and _label_key(cell) not in known:
+            problem = f"'{cell[:40]}' is not one of the labels ({listing(task.words)})"
+            raise table.error(row, name, f"{problem}; correct it, or set labels or answers=free")
+    return [known[_label_key(cell)] if cell else "" for cell in found]
+
+
+def texts_of(table: Table, names: Sequence[str]) -> list[tuple[str, ...]]:
+    """Each row's texts."""
+    return list(zip(*(cells(table, name) for name in names), strict=True))
+
+
+def _examples(table: Table, task: Task) -> list[Example]:
+    labels = labels_of(table, task.label, task)
+    return list(map(Example, texts_of(table, task.fields), labels))
+
+
+def _inline(table: Table, task: Task, originals: list[Example], role: str) -> list[Example | None]:
+    """The variants in the columns ``<role>_<field>``; ``<role>`` alone is the last field's."""
+    names = [f"{role}_{field}" for field in task.fields]
+    names[-1] = role if role in table else names[-1]
+    none = [""] * len(table)
+    edits = [cells(table, name, blanks=True) if name in table else none for name in names]
+    column = "counterfactual_label"
+    labels = labels_of(table, column, task, blanks=True) if column in table else none
+    found: list[Example | None] = []
+    for row, (original, *texts) in enumerate(zip(originals, *edits, strict=True)):
+        label = original.label if role == "paraphrase" else labels[row]
+        if any(texts) and not label:
+            if len(task.words) != 2:
+                raise table.error(row, column, "is missing; give the counterfactual's label")
+            (label,) = set(task.words) - {original.label}
+        merged = tuple(new or old for new, old in zip(texts, original.texts, strict=True))
+        found.append(Example(merged, label) if any(texts) else None)
+    return found
+
+
+def _joined(group: Group, variant: Example, task: Task) -> Group:
+    same = normalised if task.free else str
+    if same(variant.label) == same(group.original.label):
+        return replace(group, paraphrases=(*group.paraphrases, variant))
+    return replace(group, counterfactuals=(*group.counterfactuals, variant))
+
+
+def read_groups(table: Table, task: Task, variants: Table | None = None) -> list[Group]:
+    """Originals with their variants, which come from any of:
+
+    - the columns ``counterfactual``, ``counterfactual_label`` and ``paraphrase``;
+    - later rows with the same group;
+    - ``variants``, by group if both tables have that column, else k rows for each row in turn.
+    """
+    originals = _examples(table, task)
+    keyed = task.group if task.group and task.group in table else None
+    ids = cells(table, keyed, blanks=True) if keyed else [""] * len(table)
+    ids = [id or f"row {line}" for id, line in zip(ids, table.lines, strict=True)]
+    inline = [_inline(table, task, originals, role) for role in ROLES]
+    groups: dict[str, Group] = {}
+    for id, example, counterfactual, paraphrase in zip(ids, originals, *inline, strict=True):
+        if id in groups:
+            for variant in filter(None, (example, counterfactual, paraphrase)):
+                groups[id] = _joined(groups[id], variant, task)
+        else:
+            given = (tuple(filter(None, [variant])) for variant in (counterfactual, paraphrase))
+            groups[id] = Group(example, next(given), next(given), id)
+    if variants is not None:
+        if keyed and keyed in variants:
+            owners = cells(variants, keyed)
+        elif len(variants) % len(table):
+            raise InputError(
+                f"{variants.path}: its {len(variants):,} rows are no multiple of the input's "
+                f"{len(table):,}; give each original as many variants, or name a group column"
+            )
+        else:
+            owners = [id for id in ids for _ in range(len(variants) // len(table))]
+        for row, (id, variant) in enumerate(zip(owners, _examples(variants, task), strict=True)):
+            if id not in groups:
+                raise variants.error(row, str(keyed), f"no original has the group '{id}'")
+            groups[id] = _joined(groups[id], variant, task)
+    return list(groups.values())

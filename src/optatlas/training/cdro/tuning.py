@@ -1,0 +1,86 @@
+"""How long to train, which rates to try, and the choice among them on validation triples."""
+
+import math
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+
+from optatlas.training.cdro.examples import Group, examples_of
+from optatlas.training.cdro.methods import Method
+from optatlas.training.cdro.policy import Policy
+from optatlas.training.cdro.scoring import validate
+from optatlas.training.cdro.settings import Effort, Repair
+from optatlas.training.cdro.trainer import History, clock
+
+BUDGETS = {"cpu": 12.0, "cuda": 2000.0}
+STEP_TOKENS = 100  # the optimiser and the head cost about as much as so many tokens
+PASSES, FEWEST_STEPS, USUAL_STEPS, MOST_STEPS = 3, 20, 60, 600
+FREE_COST = 3  # sampled answers are further sequences
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One rate's result on the validation triples."""
+
+    lr: float
+    accuracy: float
+    loss: float
+    seconds: float
+
+
+def settle(effort: Effort, policy: Policy, groups: Sequence[Group]) -> tuple[Repair, int]:
+    """Fill in what ``effort`` leaves open: the run's settings, and how many rates to try.
+
+    The budget counts arithmetic and not time, so that a run repeats exactly.
+    """
+    some = groups[:: max(1, len(groups) // 64)]
+    lengths = [len(policy.prompt(example.texts)[1]) for example in examples_of(some)]
+    members = sum(1 + bool(g.counterfactuals) + bool(g.paraphrases) for g in some) / len(some)
+    tokens = members * sum(lengths) / len(lengths)
+    tokens *= FREE_COST if policy.task.free else policy.rows_per_prompt
+    budget = 1e12 * (effort.budget or BUDGETS[policy.backbone.device.type])
+
+    def affordable(batch: int) -> float:
+        return budget / (6 * policy.backbone.size * (batch * tokens + STEP_TOKENS))
+
+    batch = effort.batch or (12 if affordable(12) >= 3 * USUAL_STEPS else 4)
+    wanted = min(max(math.ceil(PASSES * len(groups) / batch), USUAL_STEPS), MOST_STEPS)
+    steps = effort.steps or min(wanted, max(FEWEST_STEPS, int(affordable(batch))))
+    trials = effort.trials or min(3, max(1, int(affordable(batch) / (1.5 * steps))))
+    given = {key: getattr(effort, key) for key in Repair.model_fields}
+    return Repair(**given | {"steps": steps, "batch": batch}), trials
+
+
+def default_rates(width: int, method: str) -> list[float]:
+    """Three rates, the likeliest first. Adam's best rate falls as 1 / width, but not LoRA's."""
+    middle = max(0.1 / width, 1e-3 if method == "lora" else 0)
+    higher_first = method not in ("full", "originals") or width < 256
+    factors = (1, 3, 1 / 3) if higher_first else (1, 1 / 3, 3)
+    return [float(f"{middle * factor:.2g}") for factor in factors]
+
+
+def tune(
+    method: Method,
+    load: Callable[[], Policy],
+    train: Sequence[Group],
+    validation: Sequence[Group],
+    rates: Sequence[float],
+    settings: Repair,
+    seed: int = 0,
+) -> tuple[Policy, History, list[Trial]]:
+    """Train a fresh ``load()`` at each rate, and keep the most accurate; the loss breaks ties.
+
+    Returns:
+        That policy, its history, and the trials with the best first.
+    """
+    trials: list[Trial] = []
+    for lr in rates:
+        policy = load()
+        start = clock(policy)
+        history = method(policy, train, lr, settings, seed)
+        seconds = clock(policy) - start
+        trials.append(trial := Trial(lr, *validate(policy, validation), seconds))
+        trials.sort(key=lambda t: (-t.accuracy, t.loss))
+        if trials[0] is trial:
+            best = policy, history
+        del policy
+    return *best, trials
