@@ -34,6 +34,7 @@ def main(step: Step) -> None:
             variants=step.optional("variants", Path),
             tests=step.optional("tests", list[Path]) or (),
             editor=step.optional("editor", str),
+            budget=step.optional("budget", float),
             seed=seed,
             device=step.device,
         )

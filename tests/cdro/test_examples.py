@@ -53,8 +53,8 @@ def test_three_layouts_give_the_same_triples(write):
             write("d.csv", "label;text\n0;c\n1;d\n0;g\n1;f"),
         ],
     ]
-    for given in files:
-        found = [(e.texts[0], e.label) for e in examples_of(read(*given)[1])]
+    for paths in files:
+        found = [(e.texts[0], e.label) for e in examples_of(read(*paths)[1])]
         assert found == list(zip(["a b", *"cdefg"], "101010", strict=True))
 
 
@@ -193,6 +193,13 @@ def test_an_edited_free_answer_must_stand_in_the_text():
     examples = [Example(("Ann is in Paris",), "Paris")] * 2
     made = editor.edit(lambda *_: next(replies), task, examples, "counterfactual", None)
     assert made == [(("Ann is in Rome",), "Rome", "editor"), None]
+
+
+def test_a_tight_budget_scores_fewer_rows(write):
+    path = write("a.csv", "\n".join(["text,label", *(f"day {i},{i % 2}" for i in range(400))]))
+    _, data = prepare_file(path, tests=[path], budget=1e-6)
+    assert [len(data.train), len(data.validation), len(data.tests["a.csv"])] == [367, 33, 100]
+    assert "Only 100 of the 400 originals of a.csv are used; raise test_limit." in data.warnings
 
 
 def test_only_the_users_rows_are_tested(write, tmp_path):

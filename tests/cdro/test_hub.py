@@ -1,4 +1,4 @@
-"""Hugging Face models: tiny random ones of several families, and distilgpt2."""
+"""Hugging Face models: tiny random ones of several families, and the one that paper size uses."""
 
 import json
 import shutil
@@ -188,14 +188,13 @@ def test_apply_answers_new_examples(folders, tmp_path):
         answer_examples(tmp_path, source, out, Applying())
 
 
-def test_distilgpt2_takes_two_steps():
-    words = {label: label for label in ("entailment", "neutral", "contradiction")}
-    task = Task(("text",), "label", "{text}\nLabel:", words)
-    policy = Policy(load_backbone("distilbert/distilgpt2"), task)
-    assert len(policy.backbone.matrices) == 24
-    group = Group(Example(("Yes",), "entailment"), (Example(("No",), "contradiction"),))
-    methods.cdro(policy, [group], 2e-4, Repair(steps=2, batch=1, share=0.1))
-    (made,) = predict(policy, [("No",)])
+def test_smollm2_takes_two_steps():
+    task = Task(("text",), "label", "{text}:", {"0": "0", "1": "1"})  # a space, then a digit
+    policy = Policy(load_backbone("HuggingFaceTB/SmolLM2-135M-Instruct"), task)
+    assert len(policy.backbone.matrices) == 210
     net, tokenizer = policy.backbone.net, policy.backbone.tokenizer
-    expected = plain_probabilities(net, tokenizer, "No\nLabel:", policy.continuations.values())
-    assert made.probabilities == pytest.approx(expected, abs=1e-4)
+    before = plain_probabilities(net, tokenizer, "Yes:", policy.continuations.values())
+    assert predict(policy, [("Yes",)])[0].probabilities == pytest.approx(before, abs=1e-4)
+    groups, settings = [Group(Example(("Yes",), "1"))], Repair(steps=2, batch=1, share=0.1)
+    methods.cdro(policy, groups, 2e-4, settings, rule="random")
+    assert predict(policy, [("Yes",)])[0].probabilities[1] > before[1]

@@ -83,7 +83,7 @@ def _plan_file(run: Run, name: str, model: Path | str, effort: Effort, **source:
     case = run.kind == "case"
     for seeds in run.seed_blocks:
         common: dict[str, Any] = {"problem": name, "seeds": seeds, "model": model, "case": case}
-        start = run.add("prepare", **common, **source)
+        start = run.add("prepare", **common, **source, budget=effort.budget)
         for method in run.methods:
             rank = case and (method == "cdro" or len(run.methods) == 1)
             run.add(

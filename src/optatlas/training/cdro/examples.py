@@ -87,7 +87,8 @@ def split(
     for i, group in enumerate(groups):
         tied.setdefault(root(i), []).append(group)
     units = list(tied.values())
-    if len(units) < FEWEST:  # variants of a few templates can tie everything together
+    # The variants of a few templates can tie nearly everything together.
+    if len(units) < FEWEST or 2 * max(map(len, units)) > len(groups):
         same: dict[tuple[str, ...], list[Group]] = {}
         for group in groups:
             same.setdefault(group.original.texts, []).append(group)

@@ -28,6 +28,9 @@ def locate(name: str | Path, key: str = "model") -> Path:
             hub.snapshot_download(str(name), allow_patterns=_FETCHED, ignore_patterns="*/*")
         )
     except Exception as error:  # the client raises its own errors, and its HTTP library's
+        with contextlib.suppress(ValueError):  # offline, a copy that transformers cached will do
+            if isinstance(cached := hub.try_to_load_from_cache(str(name), "config.json"), str):
+                return Path(cached).parent
         raise InputError(
             f"{key}: '{name}' is no folder here, and cannot be fetched from Hugging Face "
             f"({type(error).__name__}); check the name and the connection"
@@ -170,6 +173,10 @@ class Pretrained(Backbone):
 
     def save(self, folder: Path) -> None:
         """The model and its tokenizer."""
+        try:
+            self.net.generation_config.validate(strict=True)
+        except ValueError:  # some published ones load, yet may not be saved
+            self.net.generation_config = type(self.net.generation_config)(eos_token_id=self.end)
         self.net.save_pretrained(folder)
         self.tokenizer.save_pretrained(folder)
 

@@ -62,13 +62,12 @@ class Objective:
         self, policy: Policy, triples: Sequence[Triple], settings: Repair, rng: np.random.Generator
     ) -> None:
         self.policy, self.settings, self.rng = policy, settings, rng
-        self._starts: dict[Tensor, Tensor] = {}
+        self._starts: dict[torch.nn.Parameter, Tensor] = {}
         self._answer_reference: dict[tuple[Tokens, Tokens], float] = {}
         if not policy.task.free:
             prompts = list(dict.fromkeys(item.prompt for item in items_of(triples)))
             with torch.inference_mode():
-                blocks = [prompts[i : i + 512] for i in range(0, len(prompts), 512)]
-                found = torch.cat([policy.label_log_probs(block) for block in blocks])
+                found = torch.cat(list(map(policy.label_log_probs, policy.blocks(prompts))))
             self._label_reference = dict(zip(prompts, found.cpu().numpy(), strict=True))
 
     def losses(self, triples: Sequence[Triple]) -> Iterator[Tensor]:

@@ -2,7 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
-from typing import NamedTuple
+from typing import NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -17,7 +17,9 @@ from optatlas.training.cdro.task import Task, truncated
 MAX_ANSWER_TOKENS = 16
 # Tokens x weights in one pass. This holds a pass's activations to about 0.7 GB on a CPU.
 PASS_WORK = {"cpu": 5e10, "cuda": 1e12}
-MAX_PASS_TOKENS, MAX_GENERATED = 8192, 256
+MAX_PASS_TOKENS, MAX_POSITIONS = 8192, 384
+
+T = TypeVar("T")
 
 
 class Item(NamedTuple):
@@ -82,6 +84,12 @@ class Policy:
     def rows_per_prompt(self) -> int:
         """The sequences that scoring one prompt takes."""
         return max(1, len(self._rows))
+
+    def blocks(self, things: Sequence[T]) -> list[Sequence[T]]:
+        """Prompts or items, cut into lots whose logits take little memory."""
+        positions = sum(len(row) + 1 for row in self._rows) or self.task.answer_tokens
+        size = max(1, MAX_POSITIONS // positions)
+        return [things[i : i + size] for i in range(0, len(things), size)]
 
     def prompt(self, texts: tuple[str, ...]) -> tuple[str, Tokens]:
         """The prompt and its tokens. Long texts are cut, and the template never is."""
@@ -185,7 +193,7 @@ class Policy:
     ) -> list[list[Tokens]]:
         """``count`` answers to each prompt: sampled with ``rng``, and greedy without."""
         answers: list[list[Tokens]] = [[()] * count for _ in prompts]
-        for chunk in self._passes(prompts, max(1, MAX_GENERATED // count)):
+        for chunk in self._passes(prompts, max(1, MAX_POSITIONS // count)):
             # Samples that agree so far share a row.
             rows = {(i, answers[i][0]): list(range(count)) for i in chunk}
             parents: list[int] = []
@@ -197,7 +205,8 @@ class Policy:
                 if rng is not None:
                     uniform = torch.from_numpy(rng.random((len(rows), count))).to(logits)
                     below = logits.softmax(1).cumsum(1)
-                    drawn = torch.searchsorted(below, uniform * below[:, -1:]).tolist()
+                    found = torch.searchsorted(below, uniform * below[:, -1:])
+                    drawn = found.clamp(max=below.shape[1] - 1).tolist()
                 earlier, rows, parents = rows, {}, []
                 for row, ((i, said), samples) in enumerate(earlier.items()):
                     for sample in samples:

@@ -21,9 +21,10 @@ from optatlas.training.cdro.reading import find_task, read_groups, read_rows
 from optatlas.training.cdro.settings import BUILTIN, Preparing, Problem, Repair
 from optatlas.training.cdro.shortcuts import SHORTCUTS
 from optatlas.training.cdro.task import Task
-from optatlas.training.cdro.tuning import default_rates
+from optatlas.training.cdro.tuning import default_rates, scorable
 
 HELD_OUT, BIASED, TEST_SIZE, PRETRAINING_STEPS = "held out", 2000, 400, 60
+MAX_HELD, FEWEST_SCORED = 500, 100
 
 
 @dataclass
@@ -48,9 +49,10 @@ class Data:
     def load(cls, path: Path) -> "Data":
         """Read what :meth:`save` stored."""
         stored = read_json(path)
-        parts = {key: list(map(Group.from_json, stored[key])) for key in ("train", "validation")}
+        train, validation = (list(map(Group.from_json, stored[k])) for k in ("train", "validation"))
         tests = {name: list(map(Group.from_json, rows)) for name, rows in stored["tests"].items()}
-        return cls(**stored | parts | {"task": Task.from_json(stored["task"]), "tests": tests})
+        rest = stored["counts"], stored["warnings"]
+        return cls(Task.from_json(stored["task"]), train, validation, tests, *rest)
 
 
 def _builtin(task: Task, groups: Sequence[Group], steps: int, seed: int, device: str) -> Policy:
@@ -99,6 +101,7 @@ def prepare_file(
     variants: Path | None = None,
     tests: Sequence[Path] = (),
     editor: str | Path | None = None,
+    budget: float | None = None,
     seed: int = 0,
     device: str = "cpu",
 ) -> tuple[Policy, Data]:
@@ -111,6 +114,7 @@ def prepare_file(
         variants: A second file, with the same number of rows for each original.
         tests: Further test sets, laid out like ``path``.
         editor: An instruction model that writes the variants that the files lack.
+        budget: In TFLOP, as for training. It bounds the sets that are scored.
         seed: Of the split and of the variants.
         device: Where the models go.
     """
@@ -125,18 +129,9 @@ def prepare_file(
     }
     try:
         used = subset(every, settings.limit, seed)
-        train, validation, held = split(used, seed, 0 if tests else settings.test_limit)
+        train, validation, held = split(used, seed, 0 if tests else settings.test_limit or MAX_HELD)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    sets = {name: subset(groups, settings.test_limit, seed) for name, groups in given.items()}
-    warnings = [
-        f"Only {len(part):,} of the {len(whole):,} originals of {name} are used; raise {key}."
-        for name, key, part, whole in [
-            (path.name, "limit", used, every),
-            *((name, "test_limit", sets[name], given[name]) for name in sets),
-        ]
-        if len(part) < len(whole)
-    ]
     if model == BUILTIN:
         policy = _builtin(task, train, PRETRAINING_STEPS, seed, device)
     else:
@@ -144,6 +139,20 @@ def prepare_file(
     if task.free:
         longest = max(len(policy.item(example).answer) for example in examples_of(train))
         policy.task = task = replace(task, answer_tokens=min(longest + 2, MAX_ANSWER_TOKENS))
+
+    # Scoring must not outweigh training: it gets a quarter and a half of the budget.
+    kept = max(FEWEST_SCORED // 3, scorable(policy, validation, budget) // 4)
+    train, validation = train + validation[kept:], validation[:kept]
+    sets, sizes = {}, [(path.name, "limit", len(used), len(every))]
+    for name, whole in (given or {HELD_OUT: held}).items():
+        fitting = max(FEWEST_SCORED, scorable(policy, whole, budget) // (2 * len(given) or 2))
+        sets[name] = subset(whole, settings.test_limit or fitting, seed)
+        sizes += [(name, "test_limit", len(sets[name]), len(whole))] if given else []
+    warnings = [
+        f"Only {part:,} of the {whole:,} originals of {name} are used; raise {key}."
+        for name, key, part, whole in sizes
+        if part < whole
+    ]
     groups, tally = augment(
         policy,
         [*train, *validation],
@@ -153,7 +162,7 @@ def prepare_file(
         use_rules=settings.rules,
     )
     counts = [(*key, count) for key, count in sorted(tally.items())]
-    data = Data(task, groups[: len(train)], groups[len(train) :], sets or {HELD_OUT: held}, counts)
+    data = Data(task, groups[: len(train)], groups[len(train) :], sets, counts)
     data.warnings = [*warnings, *_doubts(policy, data)]
     return policy, data
 

@@ -12,7 +12,7 @@ from optatlas.formats.documents import builtin_documents
 from optatlas.training.cdro.examples import Example, Group, examples_of, normalised
 from optatlas.training.cdro.policy import Policy
 
-CONFIDENT, BINS, BLOCK = 0.9, 10, 256
+CONFIDENT, BINS = 0.9, 10
 
 
 class Prediction(NamedTuple):
@@ -29,9 +29,8 @@ def predict(policy: Policy, texts: Sequence[tuple[str, ...]]) -> list[Prediction
     """Answer each example. Equal prompts are scored once."""
     prompts = [policy.prompt(text)[1] for text in texts]
     distinct = sorted(dict.fromkeys(prompts), key=len)
-    size, found = 32 if policy.task.free or policy.rows_per_prompt > 1 else BLOCK, []
-    for start in track(range(0, len(distinct), size), "scoring"):
-        block = distinct[start : start + size]
+    found: list[Prediction] = []
+    for block in track(policy.blocks(distinct), "scoring"):
         if policy.task.free:
             answers = [answer for (answer,) in policy.generate(block)]
             chances = policy.answer_log_probs(block, answers).exp().tolist()
@@ -86,9 +85,8 @@ def validate(policy: Policy, groups: Sequence[Group]) -> tuple[float, float]:
     examples = examples_of(groups)
     made = predict(policy, [example.texts for example in examples])
     if policy.task.free:
-        blocks = [examples[i : i + BLOCK] for i in range(0, len(examples), BLOCK)]
-        sums = [len(b) * float(policy.cross_entropy(list(map(policy.item, b)))) for b in blocks]
-        loss = sum(sums) / len(examples)
+        blocks = policy.blocks(list(map(policy.item, examples)))
+        loss = sum(len(b) * float(policy.cross_entropy(b)) for b in blocks) / len(examples)
     else:
         pairs = zip(made, examples, strict=True)
         chances = np.array([p.probabilities[policy.labels.index(e.label)] for p, e in pairs])

@@ -51,8 +51,9 @@ class Preparing(Columns, Prompting):
     """The most examples that the editor is asked to vary."""
     limit: int = Field(default=10_000, ge=8)
     """The most originals to use, drawn at random."""
-    test_limit: PositiveInt = 500
-    """The most originals to score in each test set, drawn at random."""
+    test_limit: PositiveInt | None = None
+    """The most originals to score in each test set, drawn at random; null is what half the budget
+    allows, and at least 100."""
 
 
 class Repair(Settings):

@@ -52,7 +52,7 @@ class Task:
     def from_json(cls, stored: Mapping[str, Any]) -> "Task":
         """Undo ``vars`` and JSON."""
         known = {key: stored[key] for key in cls.__dataclass_fields__}
-        return cls(**known | {"fields": tuple(stored["fields"])})
+        return cls(tuple(known.pop("fields")), **known)
 
 
 def default_template(fields: Sequence[str], label: str) -> str:
@@ -61,15 +61,19 @@ def default_template(fields: Sequence[str], label: str) -> str:
     return "\n".join([*lines, f"{label.replace('_', ' ').capitalize()}:"])
 
 
+def _cut(text: str, room: int, count: Callable[[str], int]) -> str:
+    end = bisect.bisect(range(1, len(text)), room, key=lambda n: count(text[:n]))
+    space = text.rfind(" ", max(0, end - _LONGEST_WORD), end + 1)
+    return text[: space if space > 0 else end].rstrip()
+
+
 def truncated(texts: Sequence[str], room: int, count: Callable[[str], int]) -> list[str]:
     """Cut texts to ``room`` tokens in all. Short ones stay whole, and long ones share the rest."""
     kept = [text[: room * _LONGEST_TOKEN] for text in texts]
     sizes = [count(text) for text in kept]
     for done, i in enumerate(sorted(range(len(kept)), key=sizes.__getitem__)):
-        share, text = room // (len(kept) - done), kept[i]
+        share = room // (len(kept) - done)
         if sizes[i] > share:
-            end = bisect.bisect(range(1, len(text)), share, key=lambda n, t=text: count(t[:n]))
-            space = text.rfind(" ", max(0, end - _LONGEST_WORD), end + 1)
-            kept[i] = text[: space if space > 0 else end].rstrip()
+            kept[i] = _cut(kept[i], share, count)
         room -= min(sizes[i], share)
     return kept

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
-from optatlas.training.cdro.examples import Group, examples_of
+from optatlas.training.cdro.examples import Group
 from optatlas.training.cdro.methods import Method
 from optatlas.training.cdro.policy import Policy
 from optatlas.training.cdro.scoring import validate
@@ -27,17 +27,33 @@ class Trial:
     seconds: float
 
 
+def _operations(policy: Policy, budget: float | None) -> float:
+    return 1e12 * (budget or BUDGETS[policy.backbone.device.type])
+
+
+def _tokens(policy: Policy, groups: Sequence[Group], variants: int | None = None) -> float:
+    """About how many tokens a group puts through the model, with so many variants of a kind."""
+    some = groups[:: max(1, len(groups) // 64)]
+    examples = [
+        example
+        for g in some
+        for example in (g.original, *g.counterfactuals[:variants], *g.paraphrases[:variants])
+    ]
+    total = sum(len(policy.prompt(example.texts)[1]) for example in examples)
+    return total / len(some) * (FREE_COST if policy.task.free else policy.rows_per_prompt)
+
+
+def scorable(policy: Policy, groups: Sequence[Group], budget: float | None = None) -> int:
+    """How many such groups a budget in TFLOP can score."""
+    return int(_operations(policy, budget) / (2 * policy.backbone.size * _tokens(policy, groups)))
+
+
 def settle(effort: Effort, policy: Policy, groups: Sequence[Group]) -> tuple[Repair, int]:
     """Fill in what ``effort`` leaves open: the run's settings, and how many rates to try.
 
     The budget counts arithmetic and not time, so that a run repeats exactly.
     """
-    some = groups[:: max(1, len(groups) // 64)]
-    lengths = [len(policy.prompt(example.texts)[1]) for example in examples_of(some)]
-    members = sum(1 + bool(g.counterfactuals) + bool(g.paraphrases) for g in some) / len(some)
-    tokens = members * sum(lengths) / len(lengths)
-    tokens *= FREE_COST if policy.task.free else policy.rows_per_prompt
-    budget = 1e12 * (effort.budget or BUDGETS[policy.backbone.device.type])
+    tokens, budget = _tokens(policy, groups, 1), _operations(policy, effort.budget)
 
     def affordable(batch: int) -> float:
         return budget / (6 * policy.backbone.size * (batch * tokens + STEP_TOKENS))
