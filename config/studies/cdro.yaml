@@ -21,23 +21,20 @@ standard:
   seeds_per_job: 5
   problems: &levels
     shortcut: {}
-    8 triples: {triples: 8, only: &few [cdro, lora, full, random]}
-    16 triples: {triples: 16, only: *few}
-    32 triples: {triples: 32, only: *few}
-    1 matrix: {training: {steps: 60, batch: 12, share: 0.07}, only: [cdro, random]}
-    7 matrices: {training: {steps: 60, batch: 12, share: 0.5}, only: [cdro, random]}
-    negation: {task: negation, training: {steps: 120, batch: 12}, only: [cdro, lora, full]}
-    free answers:
-      task: destinations
-      bias_steps: 150
-      only: [cdro, lora, full, originals]
+    8 triples: {triples: 8, training: &two {steps: 60, batch: 12, trials: 2}, only: &few [cdro, lora, full]}
+    16 triples: {triples: 16, training: *two, only: *few}
+    32 triples: {triples: 32, training: *two, only: *few}
+    1 matrix: {training: {steps: 60, batch: 12, trials: 2, share: 0.07}, only: [cdro, random]}
+    7 matrices: {training: {steps: 60, batch: 12, trials: 2, share: 0.5}, only: [cdro, random]}
+    negation: {task: negation, training: {steps: 120, batch: 12, trials: 2}, only: *few}
+    free answers: {task: destinations, bias_steps: 150, training: *two, only: *few}
     distilgpt2:
       model: distilbert/distilgpt2
       bias_steps: 30
       validation: 32
       seeds: 3
       training: {steps: 20, batch: 4, trials: 2}
-      only: [cdro, lora, full]
+      only: *few
 
 # Name real pairs in `files`, and further models in `models`.
 paper:

@@ -97,13 +97,11 @@ def sweeps(
     """Draw the problems that differ from the first in one figure alone, and return their names."""
     base, drawn = problems[first], {}
     alike = {n: p for n, p in problems.items() if (p.task, p.model) == (base.task, base.model)}
+    share = base.training.share
     levels = {
-        "triples": {n: p.triples for n, p in alike.items() if p.training == base.training},
+        "triples": {n: float(p.triples) for n, p in alike.items() if p.training.share == share},
         "share of the matrices trained": {
-            name: p.training.share
-            for name, p in alike.items()
-            if (p.triples, p.training.replace(share=1))
-            == (base.triples, base.training.replace(share=1))
+            n: p.training.share for n, p in alike.items() if p.triples == base.triples
         },
     }
     for label, at in levels.items():
