@@ -1,0 +1,126 @@
+"""Fit a reward to the user's table, learn a policy for it, and propose the next pairs."""
+
+import logging
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from optatlas.bilevel.apply import POLICY, REWARD
+from optatlas.bilevel.arena import Arena
+from optatlas.bilevel.environments import Task, open_task
+from optatlas.bilevel.models import Policy, Reward
+from optatlas.bilevel.offline import fit_table, next_pairs, write_pairs
+from optatlas.bilevel.pairs import Pairs
+from optatlas.bilevel.preferences import reinforce
+from optatlas.bilevel.records import Log, read_log, read_preferences
+from optatlas.bilevel.rollouts import play
+from optatlas.bilevel.scoring import correlation, totals
+from optatlas.bilevel.settings import Training
+from optatlas.bilevel.surrogate import Surrogate
+from optatlas.core.errors import InputError
+from optatlas.core.intervals import mean_interval, proportion_interval
+from optatlas.core.seeds import derive_seed
+from optatlas.pipeline.step import Step
+from optatlas.report.findings import Findings, Headline, compare
+from optatlas.report.wording import number
+from scripts.bilevel_rl.names import RANDOM
+from scripts.bilevel_rl.records import episode_count, record_accuracy, save_scatter
+
+log = logging.getLogger("optatlas.bilevel")
+FIXED = (
+    "A fixed table does not depend on the policy, so the two-policy method and alternating "
+    "training are the same thing here: fit the reward, then learn a policy. That is what was run."
+)
+
+
+def main(step: Step) -> None:
+    training, file = step.setting("training", Training), step.setting("trajectories", Path)
+    logged, seed = read_log(file), next(step.seeds())
+    pairs = read_preferences(step.setting("table", Path), logged, training.segment or 25)
+    warnings = doubts(pairs)
+    if env := step.optional("env", str):
+        task = matching(open_task(env, training.time_limit), logged, file)
+    else:
+        task = (surrogate := Surrogate(logged, seed)).task()
+        warnings.append(
+            "The policy was trained in a model fitted to the trajectories, and has not run in the "
+            f"real system; set env for that. The model explains {surrogate.explained.min():.0%} of "
+            "a step's change in its worst observation."
+        )
+    fitted = fit_table(logged, pairs, training.reward, seed, step.device)
+    reward = replace(fitted.fit.reward, shapes=task.shapes)
+    proposed = next_pairs(logged, pairs, fitted.fit, step.setting("pairs", int), seed)
+    policy = reinforce(Arena(task, training, seed, step.device), reward).policy
+    reward.save(step.public / REWARD)
+    replace(policy, columns=reward.columns).save(step.public / POLICY)
+    write_pairs(step.public / "next_pairs.csv", logged, proposed)
+    np.save(step / "pairs.npy", [pairs.logits(reward), pairs.labels])
+    step.measure("labels", len(pairs))
+    record_accuracy(step, fitted.hits)
+
+    right, tested = int(fitted.hits.sum()), len(fitted.hits)
+    accuracy = proportion_interval(right, tested)
+    if accuracy.low <= 0.5:
+        warnings.append(
+            "The reward is not clearly better than chance on held-out pairs; label more."
+        )
+    sentence = f"The {reward.kind} reward orders {right} of {tested} held-out pairs as labelled. "
+    sentence += try_out(step, task, policy, reward, warnings, real=bool(env))
+    for warning in warnings:
+        log.warning("%s", warning)
+    notes = [
+        FIXED,
+        f"The {len(pairs):,} labelled pairs refer to {file.name}, with {len(logged.rows):,} steps. "
+        "The delivered reward was then fitted to all of them. Add the rows of next_pairs.csv to "
+        "the table, label them, and run again.",
+    ]
+    headline = Headline("Held-out accuracy", accuracy)
+    Findings(headline, "fit_once", None, "not compared", sentence, (), notes, warnings).save(
+        step.public
+    )
+
+
+def doubts(pairs: Pairs) -> list[str]:
+    sizes, ended = np.diff(pairs.spans)[..., 0], pairs.rows[pairs.spans[..., 1] - 1, -1] > 0
+    uneven = ((sizes < sizes[:, ::-1]) & ~ended).any(1).sum()
+    text = f"In {uneven} pairs the segments differ in length; they are compared by total reward."
+    return [text] if uneven else []
+
+
+def matching(task: Task, logged: Log, file: Path) -> Task:
+    found = len(logged.observations), len(logged.actions)
+    if found != (task.observations, len(task.low)):
+        raise InputError(
+            f"{file}: has {found[0]} obs_* and {found[1]} act_* columns, but {task.name} needs "
+            f"{task.observations} and {len(task.low)}; add the missing column, or change env"
+        )
+    return task
+
+
+def try_out(
+    step: Step, task: Task, policy: Policy, reward: Reward, warnings: list[str], *, real: bool
+) -> str:
+    """Play the policy beside random actions, and say how that went."""
+    (seed,), count = step.ticket.seeds, episode_count(step, task)
+    entrants = {step.method_name: policy, RANDOM: None}
+    tests = {name: play(task, p, count, derive_seed(seed, "test")) for name, p in entrants.items()}
+    learned = [np.array([reward.of_rows(e.rows).sum() for e in test]) for test in tests.values()]
+    own = [totals(test) for test in tests.values()]
+    for name, by_learned, by_own in zip(tests, learned, own, strict=True):
+        step.measure("learned_return", by_learned.mean(), method=name, seed=seed)
+        if real:
+            step.measure("return", by_own.mean(), method=name, seed=seed)
+    if compare(mean_interval(learned[0] - learned[1]), 0) != "better":
+        warnings.append("The policy earns no more learned reward than random actions; raise steps.")
+    ours, aimless = (number(values.mean()) for values in (own if real else learned))
+    if real:
+        every = [episode for test in tests.values() for episode in test]
+        np.savez(step / "returns.npz", names=list(tests), values=own)
+        save_scatter(step, reward, every)
+        if correlation(reward, every) < -0.3:
+            warnings.append(
+                "The reward opposes the environment's own: 1 must mean that b is better."
+            )
+    kind = "the environment's own return" if real else "its learned return in the fitted model"
+    return f"For the policy, {kind} is {ours}, against {aimless} for random actions."

@@ -1,0 +1,11 @@
+"""The names of the theory's problems and variants, which are not in the registry."""
+
+PL, RATE = "PL problem", "LQR rollouts"
+BATCHES, SMALL, COMMON = "batches of 1/eps²", "batches of 1/eps", "batches of 1/eps, shared noise"
+INDEPENDENT = "penalty, independent noise"
+RANDOM = "random"
+LABELS = {"implicit": "Implicit gradients", INDEPENDENT: "Penalty, independent noise"}
+
+
+def regulator(states: int) -> str:
+    return f"{states}-state LQR"

@@ -1,0 +1,35 @@
+"""Run one method under the simulated teacher, and score its policy in Gymnasium."""
+
+import time
+
+from optatlas.bilevel import pendulum
+from optatlas.bilevel.arena import Arena
+from optatlas.bilevel.environments import open_task
+from optatlas.bilevel.preferences import PreferenceMethod, Tutor, teach
+from optatlas.bilevel.rollouts import play
+from optatlas.bilevel.scoring import correlation, totals
+from optatlas.bilevel.settings import Training
+from optatlas.core.seeds import derive_seed
+from optatlas.pipeline.step import Step
+from scripts.bilevel_rl.records import record_accuracy, record_training
+
+
+def main(step: Step) -> None:
+    training, count = step.setting("training", Training), step.setting("episodes", int)
+    task = open_task(step.setting("env", str), training.time_limit)
+    aimless = play(task, None, count, derive_seed(0, "random"))
+    for seed in step.seeds():
+        start = time.process_time()
+        arena = Arena(task, training, seed, step.device)
+        learned = teach(arena, tutor := Tutor(arena), step.method(PreferenceMethod))
+        seconds = time.process_time() - start
+        episodes = play(task, learned.policy, count, derive_seed(seed, "test"))
+        step.measure("return", totals(episodes).mean())
+        step.measure("random_return", totals(aimless).mean())
+        record_training(step, learned)
+        if learned.reward:
+            step.measure("reward_correlation", correlation(learned.reward, episodes + aimless))
+            record_accuracy(step, tutor.held_out.hits(learned.reward))
+            if task.name == pendulum.NAME and seed == step.ticket.seeds[0]:
+                learned.reward.save(step / "pendulum.safetensors")
+        step.measure("cpu_time", seconds, "s", timed=True)

@@ -1,0 +1,1 @@
+"""First-order bilevel optimisation: generic problems, reward design and preference learning."""

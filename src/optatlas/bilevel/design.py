@@ -1,0 +1,80 @@
+"""Reward design in any environment: the training reward whose policy scores best."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+
+from optatlas.bilevel.arena import Agent, Arena
+from optatlas.bilevel.environments import Source, open_task
+from optatlas.bilevel.models import Policy
+from optatlas.bilevel.rollouts import Batch
+from optatlas.bilevel.settings import Training
+from optatlas.core.errors import InputError
+from optatlas.core.progress import track
+
+
+@dataclass
+class Designed:
+    """The reward's parameters, and the policy that was trained on that reward alone."""
+
+    parameters: np.ndarray
+    policy: Policy
+    path: np.ndarray
+    """The parameters after each round."""
+    scores: np.ndarray
+    """The environment's own reward per step in each round, while exploring."""
+
+
+def design_reward(
+    environment: Source,
+    reward: Callable[[torch.Tensor, torch.Tensor, torch.Tensor], torch.Tensor],
+    start: Any,
+    *,
+    rate: float = 0.1,
+    seed: int = 0,
+    device: str = "cpu",
+    **settings: Any,
+) -> Designed:
+    """Tune a training reward so that its policy earns the most of the environment's own.
+
+    Args:
+        environment: A Gymnasium id, or a function that makes an environment.
+        reward: ``reward(p, observations, actions)``, a torch function with a value for each row.
+        start: The first p.
+        rate: The longest step of p, in a round of two batches.
+        seed: Of every random choice.
+        device: Where a neural policy is trained.
+        settings: The fields of :class:`optatlas.bilevel.settings.Training`. ``penalty`` weighs
+            the environment's reward in the second policy's, so it should make that the smaller.
+    """
+    training = Training.model_validate(settings)
+    arena = Arena(open_task(environment, training.time_limit), training, seed, device)
+    w, v, s, cut = Agent(arena), Agent(arena), training.penalty, arena.task.observations
+    p, path, scores = torch.tensor(np.asarray(start, float), requires_grad=True), [], []
+
+    size = 1e-12
+
+    def paid(batch: Batch) -> torch.Tensor:
+        rows = torch.tensor(batch.rows)
+        values = reward(p, rows[:, :cut], rows[:, cut:-1])
+        if values.shape != (len(rows),) or not values.requires_grad or not values.isfinite().all():
+            raise InputError("reward must give one finite value a row, and depend on p")
+        return values
+
+    for done in track(range(arena.rounds), "round"):
+        first, second = w.run(), v.run()
+        at_w, at_v = paid(first), paid(second)
+        # Steps of fixed length would let v drift from w by more than s explains, so it restarts.
+        v.follow(w)
+        w.improve(first, at_w.detach().numpy(), done)
+        v.improve(first, at_w.detach().numpy() + s * first.rewards.ravel(), done)
+        (bracket,) = torch.autograd.grad((at_w.mean() - at_v.mean()) / s, p)
+        size = max(float(bracket.norm()), 0.9 * size)
+        with torch.no_grad():
+            p -= rate * arena.pace(done) * bracket / size
+        path.append(p.detach().numpy().copy())
+        scores.append(first.rewards.mean())
+    return Designed(path[-1], w.policy(), np.array(path), np.array(scores))

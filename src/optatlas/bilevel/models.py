@@ -1,0 +1,185 @@
+"""Policies and rewards as they are delivered. They run on numpy alone."""
+
+import itertools
+import json
+import math
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Any, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save
+
+from optatlas.core.errors import InputError
+from optatlas.core.files import FORMAT, atomic
+
+FARTHEST = 10.0
+SMALL = 12
+"""With more inputs than this, a quadratic reward has no cross terms."""
+_CHUNK = 50_000
+_SCALES = ("mean", "spread", "low", "high", "box")
+Shapes = tuple[tuple[int, ...], ...]
+
+
+@dataclass
+class Scales:
+    """The units in which models see observations and actions."""
+
+    mean: np.ndarray
+    spread: np.ndarray
+    low: np.ndarray
+    high: np.ndarray
+    """The bounds of the actions."""
+    box: np.ndarray = field(default_factory=lambda: np.array([[-np.inf], [np.inf]]))
+    """The least and greatest observations. One beyond them is seen as the nearest within."""
+
+    def __post_init__(self) -> None:
+        self._edges = (
+            ((self.box - self.mean) / self.spread).clip(-FARTHEST, FARTHEST).astype(np.float32)
+        )
+        bounded = (np.abs(self.low) < 1e6) & (np.abs(self.high) < 1e6) & (self.low < self.high)
+        low, high = np.where(bounded, self.low, -1.0), np.where(bounded, self.high, 1.0)
+        self.centre = np.where(bounded, (low + high) / 2, np.clip(0.0, self.low, self.high))
+        self.reach = (high - low) / 2
+
+    @classmethod
+    def of(cls, observations: np.ndarray, low: np.ndarray, high: np.ndarray) -> Self:
+        """Scales under which these [N, d] observations fill about -1 to 1."""
+        mean, spread = observations.mean(0), 1.4 * observations.std(0)
+        return cls(mean, np.where(spread > 1e-8 * (1 + np.abs(mean)), spread, 1.0), low, high)
+
+    def seen(self, observations: np.ndarray) -> np.ndarray:
+        """Scaled observations."""
+        scaled = ((observations - self.mean) / self.spread).astype(np.float32)
+        return np.minimum(np.maximum(scaled, self._edges[0]), self._edges[1])
+
+    def action(self, scaled: np.ndarray) -> np.ndarray:
+        """A scaled action in the environment's units, within its bounds."""
+        return np.minimum(np.maximum(self.centre + self.reach * scaled, self.low), self.high)
+
+    def inputs(self, rows: np.ndarray) -> np.ndarray:
+        """Scaled rows of observation, action and the flag of termination."""
+        cut = len(self.mean)
+        actions = ((rows[:, cut:-1] - self.centre) / self.reach).clip(-FARTHEST, FARTHEST)
+        return np.hstack([self.seen(rows[:, :cut]), actions, rows[:, -1:]], dtype=np.float32)
+
+
+def forward(weights: list[Any], x: Any, activation: Any) -> Any:
+    """A network of (matrix, bias) pairs whose last layer also sees the input; numpy or torch."""
+    hidden = x
+    for matrix, bias in zip(weights[:-3:2], weights[1:-3:2], strict=True):
+        hidden = activation(hidden @ matrix + bias)
+    return hidden @ weights[-3] + x @ weights[-2] + weights[-1]
+
+
+def quadratic_features(inputs: np.ndarray, observations: int) -> np.ndarray:
+    """The monomials up to degree 2, then those of the observation up to degree 1 at termination."""
+    x, ended = inputs[:, :-1], inputs[:, -1:]
+    size = x.shape[1]
+    left, right = np.triu_indices(size) if size <= SMALL else np.diag_indices(size)
+    last = [ended, ended * x[:, :observations]]
+    return np.hstack([np.ones_like(ended), x, x[:, left] * x[:, right], *last])
+
+
+@dataclass
+class _Model:
+    kind: str
+    scales: Scales
+    weights: list[np.ndarray]
+    columns: list[str] = field(default_factory=list)
+    """The names of the observations and then the actions, where a table gave them."""
+    shapes: Shapes | None = None
+    """Of one observation and one action; by default both are flat."""
+
+    def save(self, path: Path | str) -> None:
+        """Write one safetensors file."""
+        arrays = {key: getattr(self.scales, key) for key in _SCALES}
+        arrays |= {f"weights.{i}": array for i, array in enumerate(self.weights)}
+        about = {"format": FORMAT, "model": type(self).__name__, "kind": self.kind}
+        about |= {"columns": self.columns, "shapes": self.shapes}
+        dense = {key: np.ascontiguousarray(array) for key, array in arrays.items()}
+        with atomic(Path(path)) as partial:
+            partial.write_bytes(save(dense, {"optatlas": json.dumps(about)}))
+
+    @classmethod
+    def load(cls, path: Path | str) -> Self:
+        """Read a file written by :meth:`save`."""
+        wrong = f"{path}: is not a {cls.__name__.lower()} that optatlas saved"
+        try:
+            with safe_open(path, "np") as file:
+                about = json.loads((file.metadata() or {})["optatlas"])
+                if about["format"] != FORMAT:
+                    raise InputError(f"{path}: has format {about['format']}; upgrade optatlas")
+                if about["model"] != cls.__name__:
+                    raise InputError(wrong)
+                scales = Scales(*map(file.get_tensor, _SCALES))
+                keys = (f"weights.{i}" for i in itertools.count())
+                weights = map(file.get_tensor, itertools.takewhile(file.keys().__contains__, keys))
+                shapes = about["shapes"] and tuple(map(tuple, about["shapes"]))
+                return cls(about["kind"], scales, list(weights), about["columns"], shapes)
+        except (OSError, SafetensorError, KeyError, json.JSONDecodeError) as error:
+            raise InputError(f"{wrong} ({error}); run its case again") from error
+
+    def _shape(self, kind: str) -> tuple[int, ...]:
+        flat = (len(self.scales.mean),), (len(self.scales.low),)
+        return (self.shapes or flat)[kind == "action"]
+
+    def _flat(self, values: ArrayLike, kind: str) -> tuple[np.ndarray, tuple[int, ...]]:
+        """Observations or actions as rows, and the leading shape that held them."""
+        array, own = np.asarray(values, float), self._shape(kind)
+        for shape in (own, (math.prod(own),)):
+            if (cut := array.ndim - len(shape)) >= 0 and array.shape[cut:] == shape:
+                return array.reshape(-1, math.prod(own)), array.shape[:cut]
+        raise InputError(f"an {kind} has shape {own}, which {array.shape} does not end in")
+
+
+class Policy(_Model):
+    """``policy(observation)`` is the action to take, for one observation or a batch."""
+
+    def mean(self, observations: np.ndarray) -> np.ndarray:
+        """The scaled mean action at flat observations, before it is clipped."""
+        activation = np.sin if self.kind == "linear" else np.tanh
+        return forward(self.weights, self.scales.seen(observations), activation)
+
+    def __call__(self, observation: ArrayLike) -> np.ndarray:
+        """The mean action, within the bounds."""
+        flat, leading = self._flat(observation, "observation")
+        actions = self.scales.action(self.mean(flat)).astype(np.float32)
+        return actions.reshape((*leading, *self._shape("action")))
+
+
+class Reward(_Model):
+    """``reward(observation, action)`` is the learned reward, for one step or a batch.
+
+    Its mean over a segment is that segment's log-odds of being preferred.
+    """
+
+    def members(self, rows: np.ndarray) -> np.ndarray:
+        """[members, N] rewards of rows of observation, action and the flag of termination."""
+        if len(rows) > _CHUNK:
+            return np.hstack([self.members(part) for part in np.array_split(rows, 2)])
+        inputs = self.scales.inputs(rows)
+        if self.kind == "quadratic":
+            return (quadratic_features(inputs, len(self.scales.mean)) @ self.weights[0])[None]
+        return neural_rewards(self.weights, inputs, np.tanh)
+
+    def of_rows(self, rows: np.ndarray) -> np.ndarray:
+        """The mean over the members."""
+        return self.members(rows).mean(0, dtype=float)
+
+    def __call__(
+        self, observation: ArrayLike, action: ArrayLike, terminated: ArrayLike = False
+    ) -> np.ndarray:
+        """The reward of taking ``action``; ``terminated`` says that the step ended the episode."""
+        seen, leading = self._flat(observation, "observation")
+        done, _ = self._flat(action, "action")
+        ended = np.broadcast_to(np.asarray(terminated, float), leading).reshape(-1, 1)
+        return self.of_rows(np.hstack([seen, done, ended])).reshape(leading)
+
+
+def neural_rewards(weights: list[Any], inputs: Any, activation: Any) -> Any:
+    """A network's first output, and its second too at termination; numpy or torch."""
+    outputs = forward(weights, inputs[..., :-1], activation)
+    return outputs[..., 0] + inputs[..., -1] * outputs[..., 1]

@@ -1,0 +1,94 @@
+"""A Gaussian policy that is linear in random features: natural gradients, with an LSTD critic."""
+
+import numpy as np
+
+from optatlas.bilevel.models import Policy, Scales
+from optatlas.bilevel.rollouts import Batch, advantages
+
+MIX = 0.9
+RADIUS = 0.1
+"""The squared length of a step in the Fisher metric, which is twice its KL divergence."""
+FARTHEST_MOVE = 1.5
+"""The most that a step moves the mean action in any visited state, in units of the noise."""
+DAMPING, RIDGE = 2e-2, 1e-3
+"""Of the Fisher matrix, and of the critic."""
+FIRST_NOISE, LEAST_NOISE = 0.5, 0.05
+
+
+class Sines:
+    """The features [sin(x W + b), x, 1]."""
+
+    def __init__(self, inputs: int, count: int, rng: np.random.Generator) -> None:
+        # Beyond three inputs, unit frequencies would leave no two states alike.
+        frequencies = rng.standard_normal((inputs, count)) * min(1.0, (3 / inputs) ** 0.5)
+        self.frequencies = frequencies.astype(np.float32)
+        self.phases = rng.uniform(0, 2 * np.pi, count).astype(np.float32)
+        self._matrix = np.pad(self.frequencies, ((0, 0), (0, inputs + 1)))
+        self._shift = np.pad(self.phases, (0, inputs + 1))
+
+    def __call__(self, x: np.ndarray) -> np.ndarray:
+        """The features along the last axis."""
+        flat = x.reshape(-1, x.shape[-1])
+        # One product fills all columns, which spares copying the waves beside the rest.
+        features = flat @ self._matrix
+        features += self._shift
+        np.sin(features, out=features)
+        features[:, len(self.phases) : -1], features[:, -1] = flat, 1
+        return features.reshape(*x.shape[:-1], -1)
+
+
+def solve_damped(matrix: np.ndarray, vector: np.ndarray, damping: float) -> np.ndarray:
+    """Solve with ``damping`` added to the diagonal."""
+    return np.linalg.solve(matrix + damping * np.eye(len(matrix)), vector)
+
+
+class NaturalLearner:
+    """Improves a linear policy by one step of fixed KL divergence a batch."""
+
+    def __init__(self, scales: Scales, discount: float, rng: np.random.Generator) -> None:
+        inputs, actions = len(scales.mean), len(scales.low)
+        self.scales, self.discount = scales, discount
+        self.count = 64 if inputs <= 3 else 128
+        self.features = Sines(inputs, self.count, rng)
+        self.weights = np.zeros((self.count + inputs + 1, actions), np.float32)
+        self.deviation = np.full(actions, FIRST_NOISE)
+
+    def policy(self) -> Policy:
+        """The policy as it stands."""
+        last = [self.weights[: self.count], self.weights[self.count : -1], self.weights[-1]]
+        weights = [self.features.frequencies, self.features.phases, *last]
+        return Policy("linear", self.scales, weights)
+
+    def improve(self, batch: Batch, rewards: np.ndarray, extra: np.ndarray, pace: float) -> None:
+        """Ascend the return of ``rewards``, with ``extra`` added to the advantages."""
+        now = self.features(self.scales.seen(batch.observations))
+        then = self.features(self.scales.seen(batch.reached))
+        critic = self._critic(batch, rewards, now, then)
+        gains = advantages(batch, rewards, now @ critic, then @ critic, self.discount, MIX) + extra
+        gains = (gains - gains.mean()).reshape(-1, 1)
+        flat, noise = now.reshape(len(gains), -1), batch.noise.reshape(len(gains), -1)
+        # Both gradients are in units of the noise, where the Fisher matrices are E[ff'] and 2.
+        gradient = flat.T @ (gains * noise).astype(np.float32) / len(flat)
+        direction = solve_damped(flat.T @ flat / len(flat), gradient, DAMPING)
+        widening = (gains * (noise**2 - 1)).mean(0) / 2
+        if (length := (gradient * direction).sum() + 2 * widening @ widening) > 0:
+            # The mean KL divergence hides a leap in a state that is seldom visited.
+            leap = np.abs(flat @ direction.astype(np.float32)).max() + 1e-30
+            step = pace * min((RADIUS / length) ** 0.5, FARTHEST_MOVE / leap)
+            self.weights = (self.weights + step * direction * self.deviation).astype(np.float32)
+            self.deviation = (self.deviation * np.exp(step * widening)).clip(LEAST_NOISE, 1.0)
+
+    def _critic(
+        self, batch: Batch, rewards: np.ndarray, now: np.ndarray, then: np.ndarray
+    ) -> np.ndarray:
+        """The weights of LSTD(MIX)."""
+        traces = now.copy()
+        carry = (self.discount * MIX * batch.goes_on[..., None]).astype(np.float32)
+        for t in range(1, traces.shape[1]):
+            traces[:, t] += carry[:, t - 1] * traces[:, t - 1]
+        change = then * (-self.discount * ~batch.terminated[..., None]).astype(np.float32)
+        change += now
+        flat = traces.reshape(rewards.size, -1).T
+        matrix = flat @ change.reshape(rewards.size, -1) / rewards.size
+        paid = flat @ rewards.ravel().astype(np.float32) / rewards.size
+        return solve_damped(matrix, paid, RIDGE).astype(np.float32)

@@ -1,0 +1,45 @@
+"""Pendulum-v1's equations, for all lanes at once."""
+
+import numpy as np
+
+from optatlas.bilevel.environments import Outcome
+
+NAME = "Pendulum-v1"
+EPISODE = 100
+"""Training episodes are half of Gymnasium's, whose second half is spent standing still."""
+
+
+def observe(angle: np.ndarray, speed: np.ndarray) -> np.ndarray:
+    """The observations of these states."""
+    return np.stack([np.cos(angle), np.sin(angle), speed], axis=-1)
+
+
+def true_reward(angle: np.ndarray, speed: np.ndarray, torque: np.ndarray | float) -> np.ndarray:
+    """The reward of acting in these states."""
+    tilt = (angle + np.pi) % (2 * np.pi) - np.pi
+    return -(tilt**2 + 0.1 * speed**2 + 0.001 * torque**2)
+
+
+class Pendulums:
+    """Lanes of pendulums, whose episodes all end together."""
+
+    def __init__(self, count: int, seed: int) -> None:
+        self.count, self.rng = count, np.random.default_rng(seed)
+        self._reset()
+
+    def _reset(self) -> None:
+        self.angle = self.rng.uniform(-np.pi, np.pi, self.count)
+        self.speed = self.rng.uniform(-1, 1, self.count)
+        self.age, self.observations = 0, observe(self.angle, self.speed)
+
+    def step(self, actions: np.ndarray) -> Outcome:
+        """Step every lane."""
+        torque = actions[:, 0]
+        rewards = true_reward(self.angle, self.speed, torque)
+        self.speed = (self.speed + 0.05 * (15 * self.observations[:, 1] + 3 * torque)).clip(-8, 8)
+        self.angle = self.angle + 0.05 * self.speed
+        reached = self.observations = observe(self.angle, self.speed)
+        self.age += 1
+        if over := self.age == EPISODE:
+            self._reset()
+        return Outcome(reached, rewards, np.zeros(self.count, bool), np.full(self.count, over))
