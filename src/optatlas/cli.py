@@ -11,7 +11,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from optatlas.core.errors import InputError
+from optatlas.core.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
 from optatlas.core.startup import collect_less
 from optatlas.formats.functions import load_function
 from optatlas.pipeline.compose import compose, parse_assignments
@@ -135,6 +135,11 @@ def run_command(arguments: Sequence[str]) -> int:
         return 1
     except (InputError, OSError) as error:
         print(ERROR_MARK + " ".join(str(error).splitlines()), file=sys.stderr)
+        return 1
+    except (MemoryError, RuntimeError) as error:
+        if not is_out_of_memory(error):
+            raise
+        print(ERROR_MARK + OUT_OF_MEMORY, file=sys.stderr)
         return 1
     except KeyboardInterrupt:
         print("Interrupted; the same command carries on from here.", file=sys.stderr)

@@ -4,11 +4,12 @@ import math
 from pathlib import Path
 
 import torch
-from safetensors.torch import load_file, save_file
+from safetensors.torch import load_file
 from torch import Tensor, nn
 
 from optatlas.auctions.settings import FlowTraining
 from optatlas.core.checkpoints import Loop
+from optatlas.formats.networks import save_network
 
 EULER_STEPS = 5
 
@@ -71,7 +72,7 @@ def train_flow(
 
 def save_flow(path: Path, flow: Flow) -> None:
     """Store the weights."""
-    save_file(flow.state_dict(), path)
+    save_network(path, flow)
 
 
 def load_flow(path: Path) -> Flow:

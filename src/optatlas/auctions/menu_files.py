@@ -67,7 +67,7 @@ def load_menu(path: Path) -> Menu:
             rule = PriceRule(np.array(rule["by_size"], float), np.array(per_item, float))
         prices = np.array([offer["price"] for offer in offers], float)
         return Menu.of_lotteries(items, lotteries, prices, rule or None)
-    except (KeyError, TypeError, ValueError) as error:
+    except (KeyError, TypeError, ValueError, OverflowError) as error:
         problem = f"{error} is missing or unknown" if isinstance(error, KeyError) else error
         raise InputError(f"{path}: is not a valid menu: {problem}") from error
 

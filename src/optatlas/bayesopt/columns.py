@@ -29,10 +29,10 @@ def setting_columns(table: Table, names: Sequence[str]) -> list[str]:
         and (not len(table) or 2 * sum(map(bool, table.text(name))) > len(table))
     ]
     for name in list(kept):
-        others = [table.text(other) for other in kept if other != name]
-        told_apart = others and 2 * len(set(zip(*others, strict=True))) > len(table)
-        if told_apart and _names_the_rows(table, name):
-            kept.remove(name)
+        if _names_the_rows(table, name):
+            others = [table.text(other) for other in kept if other != name]
+            if others and 2 * len(set(zip(*others, strict=True))) > len(table):
+                kept.remove(name)
     return kept
 
 

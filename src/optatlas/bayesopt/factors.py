@@ -3,6 +3,7 @@
 A point holds one float a factor, its code: a label's position, or a number in its own units.
 """
 
+import contextlib
 import math
 import numbers
 from collections.abc import Mapping, Sequence
@@ -32,8 +33,9 @@ def as_number(value: object) -> float | None:
     if isinstance(value, str):
         number = parse_number(value)
         return parse_number(value, ",") if number is None else number
-    if isinstance(value, numbers.Real) and not isinstance(value, bool) and math.isfinite(value):
-        return float(value)
+    if isinstance(value, numbers.Real) and not isinstance(value, bool):
+        with contextlib.suppress(OverflowError):  # a whole number of hundreds of digits
+            return float(value) if math.isfinite(value) else None
     return None
 
 

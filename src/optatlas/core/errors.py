@@ -2,10 +2,12 @@
 
 import difflib
 import importlib
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from types import ModuleType
 
-MAX_LISTED = 12
+MAX_LISTED, MAX_NAME = 12, 200
+OUT_OF_MEMORY = "ran out of memory; use a smaller input or size, or a machine with more"
 
 
 class InputError(ValueError):
@@ -14,7 +16,7 @@ class InputError(ValueError):
 
 def listing(choices: Iterable[object]) -> str:
     """Join choices for a message, cutting a long list short."""
-    names = [str(choice) for choice in choices]
+    names = [" ".join(str(choice).split())[:MAX_NAME] for choice in choices]
     more = f" and {len(names) - MAX_LISTED} more" if len(names) > MAX_LISTED else ""
     return ", ".join(names[:MAX_LISTED]) + more if names else "none"
 
@@ -27,6 +29,31 @@ def suggest(wrong: object, choices: Iterable[object]) -> str:
     if near:
         return f"did you mean '{names[near[0]]}'?"
     return f"the choices are {listing(names.values())}"
+
+
+@contextmanager
+def damage_reported(
+    place: object, problem: str = "is cut off or damaged", fix: str = "save it again"
+) -> Iterator[None]:
+    """Blame a file for whatever goes wrong while it is parsed: every library has its own ways
+    to fail on damaged bytes."""
+    try:
+        yield
+    except InputError:
+        raise
+    except MemoryError as error:
+        raise InputError(f"{place}: does not fit in memory, or is damaged; use a part") from error
+    except Exception as error:
+        reason = f"it has no {error}" if isinstance(error, KeyError) else str(error)
+        raise InputError(f"{place}: {problem} ({' '.join(reason.split())[:80]}); {fix}") from error
+
+
+def is_out_of_memory(error: BaseException) -> bool:
+    """Whether Python, numpy or torch could not allocate."""
+    from_torch = ("can't allocate memory", "out of memory")
+    return isinstance(error, MemoryError) or (
+        isinstance(error, RuntimeError) and any(words in str(error) for words in from_torch)
+    )
 
 
 def require(module: str, extra: str) -> ModuleType:

@@ -8,12 +8,12 @@ from typing import Any
 import h5py
 import numpy as np
 
-from optatlas.core.errors import InputError, listing, suggest
+from optatlas.core.errors import InputError, damage_reported, listing, suggest
 from optatlas.emulators.fields import SPACE, Block, Field, Source
 from optatlas.emulators.settings import Reading
 from optatlas.emulators.well import is_well, read_well
-from optatlas.formats.arrays import MAX_ARRAY_BYTES, list_arrays, read_array
-from optatlas.formats.text import suffix, unzipped
+from optatlas.formats.arrays import MAX_ARRAY_BYTES, is_hdf5, list_arrays, read_array
+from optatlas.formats.text import first_bytes, suffix, unzipped
 
 HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
 COMPRESSIBLE = ("density", "pressure", "Vx", "Vy", "Vz")
@@ -31,13 +31,8 @@ _LIKELY_AXES = {
 def open_source(path: Path, reading: Reading) -> Iterator[Source]:
     """Open a file of trajectories, or a folder of The Well's files."""
     with ExitStack() as stack:
-        try:
+        with damage_reported(path, "is cut off or incomplete"):
             source = _open(path, reading, stack)
-        except (OSError, KeyError) as error:  # how h5py fails on damaged bytes and missing parts
-            reason = " ".join(str(error).split())[:100]
-            raise InputError(
-                f"{path}: is cut off or incomplete ({reason}); save it again"
-            ) from error
         yield source
 
 
@@ -64,10 +59,9 @@ def _is_dataset(file: Any, key: str) -> bool:
 
 def _hdf5(path: Path, stack: ExitStack) -> Any:
     """The open file if it is HDF5. MAT 7.3, whose axes are reversed, does not count."""
+    if first_bytes(path, 6) == b"MATLAB" or not is_hdf5(path):
+        return None
     plain = stack.enter_context(unzipped(path, MAX_ARRAY_BYTES))
-    with plain.open("rb") as stream:
-        if stream.read(6) == b"MATLAB" or not h5py.is_hdf5(plain):
-            return None
     return stack.enter_context(h5py.File(plain, "r"))
 
 

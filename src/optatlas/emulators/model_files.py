@@ -1,21 +1,20 @@
 """A saved emulator: ``model.safetensors`` and its card, ``model.json``."""
 
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
-from pydantic import ValidationError
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
+from pydantic import TypeAdapter, ValidationError
 
 from optatlas.core.errors import InputError
-from optatlas.core.files import atomic, read_json, write_json
+from optatlas.core.files import read_json, write_json
 from optatlas.core.settings import explain
 from optatlas.emulators.model import Emulator
 from optatlas.emulators.networks.layers import NetworkBuilder
 from optatlas.emulators.settings import Domain, Reading, Size
 from optatlas.formats.functions import load_function
+from optatlas.formats.networks import CARD, WEIGHTS, load_network, save_network
 
-WEIGHTS, CARD = "model.safetensors", "model.json"
 ARCHITECTURES = (
     *("convnet", "resnet", "dilated_resnet", "unet", "fno", "transformer"),
     *("stencil", "multiplier"),
@@ -42,9 +41,8 @@ def save_emulator(
     repeated_ends: tuple[bool, ...] | None = None,
 ) -> None:
     """Write the weights and the card. ``architecture`` is the name of the network's builder."""
-    weights = {name: value.cpu().clone().contiguous() for name, value in model.state_dict().items()}
-    with atomic(Path(folder, WEIGHTS)) as partial:
-        partial.write_bytes(save(weights))
+    save_network(Path(folder, WEIGHTS), model)
+    weights = model.state_dict()
     card = {
         "architecture": architecture,
         "size": model.size.model_dump(),
@@ -62,18 +60,21 @@ def read_card(folder: Path | str) -> Card:
     """Read ``model.json``."""
     card = read_json(path := Path(folder, CARD))
     try:
-        return Card(
+        found = Card(
             card["architecture"],
             Size.model_validate(card["size"]),
             Domain.model_validate(card["domain"]),
             card["increment"],
             Reading.model_validate(card["reading"]),
-            card["repeated_ends"] and tuple(card["repeated_ends"]),
+            TypeAdapter(tuple[bool, ...] | None).validate_python(card["repeated_ends"]),
         )
     except KeyError as error:
         raise InputError(f"{path}: has no {error}, so it is not an emulator's card") from error
     except ValidationError as error:
         raise explain(error, str(path)) from error
+    if found.repeated_ends is not None and len(found.repeated_ends) != len(found.domain.grid):
+        raise InputError(f"{path}: repeated_ends needs an entry for each axis; restore the file")
+    return found
 
 
 def load_emulator(
@@ -88,12 +89,5 @@ def load_emulator(
                 f"as build, or use --set network=FILE.py:{name}"
             )
         build = load_function(f"optatlas.emulators.networks.{name}:{name}")
-    model = Emulator(build, card.domain, card.size, increment=card.increment)
-    try:
-        model.load_state_dict(load_file(Path(folder, WEIGHTS)))
-    except (OSError, RuntimeError, SafetensorError) as error:
-        raise InputError(
-            f"{Path(folder, WEIGHTS)}: is missing, damaged or not of this {card.architecture}; "
-            "restore it or run the case again"
-        ) from error
-    return model.to(device).eval()
+    make = partial(Emulator, build, card.domain, card.size, increment=card.increment)
+    return load_network(Path(folder, WEIGHTS), make).to(device).eval()

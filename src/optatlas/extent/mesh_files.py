@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from optatlas.core.errors import InputError
+from optatlas.core.errors import InputError, damage_reported
 from optatlas.formats.text import MIB, chunks, read_text, suffix
 
 MESH_SUFFIXES = (".ply", ".off", ".obj", ".stl", ".glb")
@@ -20,12 +20,8 @@ def read_vertices(path: Path) -> np.ndarray:
     if kind == "obj":
         return _obj(path)
     logging.getLogger("trimesh").setLevel(logging.CRITICAL)  # it logs the tracebacks of its guesses
-    try:
+    with damage_reported(path, f"is cut off or is no {kind.upper()} file", "export it again"):
         return {"ply": _ply, "off": _off}.get(kind, _scene)(path)
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # trimesh has many ways to fail on damaged bytes
-        raise _damaged(path, " ".join(str(error).split())[:80]) from error
 
 
 def _damaged(path: Path, reason: str) -> InputError:

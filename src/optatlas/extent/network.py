@@ -7,8 +7,6 @@ from typing import Any, Self
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save_file
 from torch import Tensor, nn
 from torch.nn.functional import leaky_relu
 
@@ -18,6 +16,7 @@ from optatlas.extent.frames import chunked
 from optatlas.extent.kernels import Task
 from optatlas.extent.settings import Architecture, NetworkSpec
 from optatlas.extent.widths import even_directions
+from optatlas.formats.networks import load_network, save_network
 
 WEIGHTS, DESCRIPTION = "model.safetensors", "model.json"
 ROWS, MAX_ATTENTION_POINTS, SHARPNESS = 4096, 2**15, 100.0
@@ -180,19 +179,13 @@ class KernelNetwork(nn.Module):
     def save(self, folder: Path) -> None:
         """Write ``model.safetensors`` and ``model.json``."""
         write_json(folder / DESCRIPTION, self.spec.model_dump())
-        save_file(self.state_dict(), folder / WEIGHTS)
+        save_network(folder / WEIGHTS, self)
 
     @classmethod
     def load(cls, folder: Path | str, device: str = "cpu") -> Self:
         """Read them from a case's folder."""
         described = read_json(Path(folder, DESCRIPTION))
-        try:
-            network = cls(NetworkSpec(**described))
-            network.load_state_dict(load_file(Path(folder, WEIGHTS)))
-        except (OSError, RuntimeError, SafetensorError, ValueError) as error:
-            raise InputError(
-                f"{folder}: holds no whole kernel network; run the case again"
-            ) from error
+        network = load_network(Path(folder, WEIGHTS), lambda: cls(NetworkSpec(**described)))
         return network.to(device).eval()
 
 

@@ -4,15 +4,31 @@ from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
+from pydantic import BaseModel, ValidationError
 from scipy.special import expit
 
 from optatlas.core.errors import InputError
 from optatlas.core.files import read_json, write_json
+from optatlas.core.settings import explain
 from optatlas.formats.libsvm import Examples, read_if_libsvm, table_labels
 from optatlas.formats.numbers import parse_number
 from optatlas.formats.tables import read_table, write_table
 
 WEIGHTS, CARD, INTERCEPT = "weights.csv", "model.json", "intercept"
+
+
+class _Card(BaseModel):
+    loss: str
+    classes: tuple[str, str] | None
+    target: str | None
+    intercept: bool
+
+
+def _read_card(path: Path) -> _Card:
+    try:
+        return _Card.model_validate(read_json(path))
+    except ValidationError as error:
+        raise explain(error, str(path)) from error
 
 
 def save_model(
@@ -36,17 +52,21 @@ def apply_model(case: Path, file: Path, out: Path, options: object = None) -> st
     """Write a prediction for each row of ``file``, and score them if it has labels."""
     if not (case / CARD).exists():
         raise InputError(f"{case}: holds no linear model, so there is nothing to apply")
-    card, stored = read_json(case / CARD), read_table(case / WEIGHTS, ["feature", "weight"])
+    card, stored = _read_card(case / CARD), read_table(case / WEIGHTS, ["feature", "weight"])
     names, weights = stored.text("feature"), stored.numbers("weight")
-    offset = weights[-1] if card["intercept"] else 0.0
-    if card["intercept"]:
+    if card.intercept and names[-1:] != [INTERCEPT]:
+        raise InputError(f"{case / WEIGHTS}: does not end with the intercept; is it cut off?")
+    offset = weights[-1] if card.intercept else 0.0
+    if card.intercept:
         names, weights = names[:-1], weights[:-1]
-    scores, labels, remark = _scores(file, names, weights, card["target"])
+    if card.target is None and not all(map(str.isdecimal, names)):
+        raise InputError(f"{case / CARD}: names no target, but {WEIGHTS} has named features")
+    scores, labels, remark = _scores(file, names, weights, card.target)
     scores += offset
     columns: dict[str, np.ndarray] = {"prediction": scores}
-    if classes := card["classes"]:
+    if classes := card.classes:
         columns = {"prediction": np.array(classes)[(scores > 0).astype(int)], "score": scores}
-    if card["loss"] == "logistic":
+    if card.loss == "logistic":
         columns["probability"] = expit(scores)
     write_table(out, list(columns), zip(*(c.tolist() for c in columns.values()), strict=True))
     line = f"Wrote {len(scores):,} predictions to {out}.{remark}"

@@ -3,7 +3,7 @@
 import math
 import zipfile
 from collections.abc import Callable, Iterator
-from contextlib import AbstractContextManager, contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path
@@ -11,11 +11,13 @@ from typing import IO, Any
 
 import numpy as np
 
-from optatlas.core.errors import InputError, listing, suggest
+from optatlas.core.errors import InputError, damage_reported, listing, suggest
+from optatlas.formats import matlab
 from optatlas.formats.tables import read_table
-from optatlas.formats.text import MIB, suffix, unzipped
+from optatlas.formats.text import MIB, compression, first_bytes, opened, suffix, unzipped
 
 MAX_ARRAY_BYTES = 8192 * MIB
+_USER_BLOCKS = (0, *(512 << power for power in range(12)))
 _BINARY_SUFFIXES = (".npy", ".npz", ".mat", ".h5", ".hdf5", ".hdf")
 
 
@@ -86,37 +88,40 @@ def _choose(path: Path, stored: dict[str, _Stored], key: str | None) -> str:
     raise InputError(f"{path}: holds {len(candidates)} arrays ({shapes}); name one with key")
 
 
+def is_hdf5(path: Path) -> bool:
+    """Whether the content is HDF5, perhaps after a block of the user's, as in MAT 7.3."""
+    head = first_bytes(path, _USER_BLOCKS[-1] + 4)
+    return any(head.startswith(b"\x89HDF", start) for start in _USER_BLOCKS)
+
+
 @contextmanager
 def _opened(path: Path) -> Iterator[dict[str, _Stored]]:
-    with unzipped(path, MAX_ARRAY_BYTES) as plain:
-        with plain.open("rb") as stream:
-            head = stream.read(520)
-        opener: Callable[[Path], AbstractContextManager[dict[str, _Stored]]]
-        if head.startswith(b"\x93NUMPY"):
-            opener = _npy
-        elif head.startswith(b"PK") and suffix(path) != ".xlsx":
-            opener = _npz
-        elif b"\x89HDF" in (head[:4], head[512:516]):
-            opener = partial(_hdf5, matlab=head.startswith(b"MATLAB"))
-        elif head.startswith(b"MATLAB") or suffix(path) == ".mat":
-            opener = _mat
-        elif suffix(path) in _BINARY_SUFFIXES:
-            raise InputError(f"{path}: is not the {suffix(path)} file that its name says")
-        else:
-            matrix = read_table(path, header=None).matrix()
-            yield {"": _Stored(matrix.shape, matrix.dtype, lambda: matrix)}
-            return
-        try:
-            with opener(plain) as stored:
-                yield stored
-        except (InputError, MemoryError):
-            raise
-        except Exception as error:  # each library has its own ways to fail on damaged bytes
-            reason = " ".join(str(error).split())[:80]
-            raise InputError(f"{path}: is cut off or damaged ({reason}); save it again") from error
+    head = first_bytes(path, 8)
+    opener: Callable[[Path], AbstractContextManager[dict[str, _Stored]]]
+    if head.startswith(b"\x93NUMPY"):
+        opener = _npy
+    elif head.startswith(b"PK") and suffix(path) != ".xlsx":
+        opener = _npz
+    elif is_hdf5(path):
+        opener = partial(_hdf5, reverse=head.startswith(b"MATLAB"))
+    elif head.startswith(b"MATLAB") or suffix(path) == ".mat":
+        opener = partial(_mat, named=path)
+    elif suffix(path) in _BINARY_SUFFIXES:
+        raise InputError(f"{path}: is not the {suffix(path)} file that its name says")
+    else:
+        matrix = read_table(path, header=None).matrix()
+        yield {"": _Stored(matrix.shape, matrix.dtype, lambda: matrix)}
+        return
+    # NPY is read as a stream, so its header can refuse it before anything is unzipped.
+    source = nullcontext(path) if opener is _npy else unzipped(path, MAX_ARRAY_BYTES)
+    with source as plain, damage_reported(path), opener(plain) as stored:
+        yield stored
 
 
-def _npy_entry(open_stream: Callable[[], IO[bytes]]) -> _Stored:
+def _npy_entry(
+    open_stream: Callable[[], AbstractContextManager[IO[bytes]]], held: float
+) -> _Stored:
+    """``held`` is the most bytes that the stream can have."""
     npy = np.lib.format
     with open_stream() as stream:
         first_version = npy.read_magic(stream) == (1, 0)
@@ -124,49 +129,55 @@ def _npy_entry(open_stream: Callable[[], IO[bytes]]) -> _Stored:
         shape, _, dtype = read_header(stream)
 
     def load() -> np.ndarray:
+        if (size := math.prod(shape) * dtype.itemsize) > held:
+            raise ValueError(f"its shape {shape} needs {size:,} bytes")
         with open_stream() as stream:
-            return npy.read_array(stream, allow_pickle=False)
+            array = npy.read_array(stream, allow_pickle=False)
+            stream.read(1)  # zipped data is checked at its end
+            return array
 
     return _Stored(shape, dtype, load)
 
 
 @contextmanager
 def _npy(path: Path) -> Iterator[dict[str, _Stored]]:
-    yield {"": _npy_entry(lambda: path.open("rb"))}
+    zipped = compression(path)
+    yield {"": _npy_entry(partial(opened, path), math.inf if zipped else path.stat().st_size)}
 
 
 @contextmanager
 def _npz(path: Path) -> Iterator[dict[str, _Stored]]:
     with zipfile.ZipFile(path) as archive:
-        names = [name for name in archive.namelist() if name.endswith(".npy")]
-        yield {name[:-4]: _npy_entry(partial(archive.open, name)) for name in names}
+        yield {
+            entry.filename[:-4]: _npy_entry(partial(archive.open, entry), entry.file_size)
+            for entry in archive.infolist()
+            if entry.filename.endswith(".npy")
+        }
 
 
 @contextmanager
-def _mat(path: Path) -> Iterator[dict[str, _Stored]]:
-    from scipy.io import loadmat, whosmat
-
+def _mat(path: Path, *, named: Path) -> Iterator[dict[str, _Stored]]:
     def load(name: str) -> Any:
-        array: Any = loadmat(str(path), variable_names=[name])[name]
+        array = matlab.load_variable(named, path, name)
         return array.toarray() if hasattr(array, "toarray") else array
 
     kinds = {"logical": "bool", "sparse": "double", "char": "U"}
     yield {
         name: _Stored(shape, np.dtype(kinds.get(kind, kind)), partial(load, name))
-        for name, shape, kind in whosmat(str(path))
+        for name, shape, kind in matlab.variables(named, path)
         if kind not in ("cell", "struct", "object", "function", "opaque", "unknown")
     }
 
 
 @contextmanager
-def _hdf5(path: Path, *, matlab: bool) -> Iterator[dict[str, _Stored]]:
+def _hdf5(path: Path, *, reverse: bool) -> Iterator[dict[str, _Stored]]:
     import h5py
 
     stored: dict[str, _Stored] = {}
 
     def visit(name: str, node: Any) -> None:
         if isinstance(node, h5py.Dataset) and node.shape is not None:
-            if matlab:  # version 7.3 stores the axes in reverse
+            if reverse:  # MAT 7.3 stores the axes in reverse
                 stored[name] = _Stored(node.shape[::-1], node.dtype, lambda: node[()].T)
             else:
                 stored[name] = _Stored(node.shape, node.dtype, lambda: node[()])

@@ -11,7 +11,7 @@ from scipy import sparse
 from optatlas.core.errors import InputError, listing
 from optatlas.formats.numbers import is_number
 from optatlas.formats.tables import INDEX, Table, read_table
-from optatlas.formats.text import MIB, read_text
+from optatlas.formats.text import MIB, first_text, read_text
 
 MAX_LIBSVM_BYTES, MAX_FEATURES = 2048 * MIB, 20_000_000
 TARGET_NAMES = ("label", "target", "y", "class", "outcome", "response")
@@ -131,8 +131,7 @@ def table_labels(table: Table, column: str) -> np.ndarray:
 
 def read_if_libsvm(path: Path) -> Examples | None:
     """Like :func:`read_libsvm`, but None for a file whose first lines hold no index:value."""
-    text = read_text(path, MAX_LIBSVM_BYTES)
-    return _parse(path, text) if _LOOKS_SPARSE.search(text, 0, 1 << 16) else None
+    return read_libsvm(path) if _LOOKS_SPARSE.search(first_text(path, 1 << 16)) else None
 
 
 def read_libsvm(path: Path) -> Examples:

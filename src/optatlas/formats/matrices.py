@@ -9,9 +9,10 @@ from typing import TypeAlias
 import numpy as np
 from scipy import sparse
 
-from optatlas.core.errors import InputError
+from optatlas.core.errors import InputError, damage_reported
+from optatlas.formats import matlab
 from optatlas.formats.arrays import MAX_ARRAY_BYTES, list_arrays, read_array
-from optatlas.formats.text import MIB, chunks, read_text, suffix, unzipped
+from optatlas.formats.text import MIB, first_bytes, read_text, suffix, unzipped
 
 MAX_MARKET_BYTES, MAX_SIDE = 2048 * MIB, 100_000_000
 _ARCHIVES = (".npz", ".mat", ".h5", ".hdf5")
@@ -20,7 +21,7 @@ Matrix: TypeAlias = np.ndarray | sparse.csr_array
 
 def is_matrix_market(path: Path) -> bool:
     """Whether a file is Matrix Market, by its name or its banner."""
-    head = next(chunks(path, MAX_ARRAY_BYTES), b"")[:200].replace(b"\0", b"").lower()
+    head = first_bytes(path, 200).replace(b"\0", b"").lower()
     return b"%%matrixmarket" in head or suffix(path) in (".mtx", ".mm")
 
 
@@ -107,18 +108,15 @@ def _read(path: Path, key: str | None, sides: int) -> Matrix:
 
 
 def _sparse_mat(path: Path, key: str) -> Matrix | None:
-    from scipy.io import loadmat, whosmat
-
+    if not first_bytes(path, 10).startswith(b"MATLAB 5"):
+        return None
     with unzipped(path, MAX_ARRAY_BYTES) as plain:
-        with plain.open("rb") as stream:
-            if not stream.read(10).startswith(b"MATLAB 5"):
-                return None
-        if (key, "sparse") not in [(name, kind) for name, _, kind in whosmat(str(plain))]:
+        shapes = {n: shape for n, shape, kind in matlab.variables(path, plain) if kind == "sparse"}
+        if key not in shapes:
             return None
-        try:
-            return sparse.csr_array(loadmat(str(plain), variable_names=[key])[key])
-        except (OSError, ValueError, TypeError) as error:
-            raise InputError(f"{path}: is cut off or damaged; save it again") from error
+        if max(shapes[key]) > MAX_SIDE:
+            raise InputError(f"{path}: is over the limit for a matrix; use a part")
+        return sparse.csr_array(matlab.load_variable(path, plain, key))
 
 
 def _sparse_npz(path: Path) -> Matrix:
@@ -127,13 +125,11 @@ def _sparse_npz(path: Path) -> Matrix:
             unpacked = sum(entry.file_size for entry in archive.infolist())
         if unpacked > MAX_ARRAY_BYTES or read_array(plain, "shape").max() > MAX_SIDE:
             raise InputError(f"{path}: is over the limit for a matrix; use a part")
-        try:
+        with damage_reported(path, "is not a whole sparse matrix"):
             matrix = sparse.load_npz(plain)
             if hasattr(matrix, "check_format"):
                 matrix.check_format()
             return sparse.csr_array(matrix)
-        except (ValueError, KeyError, OSError, zipfile.BadZipFile) as error:
-            raise InputError(f"{path}: is not a whole sparse matrix; save it again") from error
 
 
 def _market(path: Path) -> Matrix:

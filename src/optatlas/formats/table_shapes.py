@@ -15,7 +15,8 @@ from optatlas.formats.numbers import MISSING, is_number, parse_number
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _ESCAPED = tuple("'" + start for start in FORMULA_STARTS)
-_SAMPLE_LINES = 200
+_SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 1 << 21
+_LINE = re.compile(r".*\n|.+")
 _TOTALS = ("total", "totals", "sum", "grand total", "summe", "gesamt")
 
 Row = tuple[int, list[str]]
@@ -52,7 +53,7 @@ def is_total(rows: list[list[str]]) -> bool:
 
 def split_rows(path: Path, text: str, delimiter: str, first_line: int = 1) -> Iterator[Row]:
     """Yield each row that is not blank, with its line number."""
-    lines: Iterable[str] = io.StringIO(text)
+    lines: Iterable[str] = (line[0] for line in _LINE.finditer(text))  # StringIO would copy it all
     if delimiter == " ":
         lines = (
             re.sub(r"^([#%]) +", r"\1", line.replace("\t", " ").strip()) + "\n" for line in lines
@@ -77,7 +78,9 @@ def split_rows(path: Path, text: str, delimiter: str, first_line: int = 1) -> It
 
 def find_delimiter(path: Path, text: str, required: Sequence[str], header: bool | None) -> str:
     """Choose the delimiter that splits most of the first rows into the same number of cells."""
-    sample = "".join(itertools.islice(io.StringIO(text), _SAMPLE_LINES))
+    lines = list(itertools.islice(io.StringIO(text[:_SAMPLE_CHARACTERS]), _SAMPLE_LINES))
+    cut = len(lines) > 1 and sum(map(len, lines)) == _SAMPLE_CHARACTERS
+    sample = "".join(lines[:-1] if cut else lines)
     best, best_score = ",", (False, 0)
     for delimiter in "\t;|, ":  # on a tie the earlier wins: 1,5;2,5 has decimal commas
         rows: list[Row] = []
@@ -94,7 +97,7 @@ def find_delimiter(path: Path, text: str, required: Sequence[str], header: bool 
             continue
         if (named, agreeing) > best_score:
             best, best_score = delimiter, (named, agreeing)
-    if best == "," and re.fullmatch(r"[^,\n]*[^\d\s,][^,\n]*\n(\s*-?\d+(,\d+)?\s*(\n|$))+", sample):
+    if best == "," and _is_one_column(sample):
         if header is None and "," in sample:
             raise InputError(
                 f"{path}: may be one column with decimal commas or two under a title; "
@@ -102,6 +105,14 @@ def find_delimiter(path: Path, text: str, required: Sequence[str], header: bool 
             )
         return ";"
     return best
+
+
+def _is_one_column(sample: str) -> bool:
+    """Whether it is a name with no comma over whole numbers and decimal commas."""
+    name, *lines = sample.split("\n")
+    cells = [cell for line in lines if (cell := line.strip())]
+    named = "," not in name and re.search(r"[^\d\s]", name)
+    return bool(named and cells) and all(re.fullmatch(r"-?\d+(,\d+)?", cell) for cell in cells)
 
 
 def _spaced_rows(rows: list[Row], *, alone: bool) -> int:

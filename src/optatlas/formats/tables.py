@@ -7,6 +7,7 @@ import math
 import re
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -53,12 +54,23 @@ class Table:
         return len(self.rows)
 
     def __contains__(self, name: str) -> bool:
-        return fold(name) in map(fold, self.columns)
+        return fold(name) in self._positions
+
+    @cached_property
+    def _positions(self) -> dict[str, list[int]]:
+        positions: dict[str, list[int]] = {}
+        for i, column in enumerate(self.columns):
+            positions.setdefault(fold(column), []).append(i)
+        return positions
+
+    @cached_property
+    def _decimal_mark(self) -> str | None:
+        return decimal_mark(itertools.chain.from_iterable(self.rows))
 
     def index(self, name: str) -> int:
         """The position of a column."""
-        found = [i for i, column in enumerate(self.columns) if column == name]
-        found = found or [i for i, column in enumerate(self.columns) if fold(column) == fold(name)]
+        alike = self._positions.get(fold(name), [])
+        found = [i for i in alike if self.columns[i] == name] or alike
         if len(found) > 1:
             raise InputError(f"{self.path}: has {len(found)} columns named '{name}'; rename one")
         if not found:
@@ -113,10 +125,9 @@ class Table:
 
     def _decimal(self, name: str, cells: list[str]) -> str:
         """The column's own evidence, else the table's; 1,234 with neither is refused."""
-        everything = itertools.chain.from_iterable(self.rows)
         if not any("," in cell or "." in cell for cell in cells):
             return "."
-        if mark := decimal_mark(cells) or decimal_mark(everything):
+        if mark := decimal_mark(cells) or self._decimal_mark:
             return mark
         unclear = [row for row, cell in enumerate(cells) if "," in cell and is_number(cell)]
         if unclear and self.delimiter != ";":
@@ -159,8 +170,7 @@ def read_table(
         text, delimiter, first_line = text[declared.end() :], declared[1], 2
     else:
         delimiter = find_delimiter(path, text, required, header)
-    if text.count(delimiter) + text.count("\n") > MAX_CELLS:
-        raise InputError(f"{path}: has over {MAX_CELLS:,} cells, the limit for a table; use a part")
+    _check_cells(path, text.count(delimiter) + text.count("\n"))
     rows = list(split_rows(path, text, delimiter, first_line))
     rows = without_titles(without_spare(rows, required, spare), required)
     if not rows:
@@ -177,13 +187,15 @@ def read_table(
             name or (f"column {i + 1}" if i else INDEX) for i, name in enumerate(first[:width])
         ]
     body = rows[1:] if header else rows
+    _check_cells(path, len(body) * width)  # short rows are filled up
     for line, cells in body:
         if any(cells[width:]):
             raise InputError(
                 f"{path}: row {line} has more than the table's {width} columns; "
                 f"name every column, and quote cells that hold {delimiter!r}"
             )
-        cells[:] = cells[:width] + [""] * (width - len(cells))
+        if len(cells) != width:
+            cells[:] = cells[:width] + [""] * (width - len(cells))
     if len(body) > 2 and is_total([cells for _, cells in body]):
         log.warning("%s: row %d is a total of the rows above, and is left out", path, body.pop()[0])
     table = Table(
@@ -192,6 +204,11 @@ def read_table(
     for name in required:
         table.index(name)
     return table
+
+
+def _check_cells(path: Path, count: int) -> None:
+    if count > MAX_CELLS:
+        raise InputError(f"{path}: has over {MAX_CELLS:,} cells, the limit for a table; use a part")
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

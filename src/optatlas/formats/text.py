@@ -8,12 +8,13 @@ import zlib
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import IO, Any
 
 from optatlas.core.errors import InputError
 
 MIB = 1 << 20
 MAX_TEXT_BYTES = 256 * MIB
+_CHUNK, _SUSPECT_BYTES, _SUSPECT_RATIO = 4 * MIB, 32 * MIB, 30
 _OPENERS: dict[str | None, Callable[..., Any]] = {"gzip": gzip.open, "bzip2": bz2.open, None: open}
 _MARKS = (  # UTF-32's little-endian mark begins with UTF-16's
     (codecs.BOM_UTF32_LE, "utf-32"),
@@ -46,26 +47,50 @@ def is_gzipped(path: Path) -> bool:
     return compression(path) == "gzip"
 
 
-def chunks(path: Path, limit: int) -> Iterator[bytes]:
-    """Yield a file's bytes, unzipped if need be, refusing more than ``limit`` of them."""
+def first_bytes(path: Path, count: int) -> bytes:
+    """The first ``count`` bytes, unzipped if need be."""
+    with opened(path) as stream:
+        return stream.read(count)
+
+
+@contextmanager
+def opened(path: Path) -> Iterator[IO[bytes]]:
+    """A stream of a file's bytes, unzipped if need be."""
     zipped = compression(path)
-    too_large = InputError(
-        f"{path}: holds more than {limit / MIB:,.0f} MiB{' once unzipped' if zipped else ''}, "
-        "the limit for this kind of file; split it or use a part"
-    )
-    if not zipped and path.stat().st_size > limit:
-        raise too_large
     try:
         with _OPENERS[zipped](path, "rb") as stream:
-            while chunk := stream.read(4 * MIB):
-                if (limit := limit - len(chunk)) < 0:
-                    raise too_large
-                yield chunk
+            yield stream
     except (EOFError, zlib.error, OSError) as error:
         if not zipped:
             raise
         message = f"{path}: the {zipped} data is cut off or damaged; copy it again"
         raise InputError(message) from error
+
+
+def chunks(path: Path, limit: int) -> Iterator[bytes]:
+    """Yield a file's bytes, unzipped if need be, refusing more than ``limit`` of them."""
+    zipped, stored = compression(path), path.stat().st_size
+    too_large = InputError(
+        f"{path}: holds more than {limit / MIB:,.0f} MiB{' once unzipped' if zipped else ''}, "
+        "the limit for this kind of file; split it or use a part"
+    )
+    if not zipped and stored > limit:
+        raise too_large
+    # Data that swells so much is measured first, so that a refusal costs no memory or disk.
+    suspect, size = max(_SUSPECT_BYTES, _SUSPECT_RATIO * stored), 0
+    with opened(path) as stream:
+        while chunk := stream.read(_CHUNK):
+            before, size = size, size + len(chunk)
+            if size > limit or (before <= suspect < size and _exceeds(path, limit)):
+                raise too_large
+            yield chunk
+
+
+def _exceeds(path: Path, limit: int) -> bool:
+    with opened(path) as stream:
+        while limit >= 0 and (count := len(stream.read(MIB))):
+            limit -= count
+    return limit < 0
 
 
 @contextmanager
@@ -83,13 +108,20 @@ def unzipped(path: Path, limit: int) -> Iterator[Path]:
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """Read UTF-8, UTF-16, UTF-32 or Windows-1252 text, with every line ending as ``\\n``."""
-    data = b"".join(chunks(path, limit))
-    if data.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
+    start = first_bytes(path, 400)
+    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
         raise InputError(f"{path}: is a workbook or zip archive, not text; save it as CSV")
-    text = _decode(data)
+    binary = bytes(8) in start  # a NUL in any encoding
+    text = None if binary else _decode(b"".join(chunks(path, limit)))
     if text is None or "\0" in text:
         raise InputError(f"{path}: is not a text file, or is cut off; save it as UTF-8 text")
     return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+
+
+def first_text(path: Path, count: int) -> str:
+    """About the first ``count`` characters, to tell a file's kind by; bad bytes are replaced."""
+    data = first_bytes(path, 4 * count)
+    return data.decode(likely_encodings(data)[0], "replace")[:count].replace("\r", "\n")
 
 
 def likely_encodings(head: bytes) -> list[str]:

@@ -1,5 +1,7 @@
 """YAML without its traps: ``no``, ``010`` and ``1:30`` stay text, and a repeated key is refused."""
 
+import itertools
+import math
 import re
 from pathlib import Path
 from typing import Any
@@ -9,11 +11,17 @@ import yaml
 from optatlas.core.errors import InputError
 from optatlas.formats.text import MIB, read_text
 
-MAX_YAML_BYTES = 4 * MIB
+MAX_YAML_BYTES, MAX_YAML_VALUES = 4 * MIB, 2_000_000
 
 
 class _Loader(yaml.SafeLoader):
     yaml_implicit_resolvers: dict[Any, Any] = {}  # noqa: RUF012
+
+    def construct_document(self, node: yaml.Node) -> Any:
+        """Aliases of aliases can make a few lines stand for billions of values, or a loop."""
+        if _expanded(node, {}) > MAX_YAML_VALUES:
+            raise ValueError(f"its aliases expand to over {MAX_YAML_VALUES:,} values, the limit")
+        return super().construct_document(node)
 
     def compose_mapping_node(self, anchor: Any) -> yaml.MappingNode:
         """Checks the keys as written. Later, a merge would make an override look repeated."""
@@ -25,6 +33,15 @@ class _Loader(yaml.SafeLoader):
                     raise yaml.MarkedYAMLError(problem=problem, problem_mark=key.start_mark)
                 seen.add(key.value)
         return node
+
+
+def _expanded(node: yaml.Node, sizes: dict[int, float]) -> float:
+    if id(node) not in sizes:
+        sizes[id(node)] = math.inf  # what a node inside itself finds
+        parts = () if isinstance(node, yaml.ScalarNode) else node.value
+        parts = itertools.chain(*parts) if isinstance(node, yaml.MappingNode) else parts
+        sizes[id(node)] = 1 + sum(_expanded(part, sizes) for part in parts)
+    return sizes[id(node)]
 
 
 for _tag, _pattern in {

@@ -97,7 +97,7 @@ def read_picture(path: Path) -> np.ndarray:
             values = np.asarray(picture.convert("F"))[::-1]
     except Image.DecompressionBombError as error:
         raise InputError(f"{path}: has over {MAX_PICTURE_PIXELS:,} pixels, the limit") from error
-    except (OSError, ValueError, SyntaxError) as error:
+    except (OSError, ValueError, SyntaxError, MemoryError) as error:
         raise InputError(f"{path}: is not a picture, or is cut off; save it as PNG") from error
     return values / max(values.max(), 1e-30)
 

@@ -3,15 +3,16 @@
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 
 import numpy as np
 
 from optatlas.core.errors import InputError, listing
-from optatlas.formats.text import chunks, suffix
+from optatlas.formats.isolation import isolated
+from optatlas.formats.text import first_bytes, suffix
 from optatlas.lithography.glp import read_glp
 from optatlas.lithography.libraries import (
-    MAX_BYTES,
     Layer,
     choose_cell,
     count_polygons,
@@ -21,6 +22,7 @@ from optatlas.lithography.libraries import (
 from optatlas.lithography.shapes import Shapes
 
 MAX_COORDINATE = 10**9
+_FLATTENING_SECONDS = 120  # a small file can place millions of polygons
 _NOISE = 1e-4  # nm of rounding error, from units and rotations
 
 
@@ -41,7 +43,7 @@ def is_glp(path: Path) -> bool:
     """Whether a file is GLP, by its suffix or its first word."""
     if path.is_dir():
         raise InputError(f"{path}: is a folder; name a GDSII, OASIS or GLP file")
-    head = next(chunks(path, MAX_BYTES), b"")[:64]
+    head = first_bytes(path, 64)
     return suffix(path) == ".glp" or b"BEGIN" in head.replace(b"\0", b"").upper()[:16]
 
 
@@ -81,17 +83,29 @@ def read_polygons(
         names = _choose_layers(path, layer and layer.upper(), list(levels), usual)
         polygons, cell, unit = [polygon for name in names for polygon in levels[name]], "TOP", 1.0
     else:
-        library = open_library(path)
-        top = choose_cell(path, library, cell)
-        present = {f"{a}/{b}": (a, b) for a, b in sorted(count_polygons(path, top)[top.name])}
-        names = _choose_layers(path, layer and _spelt(layer, present), list(present), usual)
-        flat = [p for name in names for p in flatten(path, library, top, present[name])]
-        polygons = [np.asarray(polygon.points) for polygon in flat]
-        cell, unit = top.name, float(f"{library.precision / 1e-9:.9g}")
+        read = partial(_flat_layers, path, layer, cell, usual)
+        points, ends, cell, names, unit = isolated(path, read, seconds=_FLATTENING_SECONDS)
+        polygons = np.split(points, ends[:-1])
     if not (polygons := [polygon for polygon in polygons if len(polygon) > 2]):
         raise InputError(f"{path}: the shapes on layer {'+'.join(names)} have no area")
     _require_manhattan(path, polygons)
     return polygons, cell, "+".join(names), unit
+
+
+def _flat_layers(
+    path: Path, layer: str | None, cell: str | None, usual: Sequence[str]
+) -> tuple[np.ndarray, np.ndarray, str, list[str], float]:
+    """All vertices and where each polygon ends, with the cell, the layers and the unit."""
+    library = open_library(path)
+    top = choose_cell(path, library, cell)
+    present = {f"{a}/{b}": (a, b) for a, b in sorted(count_polygons(path, top)[top.name])}
+    names = _choose_layers(path, layer and _spelt(layer, present), list(present), usual)
+    flat = [p.points for name in names for p in flatten(path, library, top, present[name])]
+    points, ends = (
+        np.concatenate([np.empty((0, 2)), *flat]),
+        np.cumsum([*map(len, flat)], dtype=int),
+    )
+    return points, ends, top.name, names, float(f"{library.precision / 1e-9:.9g}")
 
 
 def _spelt(layers: str, present: dict[str, Layer]) -> str:

@@ -7,12 +7,12 @@ from typing import NamedTuple
 
 import torch
 from safetensors import SafetensorError, safe_open
-from safetensors.torch import save_file
 from torch import Tensor, nn
 from torch.nn import functional
 
 from optatlas.core.errors import InputError
-from optatlas.core.files import FORMAT, atomic
+from optatlas.core.files import FORMAT
+from optatlas.formats.networks import save_network
 from optatlas.lithography.optics import Kernels
 from optatlas.lithography.settings import Network
 
@@ -139,9 +139,7 @@ class Trained:
             "process": self.process,
             "piece": self.piece,
         }
-        with atomic(path) as partial:
-            metadata = {"format": str(FORMAT), "about": json.dumps(about)}
-            save_file(self.model.state_dict(), partial, metadata)
+        save_network(path, self.model, {"format": str(FORMAT), "about": json.dumps(about)})
 
 
 def load_network(path: Path, kernels: Kernels, device: str = "cpu") -> Trained:

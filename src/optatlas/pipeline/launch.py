@@ -12,7 +12,7 @@ import time
 import traceback
 from pathlib import Path
 
-from optatlas.core.errors import InputError
+from optatlas.core.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
 from optatlas.core.files import write_json
 from optatlas.core.progress import duration
 from optatlas.core.startup import collect_less
@@ -61,6 +61,8 @@ def main() -> int:
     except Exception as error:
         if is_full(error):
             _clear(args.record.parent)
+        if is_out_of_memory(error):
+            error = InputError(f"{args.ticket.title}: {OUT_OF_MEMORY}")
         known = isinstance(error, InputError)
         message = str(error) if known else f"{args.ticket.title}: {type(error).__name__}: {error}"
         trace = traceback.format_exc() if not known or error.__cause__ else ""

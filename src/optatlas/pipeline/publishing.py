@@ -15,12 +15,23 @@ def _aside(folder: Path, state: str) -> Path:
     return folder.with_name(f".{folder.name}.{state}")
 
 
+_SUMMARY_KEYS = {
+    **dict.fromkeys(
+        ("key", "study", "kind", "name", "title", "purpose", "outcome", "sentence"), str
+    ),
+    **dict.fromkeys(("headline", "verdicts", "figures", "settings", "inputs"), dict),
+    **dict.fromkeys(("files", "warnings"), list),
+}
+
+
 def read_summary(folder: Path) -> dict[str, Any] | None:
     """A result's ``summary.json``; None where there is no readable one."""
     try:
-        return read_json(folder / SUMMARY)
+        summary = read_json(folder / SUMMARY)
     except InputError:
         return None
+    whole = all(isinstance(summary.get(key), kind) for key, kind in _SUMMARY_KEYS.items())
+    return summary if whole and all(isinstance(name, str) for name in summary["files"]) else None
 
 
 def is_published(folder: Path, key: str) -> bool:

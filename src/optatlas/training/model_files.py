@@ -1,31 +1,27 @@
 """A saved language model: ``model.safetensors`` and its card, ``model.json``."""
 
 import math
+import operator
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
-from safetensors.torch import load_file, save
 
-from optatlas.core.errors import InputError
-from optatlas.core.files import atomic, read_json, write_json
+from optatlas.core.errors import InputError, damage_reported
+from optatlas.core.files import read_json, write_json
 from optatlas.formats.corpus import Corpus, TokenReader
+from optatlas.formats.networks import CARD, WEIGHTS, load_network, save_network
 from optatlas.training.model import LanguageModel
 from optatlas.training.settings import ModelSize, Scoring
 from optatlas.training.trainer import window_losses
-
-WEIGHTS, CARD = "model.safetensors", "model.json"
 
 
 def save_model(
     folder: Path | str, model: LanguageModel, corpus: Corpus, context: int, **about: Any
 ) -> None:
     """Write the weights and the card, with whatever ``about`` adds to it."""
-    weights = {name: value.cpu().clone() for name, value in model.state_dict().items()}
-    with atomic(Path(folder, WEIGHTS)) as partial:
-        partial.write_bytes(save(weights))
+    save_network(Path(folder, WEIGHTS), model)
     size = dict(zip(("width", "blocks", "heads"), model.size.figures, strict=False))
     card = {"size": size, "vocabulary": model.vocabulary, "context": context}
     card |= {"tokenizer": corpus.tokenizer, "corpus_sha256": corpus.sha256}
@@ -35,20 +31,18 @@ def save_model(
 def load_model(folder: Path | str) -> LanguageModel:
     """Read what :func:`save_model` wrote."""
     card = read_json(Path(folder, CARD))
-    try:
-        model = LanguageModel(ModelSize(**card["size"]), card["vocabulary"])
-        model.load_state_dict(load_file(Path(folder, WEIGHTS)))
-    except (KeyError, ValueError, RuntimeError, OSError, SafetensorError) as error:
-        raise InputError(
-            f"{folder}: {WEIGHTS} and {CARD} are damaged or differ; run again"
-        ) from error
-    return model
+    return load_network(
+        Path(folder, WEIGHTS), lambda: LanguageModel(ModelSize(**card["size"]), card["vocabulary"])
+    )
 
 
 def score_text(case: Path, source: Path, out: Path, settings: Scoring) -> str:
     """Write, as JSON, a saved model's loss on the start of another corpus."""
     card, model = read_json(case / CARD), load_model(case)
-    name, length = card["tokenizer"], card["context"] + 1
+    with damage_reported(case / CARD, "is damaged", "run the case again"):
+        name, length = card["tokenizer"], operator.index(card["context"]) + 1
+        if length < 2 or not isinstance(name, str | None):
+            raise ValueError("its context or tokenizer is not valid")
     reader = TokenReader(settings.field, settings.include, None if name == "bytes" else name)
     pieces = [np.empty(0, np.int64)]
     for piece in reader.read(source):

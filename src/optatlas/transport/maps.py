@@ -6,8 +6,9 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
+from pydantic import TypeAdapter
 
-from optatlas.core.errors import InputError
+from optatlas.core.errors import InputError, damage_reported
 from optatlas.core.files import atomic, read_json, write_json
 from optatlas.formats.functions import guarded
 from optatlas.transport.cells import Cells, CostFunction
@@ -41,15 +42,19 @@ class TransportMap:
         """Read ``map.json``, or the one in a case's folder."""
         path = Path(path, MAP) if Path(path).is_dir() else Path(path)
         stored = read_json(path)
-        try:
+        with damage_reported(path, "is not a whole transport map", "run the case again"):
             for key in ("sites", "potentials", "numbers"):
                 stored[key] = np.array(stored[key], int if key == "numbers" else float)
             loaded = cls(**stored)
             shape = (len(loaded.potentials), len(loaded.coordinates))
-            if loaded.sites.shape != shape or not np.isfinite(loaded.potentials).all():
-                raise ValueError
-        except (KeyError, TypeError, ValueError) as error:
-            raise InputError(f"{path}: is not a whole transport map; run the case again") from error
+            lists = (loaded.potentials, loaded.numbers, loaded.names or loaded.numbers)
+            if loaded.sites.shape != shape or any(np.shape(one) != shape[:1] for one in lists):
+                raise ValueError("its lists differ in length")
+            if not np.isfinite([*loaded.potentials, *loaded.sites.flat]).all():
+                raise ValueError("a number is missing")
+            TypeAdapter(list[str]).validate_python(loaded.coordinates)
+            if loaded.power is not None and not loaded.power > 1:
+                raise ValueError("power must be above 1")
         return loaded
 
     def assign(self, points: ArrayLike, cost: CostFunction | None = None) -> np.ndarray:

@@ -39,7 +39,7 @@ def read_density(path: Path, mass: str = "dark") -> np.ndarray:
             light, alpha = pixels[..., :3] @ _LUMA / 255, pixels[..., 3] / 255
     except (Pillow.DecompressionBombWarning, Pillow.DecompressionBombError) as error:
         raise InputError(f"{path}: has over {MAX_PIXELS:,} pixels; scale it down") from error
-    except (OSError, SyntaxError, ValueError, EOFError) as error:
+    except (OSError, SyntaxError, ValueError, EOFError, MemoryError) as error:
         raise InputError(f"{path}: is not an image, or is cut off; save it again as PNG") from error
     if not (light >= 0).all():
         raise InputError(f"{path}: has negative or missing pixels; set them to 0")

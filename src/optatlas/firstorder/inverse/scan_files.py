@@ -1,17 +1,27 @@
 """One slice of a scan as it is stored, and images as they are saved."""
 
+import logging
 import math
+import re
+from collections.abc import Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
+import tifffile
 
-from optatlas.core.errors import InputError
+from optatlas.core.errors import InputError, damage_reported
 from optatlas.formats.arrays import MAX_ARRAY_BYTES, list_arrays, read_array
+from optatlas.formats.isolation import isolated
 from optatlas.formats.text import suffix, unzipped
 
 _EXCHANGE = "exchange/data"
+_LOSS = re.compile(
+    r"invalid (?:page )?offset|circular reference|missing data|corrupted tag list|incorrect Strip"
+)
 MAX_SLICE = 100_000_000
 
 
@@ -30,7 +40,8 @@ class Stored:
 def read_slice(path: Path, row: int | None = None) -> Stored:
     """Read TIFF, Data Exchange HDF5 or any array. A stack is [angles, rows, detectors]."""
     if suffix(path) in (".tif", ".tiff"):
-        array = _tiff(path)
+        with unzipped(path, MAX_ARRAY_BYTES) as plain:
+            array = isolated(path, partial(_tiff, path, plain))
     elif suffix(path) in (".h5", ".hdf5", ".hdf") and _EXCHANGE in (shapes := list_arrays(path)):
         return _exchange(path, shapes, row)
     else:
@@ -69,32 +80,46 @@ def _exchange(path: Path, shapes: dict[str, tuple[int, ...]], row: int | None) -
             raise InputError(f"{path}: {key} has shape {shapes[key]}, unlike {shapes[_EXCHANGE]}")
         return _cut(path, file[key], row, key).mean(0)
 
-    try:
-        with unzipped(path, MAX_ARRAY_BYTES) as plain, h5py.File(plain, "r") as file:
-            values = _cut(path, file[_EXCHANGE], row)
-            white, dark = (field(file, f"{_EXCHANGE}_{kind}") for kind in ("white", "dark"))
-    except OSError as error:
-        raise InputError(f"{path}: is cut off or damaged; copy it again") from error
+    with (
+        unzipped(path, MAX_ARRAY_BYTES) as plain,
+        damage_reported(path),
+        h5py.File(plain, "r") as file,
+    ):
+        values = _cut(path, file[_EXCHANGE], row)
+        white, dark = (field(file, f"{_EXCHANGE}_{kind}") for kind in ("white", "dark"))
     angles = read_array(path, "exchange/theta").ravel() if "exchange/theta" in shapes else None
     return Stored(values, True, angles, white, dark)
 
 
-def _tiff(path: Path) -> np.ndarray:
-    import tifffile
+def _tiff(path: Path, plain: Path) -> np.ndarray:
+    with (
+        damage_reported(path, "is cut off or not a plain TIFF"),
+        _losses_raised(),
+        tifffile.TiffFile(plain) as file,
+    ):
+        if file.series[0].axes.endswith("S"):
+            raise InputError(f"{path}: is a colour image; save it with one channel")
+        if sum(part.nbytes for part in file.series) > MAX_ARRAY_BYTES:
+            raise InputError(f"{path}: is over the limit for an array; use a part")
+        return np.squeeze([part.asarray() for part in file.series])
 
+
+@contextmanager
+def _losses_raised() -> Iterator[None]:
+    """tifffile logs that pages or pixels are missing, and returns the rest. Bad tags do no harm."""
+    logger, losses = logging.getLogger("tifffile"), []
+
+    def keep(record: logging.LogRecord) -> bool:
+        losses.extend(_LOSS.findall(record.getMessage()))
+        return False
+
+    logger.addFilter(keep)
     try:
-        with unzipped(path, MAX_ARRAY_BYTES) as plain, tifffile.TiffFile(plain) as file:
-            series = file.series[0]
-            if series.axes.endswith("S"):
-                raise InputError(f"{path}: is a colour image; save it with one channel")
-            if sum(part.nbytes for part in file.series) > MAX_ARRAY_BYTES:
-                raise InputError(f"{path}: is over the limit for an array; use a part")
-            return np.squeeze([part.asarray() for part in file.series])
-    except (InputError, MemoryError):
-        raise
-    except Exception as error:  # it has many ways to fail on damaged bytes
-        reason = " ".join(str(error).split())[:80]
-        raise InputError(f"{path}: is cut off or not a plain TIFF ({reason})") from error
+        yield
+    finally:
+        logger.removeFilter(keep)
+    if losses:
+        raise ValueError(losses[0])
 
 
 def write_image(folder: Path, image: np.ndarray) -> None:
