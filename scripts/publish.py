@@ -44,6 +44,8 @@ def main(step: Step) -> None:
         ]
         counts = Counter(claim["verdict"] for claim in claims)
         summary = about | findings | provenance(step)
+        for role in ("method", "baseline"):
+            summary[f"{role}_label"] = label(step, findings[role])
         summary |= {"verdicts": {verdict: counts[verdict] for verdict in VERDICTS}}
         summary |= {
             "artefacts": artefacts,
@@ -57,7 +59,7 @@ def main(step: Step) -> None:
             "result.html",
             summary=summary,
             claims=claims,
-            tables=tables,
+            tables=[for_people(step, table) for table in tables],
             metrics=metric_listings(metrics, step.labels),
             files=artefacts + others,
             wide=[
@@ -65,6 +67,24 @@ def main(step: Step) -> None:
             ],
         )
         write_text(folder / PAGE, page)
+
+
+def label(step: Step, method: Any) -> Any:
+    """A method's label. One outside the registry goes by its name."""
+    return step.labels.get(method, method.replace("_", " ")) if isinstance(method, str) else method
+
+
+def for_people(step: Step, table: dict[str, Any]) -> dict[str, Any]:
+    """A study's table, which may also be a CSV file, with labels and without empty columns."""
+    names, rows = table["columns"], table["rows"]
+    kept = [i for i in range(len(names)) if not rows or any(row[i] != "" for row in rows)]
+    if names[:1] in (["method"], ["scheme"]):
+        rows = [[step.labels.get(first, first), *rest] for first, *rest in rows]
+        names = [name.replace("_", " ") for name in names]
+    return table | {
+        "columns": [names[i] for i in kept],
+        "rows": [[row[i] for i in kept] for row in rows],
+    }
 
 
 def provenance(step: Step) -> dict[str, Any]:

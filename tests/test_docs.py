@@ -1,5 +1,7 @@
 """The `sh` and `python` blocks of each page run, in order, in a folder made by `optatlas init`.
 
+The folder has an awkward name, which every path then holds.
+
 Commands that take long or need other machines go in `console` blocks.
 """
 
@@ -14,6 +16,7 @@ from optatlas.pipeline.layout import WORKFLOW
 PAGES = sorted(
     [*WORKFLOW.glob("docs/**/*.md"), WORKFLOW / "README.md", WORKFLOW / "config/README.md"]
 )
+AWKWARD = "=my <b> {a} $x$ 'q' \"é\""
 BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
 
 
@@ -21,10 +24,11 @@ BLOCK = re.compile(r"^```(sh|python)\n(.*?)^```$", re.MULTILINE | re.DOTALL)
     "page", [p for p in PAGES if BLOCK.search(p.read_text())], ids=lambda p: p.stem
 )
 def test_examples_run(page, optatlas, tmp_path):
-    optatlas(tmp_path, "init", ".")
+    (folder := tmp_path / AWKWARD).mkdir()
+    optatlas(folder, "init", ".")
     for language, code in BLOCK.findall(page.read_text()):
         command = ["bash", "-euc", code] if language == "sh" else [sys.executable, "-c", code]
-        done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True, timeout=900)
+        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=900)
         assert done.returncode == 0, f"{code}\n{done.stdout}\n{done.stderr}"
 
 

@@ -9,11 +9,11 @@ smoke:
   convex_draws: 2
 
 quick:
-  seeds: [0]
+  seeds: [0, 1, 2]
   methods: [asgo, adamw, muon, dasgo, shampoo, soap]
   training: {steps: 50, evaluation_windows: 64}
-  tuning: {trials: 2}
-  turns: 2
+  tuning: {trials: 3}
+  turns: 4
   equal_time: false
   convex_steps: 100
 

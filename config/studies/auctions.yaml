@@ -18,7 +18,7 @@ quick:
       distribution: additive
       items: 2
       buyers: 40000
-      methods: [bundleflow_warm, grand_bundle]
+      only: [bundleflow_warm, grand_bundle]
       training: {menu_size: 16, batch: 1024}
   training: {menu_size: 64, steps: 500, batch: 128}
 
@@ -31,9 +31,9 @@ standard:
       distribution: arbitrary
       items: 50
       buyers: 30000
-      methods: &few [bundleflow_warm, size_pricing, grand_bundle, random_bundles, rochetnet]
-    regions-10: {items: 10, buyers: 30000, methods: *few}
-    two-items: {<<: *two, buyers: 400000, methods: [bundleflow_warm, size_pricing, grand_bundle]}
+      only: &few [bundleflow_warm, size_pricing, grand_bundle, random_bundles, rochetnet]
+    regions-10: {items: 10, buyers: 30000, only: *few}
+    two-items: {<<: *two, buyers: 400000, only: [bundleflow_warm, size_pricing, grand_bundle]}
   training: {menu_size: 256, steps: 800, batch: 128}
   overrides:
     bundleflow: {menu_size: 64, steps: 8000}
@@ -79,7 +79,7 @@ paper:
     regions-upv-500:
       items: 500
       buyers: 100000
-      methods: [bundleflow_warm, bundleflow, size_pricing, grand_bundle]
+      only: [bundleflow_warm, bundleflow, size_pricing, grand_bundle]
   holdout: {validation: 0.05, test: 0.05}
   training: {menu_size: 5000, steps: 22000, batch: 128}
   ablations: *ablations

@@ -13,7 +13,7 @@ smoke:
 
 quick:
   seeds: [0, 1]
-  methods: [mecefo, exact, drop]
+  methods: [mecefo, mecefo_balanced, exact, exact_balanced, drop]
   training: {steps: 24, batch: 2, context: 32, evaluation_windows: 16}
   schedule: low
   kills: 2

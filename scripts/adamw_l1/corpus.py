@@ -1,5 +1,5 @@
 """Tokenise the corpus."""
 
-from scripts.asgo.corpus import main
+from scripts.corpora.corpus import main
 
 __all__ = ["main"]

@@ -5,7 +5,6 @@ from dataclasses import asdict
 from torch import nn
 
 from optatlas.core.files import read_json, write_json
-from optatlas.formats.corpus import open_corpus
 from optatlas.pipeline.step import Step
 from optatlas.training.l1.probe import GradientProbe
 from optatlas.training.l1.recipes import Recipe, RecipeMethod
@@ -14,6 +13,7 @@ from optatlas.training.l1.theory import Constants
 from optatlas.training.model import LanguageModel
 from optatlas.training.settings import Probing, Training
 from scripts.adamw_l1.recording import record
+from scripts.corpora.runs import corpus_of
 
 
 def record_run(step: Step, model: nn.Module, probe: GradientProbe, problem: str) -> None:
@@ -22,10 +22,7 @@ def record_run(step: Step, model: nn.Module, probe: GradientProbe, problem: str)
 
 
 def main(step: Step) -> None:
-    corpus, training = (
-        open_corpus(step.input("corpus") / "tokens"),
-        step.setting("training", Training),
-    )
+    corpus, training = corpus_of(step), step.setting("training", Training)
     recipes = [Recipe(step.setting("lr", float), weight_decay=step.setting("weight_decay", float))]
     for pilot in step.inputs("probe"):
         if not (known := read_json(pilot / "run.json")["constants"]):

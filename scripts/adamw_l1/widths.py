@@ -5,7 +5,6 @@ from dataclasses import asdict
 import torch
 
 from optatlas.core.files import write_json
-from optatlas.formats.corpus import open_corpus
 from optatlas.pipeline.step import Step
 from optatlas.training.l1.optimizer import AnalysedAdamW
 from optatlas.training.l1.recipes import Recipe
@@ -13,15 +12,13 @@ from optatlas.training.l1.runs import probed_run
 from optatlas.training.model import LanguageModel
 from optatlas.training.settings import ModelSize, Probing, Training
 from scripts.adamw_l1.probe import record_run
+from scripts.corpora.runs import corpus_of
 
 RECIPE = Recipe(lr=0.002, weight_decay=0.1)
 
 
 def main(step: Step) -> None:
-    corpus, training = (
-        open_corpus(step.input("corpus") / "tokens"),
-        step.setting("training", Training),
-    )
+    corpus, training = corpus_of(step), step.setting("training", Training)
     for seed in step.seeds():
         for size in step.setting("models", list[ModelSize]):
             model = LanguageModel(size, corpus.vocabulary, seed).to(step.device)

@@ -8,9 +8,10 @@ import pandas as pd
 from optatlas.core.intervals import exact, mean_interval, ratio_interval
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, Source, judge, untested
-from optatlas.report.findings import Findings, Headline, compare
-from scripts.asgo.comparison import corpus_note, ranked, ranking, trial_listing, values
+from optatlas.report.metrics import values
+from scripts.asgo.comparison import ranking, trial_listing
 from scripts.asgo.convex import RANKS
+from scripts.corpora.runs import corpus_note, loss_findings, ranked
 
 OURS = ("asgo", "asgo_released", "dasgo")
 LEADS: tuple[tuple[str, Source, str, str, str, float], ...] = (  # ..., the least lead in nats
@@ -37,17 +38,11 @@ def main(step: Step) -> None:
     metrics, order = step.metrics(), ranked(step)
     method = next((name for name in order if name in OURS), order[0])
     baseline = next((name for name in order if name not in (*OURS, method)), None)
-    own = values(metrics, "test_loss", method)
-    other = values(metrics, "test_loss", baseline) if baseline else own * np.nan
-    sentence = f"{step.labels[method]} ends at {own.mean():.3f} nats a token on test text"
-    if baseline:
-        sentence += f"; the strongest other method ({step.labels[baseline]}) at {other.mean():.3f}"
-    Findings(
-        Headline("Test loss", mean_interval(own), "nats a token"),
-        method,
-        baseline,
-        compare(mean_interval(other - own), 0),
-        sentence + ".",
+    compared = [method, baseline] if baseline else [method]
+    loss_findings(
+        step,
+        compared,
+        [values(metrics, "test_loss", name) for name in compared],
         claims=[*convex_claims(metrics), *model_claims(step, metrics, order)],
         notes=[*NOTES, corpus_note(step)],
         tables=[ranking(step), trial_listing(step)],

@@ -4,40 +4,17 @@ import json
 from pathlib import Path
 
 import numpy as np
-import pandas as pd
 
-from optatlas.core.errors import InputError
 from optatlas.core.files import read_json
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Listing
 from optatlas.training.tuning import Trial
+from scripts.corpora.runs import ranked
 
 
 def trials_of(folder: Path) -> list[Trial]:
     stored = read_json(folder / "trials.json")["trials"]
     return [Trial(trial["lr"], trial["options"], float(trial["loss"])) for trial in stored]
-
-
-def values(
-    metrics: pd.DataFrame, metric: str, method: str, problem: str | None = None
-) -> np.ndarray:
-    """One value a seed, in the seeds' order."""
-    rows = metrics[(metrics["metric"] == metric) & (metrics["method"] == method)]
-    rows = rows if problem is None else rows[rows["problem"] == problem]
-    return rows.sort_values("seed")["value"].to_numpy()
-
-
-def ranked(step: Step) -> list[str]:
-    """The methods that trained, best first on validation text: the test text chooses nothing."""
-    metrics = step.metrics()
-    losses = (
-        metrics[metrics["metric"] == "validation_loss"]
-        .groupby("method", sort=False)["value"]
-        .mean()
-    )
-    if not np.isfinite(losses).any():
-        raise InputError("every trial diverged; lower tuning.rate, or raise tuning.trials")
-    return list(losses[np.isfinite(losses)].sort_values(kind="stable").index)
 
 
 def ranking(step: Step) -> Listing:
@@ -74,8 +51,3 @@ def trial_listing(step: Step) -> Listing:
         for t in trials_of(job.folder)
     ]
     return Listing("Trials", ["method", "lr", "options", "validation_loss"], rows)
-
-
-def corpus_note(step: Step) -> str:
-    card = read_json(step.input("corpus") / "tokens/corpus.json")
-    return f"The corpus has {card['vocabulary']:,} kinds of token, and SHA-256 {card['sha256']}."

@@ -4,11 +4,10 @@ import shutil
 
 import numpy as np
 
-from optatlas.core.intervals import mean_interval
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, compare
-from scripts.asgo.comparison import corpus_note, ranked, ranking, trial_listing
+from scripts.asgo.comparison import ranking, trial_listing
+from scripts.corpora.runs import corpus_note, loss_findings, ranked
 
 
 def window_losses(step: Step, method: str) -> np.ndarray:
@@ -17,27 +16,20 @@ def window_losses(step: Step, method: str) -> np.ndarray:
 
 
 def main(step: Step) -> None:
-    method, *others = ranked(step)
+    method = (order := ranked(step))[0]
     shutil.copytree(step.input("train", method=method) / "model", step.public, dirs_exist_ok=True)
     tables = {"ranking.csv": ranking(step), "trials.csv": trial_listing(step)}
     for name, table in tables.items():
         write_table(step.public / name, table.columns, table.rows)
 
-    own = window_losses(step, method)
-    other = window_losses(step, others[0]) if others else own * np.nan
-    sentence = f"{step.labels[method]} ends at {own.mean():.3f} nats a token on test text"
-    if others:
-        sentence += f"; the next best ({step.labels[others[0]]}) at {other.mean():.3f}"
     trained = step.input("train", method=method).ticket.settings["training"]
     seen = np.prod([trained[key] for key in ("steps", "batch", "context", "accumulation")])
     passes = seen / step.metrics().set_index("metric")["value"]["train_tokens"]
     repeats = f"Training read the text {passes:.0f} times over, so it may overfit; bring more text."
-    Findings(
-        Headline("Test loss", mean_interval(own), "nats a token"),
-        method,
-        others[0] if others else None,
-        compare(mean_interval(other - own), 0),
-        sentence + ".",
+    loss_findings(
+        step,
+        order[:2],
+        [window_losses(step, name) for name in order[:2]],
         warnings=[repeats] if passes > 4 else [],
         notes=[
             "Settings and method were chosen on validation text. Intervals are over test windows, "

@@ -6,7 +6,6 @@ import numpy as np
 import torch
 
 from optatlas.core.files import read_json
-from optatlas.formats.corpus import open_corpus
 from optatlas.formats.functions import load_function
 from optatlas.pipeline.step import Finished, Step
 from optatlas.training.costs import step_costs
@@ -14,13 +13,11 @@ from optatlas.training.model import LanguageModel
 from optatlas.training.optim import roots
 from optatlas.training.settings import Training
 from optatlas.training.trainer import fixed_windows, train, window_losses
+from scripts.corpora.runs import corpus_of
 
 
 def main(step: Step) -> None:
-    corpus, training = (
-        open_corpus(step.input("corpus") / "tokens"),
-        step.setting("training", Training),
-    )
+    corpus, training = corpus_of(step), step.setting("training", Training)
     jobs = [
         j for j in step.inputs("train") if math.isfinite(float(read_json(j / "best.json")["loss"]))
     ]

@@ -6,7 +6,6 @@ from functools import partial
 import numpy as np
 
 from optatlas.core.files import write_json
-from optatlas.formats.corpus import open_corpus
 from optatlas.pipeline.step import Step
 from optatlas.training.model import LanguageModel
 from optatlas.training.model_files import save_model
@@ -15,6 +14,7 @@ from optatlas.training.trainer import History, fixed_windows, window_losses
 from optatlas.training.tuning import best_trial
 from scripts.asgo import tune
 from scripts.asgo.comparison import trials_of
+from scripts.corpora.runs import corpus_of
 
 
 def main(step: Step) -> None:
@@ -26,10 +26,7 @@ def main(step: Step) -> None:
                 step.measure("validation_loss", math.inf, "nats")
                 break
             record(step, seed, *kept[0])
-            corpus, training = (
-                open_corpus(step.input("corpus") / "tokens"),
-                step.setting("training", Training),
-            )
+            corpus, training = corpus_of(step), step.setting("training", Training)
             about = {"method": step.method_name, "lr": best.lr, "options": best.options}
             save_model(step / "model", kept[0][0], corpus, training.context, **about)
     else:
@@ -48,10 +45,7 @@ def _replace(
 
 
 def record(step: Step, seed: int, model: LanguageModel, history: History) -> None:
-    corpus, training = (
-        open_corpus(step.input("corpus") / "tokens"),
-        step.setting("training", Training),
-    )
+    corpus, training = corpus_of(step), step.setting("training", Training)
     losses = window_losses(model, fixed_windows(corpus.test, training))
     losses[np.isnan(losses)] = np.inf
     np.save(step / f"test-{seed}.npy", losses)

@@ -9,13 +9,13 @@ from typing import Any
 from optatlas.core.errors import InputError
 from optatlas.core.files import write_json
 from optatlas.core.seeds import derive_seed
-from optatlas.formats.corpus import open_corpus
 from optatlas.pipeline.step import Step
 from optatlas.training.model import LanguageModel
 from optatlas.training.optim.methods import OptimizerMethod
 from optatlas.training.settings import Training, Tuning
 from optatlas.training.trainer import History, train
 from optatlas.training.tuning import Trial, best_trial, tune
+from scripts.corpora.runs import corpus_of
 
 log = logging.getLogger("optatlas.asgo")
 
@@ -23,10 +23,7 @@ log = logging.getLogger("optatlas.asgo")
 def run(
     step: Step, lr: float, options: Mapping[str, Any], seed: int
 ) -> tuple[LanguageModel, History]:
-    corpus, training = (
-        open_corpus(step.input("corpus") / "tokens"),
-        step.setting("training", Training),
-    )
+    corpus, training = corpus_of(step), step.setting("training", Training)
     model = LanguageModel(training.model, corpus.vocabulary, seed).to(step.device)
     try:
         optimizer = step.method(OptimizerMethod)(model, lr, **options)

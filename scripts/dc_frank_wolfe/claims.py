@@ -5,6 +5,7 @@ import pandas as pd
 from optatlas.core.intervals import (
     exact,
     mean_interval,
+    size_interval,
 )
 from optatlas.pipeline.specs.dc_frank_wolfe import TIMED
 from optatlas.pipeline.step import Step
@@ -61,7 +62,7 @@ def main(step: Step) -> None:
         sentence += ". On the quadratics, projected gradients need fewer gradients than DC-FW"
     behind = mean_interval(means[baseline] - means[method] if baseline else [])
     Findings(
-        Headline("Mean gap to the best known cost", mean_interval(means[method]), "%"),
+        Headline("Mean gap to the best known cost", size_interval(means[method]), "%"),
         method,
         baseline,
         compare(behind, 0),

@@ -5,11 +5,12 @@ import pandas as pd
 
 from optatlas.core.intervals import median_quartiles
 from optatlas.pipeline.step import Step
+from optatlas.report.panels import panels
 from optatlas.report.theme import INK, Gallery
 from scripts.emulators.comparison import Results
 from scripts.emulators.data import rollouts
 from scripts.emulators.plot_fields import fields, spectra
-from scripts.emulators.plot_styles import METRIC_NAMES, panels, style
+from scripts.emulators.plot_styles import METRIC_NAMES, style
 from scripts.emulators.plot_theory import closed_forms, scheme_errors
 
 LARGEST_XI = 2.0

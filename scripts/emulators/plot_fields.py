@@ -4,10 +4,11 @@ import numpy as np
 
 from optatlas.emulators.metrics import energy_spectrum
 from optatlas.pipeline.runs import slug
+from optatlas.report.panels import panels
 from optatlas.report.theme import Gallery
 from scripts.emulators.comparison import Results
 from scripts.emulators.data import Data
-from scripts.emulators.plot_styles import panels, style
+from scripts.emulators.plot_styles import style
 
 
 def picture(frames: np.ndarray) -> np.ndarray:

@@ -3,8 +3,8 @@
 import numpy as np
 
 from optatlas.emulators.theory import Advection, Poisson
+from optatlas.report.panels import panels
 from optatlas.report.theme import INK, MUTED, Gallery
-from scripts.emulators.plot_styles import panels
 from scripts.emulators.theory_claims import EQUATIONS, POINTS, WAVES, ratio_map
 
 

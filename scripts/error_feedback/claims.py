@@ -5,12 +5,12 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from optatlas.core.intervals import exact, mean_interval, ratio_interval
+from optatlas.core.intervals import exact, geometric_interval, mean_interval, ratio_interval
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, judge
 from optatlas.report.findings import Findings, Headline, compare
+from optatlas.report.metrics import values
 from optatlas.report.wording import number
-from scripts.asgo.comparison import values
 
 NOTES = (
     "The rates at the best step are the authors'. The formula for any other step is ours: it "
@@ -36,7 +36,7 @@ def main(step: Step) -> None:
 
     if baseline and not np.isfinite([*own, *other]).all():
         own, other = (values(metrics, "final_gap", name, unlike) for name in (method, baseline))
-    ratio = mean_interval(np.log(own / other) if baseline else [])
+    ratio = geometric_interval(own / other if baseline else [])
     theory = step.curves().pivot_table("value", ["problem", "x", "method"], "metric")
     Findings(
         Headline(
@@ -45,7 +45,7 @@ def main(step: Step) -> None:
         ),
         method,
         baseline,
-        compare(ratio, 0, higher_is_better=False),
+        compare(ratio, 1, higher_is_better=False),
         f"On unlike workers {'; '.join(map(told, filter(None, (method, baseline))))}.",
         claims=[
             *theory_claims(theory, metrics),

@@ -12,7 +12,7 @@ from optatlas.extent.measures import measure, write_extents, write_kernels
 from optatlas.extent.shapes import Ball, Ellipsoid, Shell
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, Listing, Outcome
+from optatlas.report.findings import Findings, Headline, Listing, Outcome, by_margin
 from optatlas.report.wording import number
 from scripts.extent.pictures import kernel_picture, outline
 from scripts.extent.read import stored
@@ -86,7 +86,7 @@ def main(step: Step) -> None:
     sentence += f" The kernel of {step.labels[method]} keeps widths to {number(100 * error)}%."
     outcome: Outcome = "not compared"
     if others:
-        outcome = "better" if errors[others[0]] > CLEAR * errors[method] else "no clear difference"
+        outcome = by_margin(errors[method], errors[others[0]], CLEAR)
         sentence += (
             f" On validation it kept them to {number(100 * errors[method])}%, and "
             f"{step.labels[others[0]]} to {number(100 * errors[others[0]])}%."

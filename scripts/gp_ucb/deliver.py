@@ -1,7 +1,7 @@
 """Write the next experiments, and say what the theorem does not cover."""
 
 from optatlas.pipeline.step import Step
-from scripts.heat_kernels.deliver import deliver
+from scripts.experiments.deliver import deliver
 
 FITTED = (
     "The kernel and the noise were fitted to the runs. The regret theorem takes them as known, so "

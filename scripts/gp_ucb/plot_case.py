@@ -1,5 +1,5 @@
-"""Draw a case's figures, which are those of heat_kernels."""
+"""Draw a case's figures."""
 
-from scripts.heat_kernels.plot_case import main
+from scripts.experiments.plot_case import main
 
 __all__ = ["main"]

@@ -10,7 +10,7 @@ from optatlas.bayesopt.methods import with_rule
 from optatlas.bayesopt.rules import gp_ucb
 from optatlas.core.errors import require
 from optatlas.report.speed import Row, best_seconds
-from scripts.heat_kernels.speed import suggestion_row
+from scripts.experiments.timing import suggestion_row
 
 STEPS, REFIT_AT = 100_000, 500
 

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from optatlas.core.intervals import exact, mean_interval
-from optatlas.pipeline.specs.heat_kernels import Search
+from optatlas.pipeline.specs.shared.experiments import Search
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, Verdict, judge, untested
 from optatlas.report.findings import Findings, Headline, compare
 from optatlas.report.wording import number
-from scripts.heat_kernels.comparison import RELOCATED, Searches
+from scripts.experiments.comparison import RELOCATED, Searches
 
 HEAT = ("heat", "heat_paper", "hamming_matern", "hamming_rational", "additive", "invariant")
 TASKS = ("maxsat", "pest", "labs", "contamination", "ackley")
@@ -44,7 +44,7 @@ def main(step: Step) -> None:
         method,
         baseline,
         compare(found.lead(problem, method, baseline), 0) if baseline else "not compared",
-        sentence + ".",
+        f"{sentence} ({'higher' if found.maximises(problem) else 'lower'} is better).",
         claims=[
             judge("equivalence", same, "paper", exact(gaps["equivalence_gap"]), at_most=ROUNDING),
             judge(

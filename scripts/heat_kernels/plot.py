@@ -9,8 +9,8 @@ from optatlas.core.intervals import mean_interval
 from optatlas.pipeline.step import Step
 from optatlas.report.panels import panels
 from optatlas.report.theme import INK, MUTED, Gallery
-from scripts.heat_kernels.comparison import RELOCATED, Searches
-from scripts.heat_kernels.figures import best_so_far
+from scripts.experiments.comparison import RELOCATED, Searches
+from scripts.experiments.figures import best_so_far
 
 
 def main(step: Step) -> None:

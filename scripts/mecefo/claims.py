@@ -10,8 +10,8 @@ from optatlas.core.intervals import Estimate, exact, log_slope, mean_interval, r
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, judge, untested
 from optatlas.report.findings import Findings, Headline, compare
+from optatlas.report.metrics import values
 from optatlas.report.wording import number
-from scripts.asgo.comparison import values
 from scripts.mecefo.throughput import PAPER_PROBLEM
 
 NOTES = (

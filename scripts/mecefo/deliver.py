@@ -6,12 +6,11 @@ from dataclasses import fields
 import numpy as np
 
 from optatlas.core.files import read_json
-from optatlas.core.intervals import mean_interval
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, Listing, compare
+from optatlas.report.findings import Listing
 from optatlas.training.mecefo.ledger import Entry
-from scripts.asgo.comparison import corpus_note, ranked
+from scripts.corpora.runs import corpus_note, loss_findings, ranked
 
 COLUMNS = ["validation_loss", "test_loss", "tokens", "failures", "steps_redone", "recovery"]
 COLUMNS += ["wall_throughput"]
@@ -19,7 +18,7 @@ SHOWN_EVENTS = 200
 
 
 def main(step: Step) -> None:
-    method, *others = order = ranked(step)
+    method = (order := ranked(step))[0]
     job = step.input("train", method=method)
     shutil.copytree(job / "model", step.public, dirs_exist_ok=True)
     (run,) = read_json(job / "runs.json")["runs"].values()
@@ -30,21 +29,14 @@ def main(step: Step) -> None:
     policies = Listing("Policies", ["method", *COLUMNS], table.reset_index().to_numpy().tolist())
     write_table(step.public / "policies.csv", policies.columns, policies.rows)
 
-    own = np.load(job / "test.npy")
-    other = np.load(step.input("train", method=others[0]) / "test.npy") if others else own * np.nan
     failures = int(table["failures"][method])
-    sentence = f"{step.labels[method]} ends at {own.mean():.3f} nats a token on test text, after "
-    sentence += "one failure" if failures == 1 else f"{failures} failures"
-    if others:
-        sentence += f"; the next best ({step.labels[others[0]]}) at {other.mean():.3f}"
     late = f"{run['unreached']} of the trace's events come after the end of training."
     shown = [["" if cell is None else cell for cell in row] for row in events[:SHOWN_EVENTS]]
-    Findings(
-        Headline("Test loss", mean_interval(own), "nats a token"),
-        method,
-        others[0] if others else None,
-        compare(mean_interval(other - own), 0),
-        sentence + ".",
+    loss_findings(
+        step,
+        order[:2],
+        [np.load(step.input("train", method=name) / "test.npy") for name in order[:2]],
+        ", after one failure" if failures == 1 else f", after {failures} failures",
         warnings=[late] if run["unreached"] else [],
         notes=[
             "The policy was chosen on validation text. Intervals are over test windows, for one "

@@ -1,18 +1,18 @@
 """The loss that one policy ends with under failure schedules, in a one-process emulation."""
 
-from optatlas.formats.corpus import open_corpus
 from optatlas.pipeline.step import Step
 from optatlas.training.mecefo.emulation import emulate
 from optatlas.training.mecefo.plans import Policy
 from optatlas.training.mecefo.settings import Job
 from optatlas.training.mecefo.traces import draw_trace
 from optatlas.training.trainer import fixed_windows, window_losses
+from scripts.corpora.runs import corpus_of
 
 CHECKS = 16
 
 
 def main(step: Step) -> None:
-    corpus, job = open_corpus(step.input("corpus") / "tokens"), step.setting("job", Job)
+    corpus, job = corpus_of(step), step.setting("job", Job)
     calm, every = step.method_name == "no_failure", max(1, job.steps // CHECKS)
     for seed in step.seeds():
         for schedule in step.setting("schedules", list[str]):

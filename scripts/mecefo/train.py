@@ -8,7 +8,6 @@ import numpy as np
 import torch
 
 from optatlas.core.files import read_json, write_json
-from optatlas.formats.corpus import open_corpus
 from optatlas.pipeline.launch import CHECKPOINTS
 from optatlas.pipeline.step import Step
 from optatlas.training.mecefo.ledger import Ledger
@@ -18,6 +17,7 @@ from optatlas.training.mecefo.supervisor import Supervisor
 from optatlas.training.mecefo.traces import Event, draw_trace, read_trace
 from optatlas.training.model_files import save_model
 from optatlas.training.trainer import fixed_windows, window_losses
+from scripts.corpora.runs import corpus_of
 from scripts.mecefo.throughput import PAPER, model_drops
 
 
@@ -41,7 +41,7 @@ def supervisor_of(
 
 
 def main(step: Step) -> None:
-    corpus, policy = open_corpus(step.input("corpus") / "tokens"), step.method(Policy)
+    corpus, policy = corpus_of(step), step.method(Policy)
     runs = {}
     for seed in step.seeds():
         for job in step.setting("jobs", list[Job]):

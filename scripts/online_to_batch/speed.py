@@ -10,8 +10,7 @@ from optatlas.firstorder.convex import methods
 from optatlas.firstorder.convex.lbfgs import lbfgs_tuned
 from optatlas.firstorder.convex.problems import generated_model
 from optatlas.firstorder.convex.task import Problem, minimize
-from optatlas.report.speed import Row
-from scripts.firstorder.timing import paired_seconds
+from optatlas.report.speed import Row, paired_seconds
 
 ROUNDS = 300
 

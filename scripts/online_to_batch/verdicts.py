@@ -2,10 +2,9 @@
 
 import math
 
-import numpy as np
 import pandas as pd
 
-from optatlas.core.intervals import Estimate, exact, log_slope, mean_interval
+from optatlas.core.intervals import Estimate, exact, geometric_interval, log_slope, mean_interval
 from optatlas.report.claims import Claim, Source, judge, untested
 from optatlas.report.wording import number
 from scripts.firstorder.results import Results
@@ -17,8 +16,7 @@ COUNT = "gradients_to_target"
 def ratio(counts: pd.DataFrame, top: tuple[str, ...], bottom: str) -> Estimate:
     """The best of ``top`` over ``bottom``: the geometric mean where both reached the target."""
     ratios = counts.reindex(columns=top).min(axis=1) / counts.get(bottom, math.nan)
-    logs = mean_interval(np.log(ratios[(ratios > 0) & (ratios < math.inf)]))
-    return Estimate(math.exp(logs.value), math.exp(logs.low), math.exp(logs.high), logs.count)
+    return geometric_interval(ratios[(ratios > 0) & (ratios < math.inf)])
 
 
 def verdicts(results: Results, counts: pd.DataFrame) -> list[Claim]:

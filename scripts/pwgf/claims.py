@@ -7,6 +7,7 @@ import pandas as pd
 
 from optatlas.core.intervals import (
     exact,
+    geometric_interval,
     mean_interval,
     median_interval,
     proportion_interval,
@@ -17,6 +18,7 @@ from optatlas.report.claims import Claim, Source, judge, untested
 from optatlas.report.findings import Findings, Headline, Listing, compare
 from optatlas.report.wording import number
 
+LEAST_LOSS = 1e-15  # every built-in F is 0 at best, but for rounding
 OURS = ("pwgf", "pwgf_paper")
 DUELS = (  # id, metric, start, rival, what is claimed
     ("final_loss", "loss", "saddle", "isotropic", "ends at least 5% lower than isotropic noise"),
@@ -106,7 +108,8 @@ def main(step: Step) -> None:
         exact(np.nan),
     )
     if baseline:
-        ratio = ratio_interval(first[method]["loss"], first[baseline]["loss"])
+        losses = (first[name]["loss"].to_numpy().clip(LEAST_LOSS) for name in (method, baseline))
+        ratio = geometric_interval(np.divide(*losses))
         own, other = (
             f"F = {number(rows['loss'].mean())} in {number(rows['evaluations'].mean())} evaluations"
             for rows in (first[method], first[baseline])

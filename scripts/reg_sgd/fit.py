@@ -39,7 +39,7 @@ def main(step: Step) -> None:
     options: dict[str, Any] = {
         "steps": case.steps or min(max(steps, FEWEST_STEPS), MOST_STEPS),
         "start": read_start(case.start, shape) if case.start else None,
-        "tuning": Tuning(**{key: getattr(case, key) for key in Tuning.model_fields}),
+        "tuning": case.part(Tuning),
         "seconds": case.seconds,
     }
     for seed in step.seeds():

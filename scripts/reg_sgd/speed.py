@@ -12,8 +12,7 @@ from optatlas.firstorder.inverse.problems import even_scan
 from optatlas.firstorder.inverse.radon import shepp_logan
 from optatlas.firstorder.inverse.system import System
 from optatlas.firstorder.inverse.task import solve
-from optatlas.report.speed import Row
-from scripts.firstorder.timing import paired_seconds
+from optatlas.report.speed import Row, paired_seconds
 
 ITERATIONS = 300
 

@@ -1,4 +1,4 @@
-"""Judge the rates, and compare the best SGD with the best of POT."""
+"""Judge the rates, and compare the best SGD with the best of the other samplers."""
 
 import numpy as np
 import pandas as pd
@@ -86,17 +86,17 @@ def main(step: Step) -> None:
     ranked = sorted(wrong, key=lambda name: wrong[name].mean()) or ["Voronoi cells"]
     wrong["Voronoi cells"] = metrics.query("method == 'Voronoi cells'")["value"][:1]
     method = next((name for name in OURS if name in wrong), ranked[0])
-    baseline = next((name for name in ranked if name not in (*OURS, "newton", "emd", method)), None)
-    sentence, ratio = "No stochastic baseline was run.", exact(np.nan)
+    baseline = next((name for name in ranked if name not in (*OURS, "newton", method)), None)
+    sentence, ratio = "No sampling baseline was run.", exact(np.nan)
     if baseline:
         ratio = ratio_interval(wrong[method], wrong[baseline])
         own, other = (number(wrong[name].mean()) for name in (method, baseline))
         sentence = (
             f"At an equal budget, {step.labels[method]} misassigns {own}% of points; the strongest "
-            f"stochastic baseline ({step.labels[baseline]}) misassigns {other}%."
+            f"sampling baseline ({step.labels[baseline]}) misassigns {other}%."
         )
     if "newton" in wrong:
-        sentence += " Newton's method is exact on this problem."
+        sentence += " Newton's method, which needs a planar box, is exact here."
     cells = [[p, *("" if np.isnan(v) else number(v) for v in row)] for p, row in means.iterrows()]
     columns = ["problem", *(step.labels[name] for name in means)]
     Findings(

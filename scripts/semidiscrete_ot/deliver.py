@@ -8,7 +8,7 @@ from optatlas.core.intervals import exact
 from optatlas.core.seeds import derive_seed
 from optatlas.formats.points import Points
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, Outcome
+from optatlas.report.findings import Findings, Headline, Outcome, by_margin
 from optatlas.report.wording import number
 from optatlas.transport.maps import MAP, TransportMap
 from optatlas.transport.quality import assess
@@ -63,7 +63,7 @@ def main(step: Step) -> None:
     )
     outcome: Outcome = "not compared"
     if others:
-        outcome = "better" if errors[others[0]] > CLEAR * errors[method] else "no clear difference"
+        outcome = by_margin(errors[method], errors[others[0]], CLEAR)
         sentence += (
             f" On validation it left {number(100 * errors[method])}%, and the next best "
             f"({step.labels[others[0]]}) {number(100 * errors[others[0]])}%."

@@ -77,3 +77,32 @@ def test_a_cut_off_input_keeps_the_result_and_marks_both_pages(browser, folder, 
     check_page(browser)
     browser.find_element("css selector", ".card h3 a").click()
     assert browser.find_element("css selector", ".outdated").is_displayed()
+
+
+def test_the_first_screen_shows_every_study(browser, folder, tmp_path):
+    from optatlas.core.files import read_json, write_json
+    from optatlas.pipeline import status
+    from optatlas.pipeline.config import load_config
+    from optatlas.pipeline.plan import Plan
+    from optatlas.pipeline.study import load_study, study_names
+
+    stored = read_json(folder / "results/cases/auctions" / NAME / "summary.json")
+    stored |= {"outcome": "no clear difference", "baseline_label": "A baseline of some length"}
+    verdicts = ["inconclusive", "holds", "does not hold"] * 7
+    claims = [{"id": f"c{i}", "statement": f"<{i}>", "verdict": v} for i, v in enumerate(verdicts)]
+    for study in map(load_study, study_names()):
+        result = tmp_path / "results/benchmarks/quick" / study.name
+        write_json(result / "summary.json", stored | {"title": study.title})
+        write_json(result / "claims.json", {"claims": claims})
+    status.refresh(tmp_path, Plan(load_config({"benchmarks": []}), cache=None), ended=True)
+
+    metrics = {"width": 1366, "height": 650, "deviceScaleFactor": 1, "mobile": False}
+    browser.execute_cdp_cmd("Emulation.setDeviceMetricsOverride", metrics)
+    browser.get((tmp_path / "results/report.html").as_uri())
+    rows = browser.find_elements("css selector", ".overview tbody tr")
+    assert len(rows) == len(study_names())
+    assert rows[-1].rect["y"] + rows[-1].rect["height"] <= metrics["height"]
+    assert "no clear difference from A baseline of some length" in rows[0].text
+    marks = rows[0].find_elements("css selector", ".mark")
+    assert "".join(mark.text for mark in marks) == "✓" * 7 + "✗" * 7 + "?" * 7
+    assert marks[0].get_attribute("title") == "<1> (holds)"

@@ -13,6 +13,7 @@ from optatlas.pipeline.layout import WORKFLOW
 from optatlas.pipeline.plan import Plan
 from optatlas.pipeline.study import load_study, study_names
 
+CLOCK_UNITS = ["s", "ms", "CPU s", "CPU µs", "tokens/s"]
 each_study = pytest.mark.parametrize("study", study_names())
 
 
@@ -30,6 +31,8 @@ def test_smoke_benchmark_gives_a_whole_result(study, optatlas, tmp_path):
     metrics = pd.read_csv(result / "metrics.csv")
     assert list(metrics) == ["problem", "method", "seed", "metric", "value", "unit", "timed"]
     assert not metrics.duplicated(["problem", "method", "seed", "metric"]).any()
+    assert metrics["metric"].str.fullmatch(r"[a-z][a-z0-9_]*").all()
+    assert metrics.loc[metrics["unit"].isin(CLOCK_UNITS), "timed"].all()
     planned = load_config({"benchmarks": [study], "size": "smoke"}).benchmarks[study].methods
     assert set(planned or load_study(study).methods) <= set(metrics["method"])
 
@@ -71,6 +74,13 @@ def test_every_key_is_explained(study):
     lines = [*describe_study(load_study(study)).splitlines(), ""]
     keys = [i for i, line in enumerate(lines) if " = " in line and not line.startswith(" " * 6)]
     assert [lines[i] for i in keys if not lines[i + 1].startswith(" " * 6)] == []
+
+
+@each_study
+def test_it_has_its_place_in_the_whole(study):
+    assert len(load_study(study).title) <= 52
+    assert (WORKFLOW / f"scripts/{study}/speed.py").is_file()
+    assert f"(docs/studies/{study}.md)" in (WORKFLOW / "README.md").read_text()
 
 
 @each_study

@@ -63,6 +63,14 @@ def ratio_interval(numerators: ArrayLike, denominators: ArrayLike) -> Estimate:
     return Estimate(float(ratio), *_around(float(ratio), half), len(top))
 
 
+def geometric_interval(ratios: ArrayLike) -> Estimate:
+    """The geometric mean of positive ratios, which suits those that span orders of magnitude."""
+    with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
+        logs = mean_interval(np.log(np.asarray(ratios, float)))
+        value, low, high = np.exp([logs.value, logs.low, logs.high]).tolist()
+    return Estimate(value, low, high, logs.count)
+
+
 def _around(value: float, half: float) -> tuple[float, float]:
     return (value - half, value + half) if math.isfinite(half) else (-math.inf, math.inf)
 

@@ -4,11 +4,13 @@ import re
 import types
 import typing
 from collections.abc import Mapping
-from typing import Any, Self
+from typing import Any, Self, TypeVar
 
 from pydantic import BaseModel, ConfigDict, ValidationError, model_validator
 
 from optatlas.core.errors import InputError, suggest
+
+S = TypeVar("S", bound="Settings")
 
 _UNIONS = (typing.Union, types.UnionType)
 
@@ -34,6 +36,10 @@ class Settings(BaseModel):
             if key not in fields:
                 raise InputError(f"unknown key '{key}'; {suggest(key, fields)}")
         return {key: _respell(value, fields[key].annotation) for key, value in given.items()}
+
+    def part(self, kind: type[S]) -> S:
+        """Those of its keys that make up ``kind``."""
+        return kind(**{key: getattr(self, key) for key in kind.model_fields})
 
     def replace(self, **changes: Any) -> Self:
         """Return a validated copy with some fields changed."""

@@ -98,13 +98,16 @@ def _decoded(file: Path) -> Iterator[str]:
 
 
 def _lines(file: Path) -> Iterator[str]:
-    rest = ""
+    begun: list[str] = []
     for piece in _decoded(file):
-        *whole, rest = (rest + piece).split("\n")
-        if len(rest) > MAX_TEXT_BYTES:
+        *whole, rest = piece.split("\n")
+        if whole:
+            whole[0], begun = "".join([*begun, whole[0]]), []
+        begun.append(rest)
+        if sum(map(len, begun)) > MAX_TEXT_BYTES:
             raise InputError(f"{file}: has a line over {MAX_TEXT_BYTES // MIB} MiB; split it")
         yield from whole
-    yield rest
+    yield "".join(begun)
 
 
 def json_records(file: Path) -> Iterator[tuple[str, Any]]:

@@ -14,6 +14,7 @@ from optatlas.core.errors import InputError
 
 MIB = 1 << 20
 MAX_TEXT_BYTES = 256 * MIB
+_GZIP_RATIO = 1040  # the most that gzip can pack
 _CHUNK, _SUSPECT_BYTES, _SUSPECT_RATIO = 4 * MIB, 32 * MIB, 30
 _OPENERS: dict[str | None, Callable[..., Any]] = {"gzip": gzip.open, "bzip2": bz2.open, None: open}
 _MARKS = (  # UTF-32's little-endian mark begins with UTF-16's
@@ -78,6 +79,8 @@ def chunks(path: Path, limit: int) -> Iterator[bytes]:
         raise too_large
     # Data that swells so much is measured first, so that a refusal costs no memory or disk.
     suspect, size = max(_SUSPECT_BYTES, _SUSPECT_RATIO * stored), 0
+    if zipped == "gzip" and _GZIP_RATIO * stored < limit:
+        suspect = limit
     with opened(path) as stream:
         while chunk := stream.read(_CHUNK):
             before, size = size, size + len(chunk)

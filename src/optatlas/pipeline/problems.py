@@ -1,19 +1,25 @@
 """Planning benchmarks whose problems each name, in ``only``, the methods that suit them."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
-from optatlas.core.errors import InputError
+from optatlas.core.errors import InputError, suggest
 from optatlas.pipeline.runs import Run
 
 
-def chosen(run: Run, only: tuple[str, ...]) -> list[str]:
+def check_methods(run: Run, names: Iterable[str], key: str) -> None:
+    """Refuse a setting that names a method which is neither built in nor the user's."""
+    known = dict.fromkeys([*run.study.methods, *run.methods])
+    for name in names:
+        if name not in known:
+            place = f"{run.study.name}, {key}"
+            raise InputError(f"{place}: there is no method '{name}'; {suggest(name, known)}")
+
+
+def chosen(run: Run, only: Sequence[str] | None) -> list[str]:
     """The methods to run on one problem. A user's own run on every problem."""
-    if unknown := set(only) - set(run.study.methods):
-        raise InputError(
-            f"settings.{run.study.name}: there is no method '{min(unknown)}' in 'only'"
-        )
+    check_methods(run, only or (), "only")
     return [m for m in run.methods if not only or m in only or m not in run.study.methods]
 
 

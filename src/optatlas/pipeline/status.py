@@ -15,6 +15,7 @@ from optatlas.report.pages import render
 INDEX = "report.html"
 _STATUS = "status.json"
 _TAIL_BYTES, _MAX_SHOWN = 4000, 3
+_SHOWN, _VERDICTS = ("id", "statement", "verdict"), ("holds", "does not hold", "inconclusive")
 _SECTIONS = {
     "cases": "Your cases",
     **{size: f"Benchmarks at {size} size" for size in ("paper", "standard", "quick", "smoke")},
@@ -38,6 +39,7 @@ class Card:
     summary: dict[str, Any] | None
     outdated: bool = False
     failures: list[Failure] = field(default_factory=list)
+    claims: list[dict[str, Any]] = field(default_factory=list)
 
     @property
     def section(self) -> str:
@@ -92,9 +94,9 @@ def refresh(root: Path, plan: Plan, *, ended: bool) -> None:
     results = root / RESULTS
     found = (path.parent for path in results.glob(f"*/*/*/{SUMMARY}"))
     cards = {
-        folder: Card(folder, summary)
+        folder: Card(folder, summary, claims=_claims(results / folder))
         for folder in (path.relative_to(results).as_posix() for path in found)
-        if "/." not in folder and (summary := read_summary(results / folder)) and "key" in summary
+        if "/." not in folder and (summary := read_summary(results / folder))
     }
     # A run that never gave a result is forgotten once it is no longer asked for.
     unfinished = {folder: jobs for folder, jobs in unfinished.items() if folder in cards}
@@ -110,6 +112,17 @@ def refresh(root: Path, plan: Plan, *, ended: bool) -> None:
         ]
     write_json(root / WORK / _STATUS, {"unfinished": unfinished})
     _write_index(results, [cards[folder] for folder in sorted(cards)])
+
+
+def _claims(folder: Path) -> list[dict[str, Any]]:
+    """A result's claims, those that hold first; none if it has no readable file of them."""
+    try:
+        found = [
+            {key: c[key] for key in _SHOWN} for c in read_json(folder / "claims.json")["claims"]
+        ]
+        return sorted(found, key=lambda claim: _VERDICTS.index(claim["verdict"]))
+    except (KeyError, TypeError, ValueError):
+        return []
 
 
 def _write_index(results: Path, cards: list[Card]) -> None:

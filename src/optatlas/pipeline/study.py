@@ -97,6 +97,8 @@ class Study:
 
     name: str
     title: str
+    """Its job in a few words, then the method in brackets. The report's table has room for 52
+    characters."""
     purpose: str
     """One sentence: what it is for."""
     paper: str
@@ -121,7 +123,7 @@ class Study:
 
 def study_names() -> list[str]:
     """The installed studies."""
-    return sorted(module.name for module in pkgutil.iter_modules(specs.__path__))
+    return sorted(m.name for m in pkgutil.iter_modules(specs.__path__) if not m.ispkg)
 
 
 def load_study(name: str) -> Study:

@@ -64,6 +64,11 @@ class Findings:
         write_json(folder / FINDINGS, content)
 
 
+def by_margin(own: float, other: float, factor: float) -> Outcome:
+    """Judge two errors with no interval: the rival's must be ``factor`` times ours."""
+    return "better" if other > factor * own else "no clear difference"
+
+
 def compare(estimate: Estimate, even: float, *, higher_is_better: bool = True) -> Outcome:
     """Judge a ratio (``even`` = 1) or a difference (``even`` = 0) against the baseline."""
     if math.isnan(estimate.value):

@@ -1,12 +1,22 @@
-"""The page's tables of metrics."""
+"""Looking values up in ``metrics.csv``, and the page's tables of it."""
 
 import math
 
+import numpy as np
 import pandas as pd
 
 from optatlas.core.intervals import mean_interval
 from optatlas.report.findings import Listing
 from optatlas.report.wording import number
+
+
+def values(
+    metrics: pd.DataFrame, metric: str, method: str, problem: str | None = None
+) -> np.ndarray:
+    """One value a seed, in the seeds' order."""
+    rows = metrics[(metrics["metric"] == metric) & (metrics["method"] == method)]
+    rows = rows if problem is None else rows[rows["problem"] == problem]
+    return rows.sort_values("seed")["value"].to_numpy()
 
 
 def metric_listings(metrics: pd.DataFrame, labels: dict[str, str]) -> list[Listing]:
@@ -20,15 +30,15 @@ def metric_listings(metrics: pd.DataFrame, labels: dict[str, str]) -> list[Listi
         ]
         body = []
         for method, own in rows.groupby("method", sort=False):
-            cells = {metric: _summary(values) for metric, values in own.groupby("metric")["value"]}
+            cells = {metric: _summary(seeds) for metric, seeds in own.groupby("metric")["value"]}
             name = labels.get(str(method), str(method)) or "all"
             body.append([name, *(cells.get(metric, "") for metric in units)])
         listings.append(Listing(str(problem), ["method", *columns], body))
     return listings
 
 
-def _summary(values: pd.Series) -> str:
-    estimate = mean_interval(values.to_numpy())
+def _summary(seeds: pd.Series) -> str:
+    estimate = mean_interval(seeds.to_numpy())
     half = estimate.high - estimate.value
     spread = math.isfinite(half) and half > 1e-12 * abs(estimate.value)
     return number(estimate.value) + (f" ± {number(float(f'{half:.2g}'))}" if spread else "")

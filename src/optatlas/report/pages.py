@@ -27,9 +27,10 @@ def render(template: str, **values: Any) -> str:
 
 def span(interval: list[Any] | None) -> str:
     """An interval in words; nothing where it is a point or has no lower end."""
-    if not interval or None in interval or interval[0] in (interval[1], "-Infinity"):
+    if not interval or None in interval or interval[0] == "-Infinity":
         return ""
-    return f"{number(interval[0])} to {number(interval[1])}"
+    low, high = map(number, interval)
+    return "" if low == high else f"{low} to {high}"
 
 
 def cell(value: Any) -> str:

@@ -13,11 +13,16 @@ from optatlas.report.theme import Gallery
 
 @contextmanager
 def panels(
-    gallery: Gallery, name: str, caption: str, count: int, columns: int = 2
+    gallery: Gallery,
+    name: str,
+    caption: str,
+    count: int,
+    columns: int = 2,
+    size: tuple[float, float] | None = None,
 ) -> Iterator[list[Any]]:
     """``count`` panels in rows, with one legend for all below them."""
     columns = min(columns, count)
-    size = (6.4, 4.2) if count == 1 else (4.8, 3.3)
+    size = size or ((6.4, 4.2) if count == 1 else (4.8, 3.3))
     with gallery.figure(name, caption, math.ceil(count / columns), columns, size=size) as grid:
         yield grid[:count]
         entries: dict[str, Any] = {}

@@ -46,6 +46,20 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
+def paired_seconds(
+    ours: Callable[[], object], theirs: Callable[[], object], repeats: int
+) -> tuple[float, float]:
+    """The least CPU time of each. They take turns, so that a busy spell slows both."""
+
+    def once(work: Callable[[], object]) -> float:
+        start = time.process_time()
+        work()
+        return time.process_time() - start
+
+    first, second = zip(*[(once(ours), once(theirs)) for _ in range(repeats)], strict=True)
+    return min(first), min(second)
+
+
 def best_seconds(work: Callable[[], object], repeats: int = 5, *, warm_up: bool = True) -> float:
     """The shortest wall time of ``repeats`` calls, which noise can only lengthen."""
     if warm_up:

@@ -6,7 +6,7 @@ from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
 from optatlas.core.errors import InputError
 from optatlas.pipeline.runs import Run
-from optatlas.pipeline.specs.asgo import (
+from optatlas.pipeline.specs.shared.corpora import (
     CORPUS_SUFFIXES,
     TOKENISING,
     TRAINING,
@@ -101,7 +101,7 @@ def plan_case(run: Run, case: L1Case) -> None:
 
 STUDY = Study(
     name="adamw_l1",
-    title="AdamW's rate in the l1 norm, and a gradient probe",
+    title="Gradient density and noise (AdamW's l1 rate)",
     purpose="Measures how dense and noisy your gradients are, and what AdamW's theory then covers.",
     paper="Li, Dong and Lin, On the O(sqrt(d)/K^(1/4)) Convergence Rate of AdamW Measured by l1 "
     "Norm, NeurIPS 2025, arXiv 2505.11840.",

@@ -1,15 +1,22 @@
-"""The asgo study: its settings, methods and jobs. Other studies of corpora share its first job."""
+"""The asgo study: its settings, methods and jobs."""
 
 from typing import Any
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import NonNegativeInt, PositiveInt
 
-from optatlas.core.errors import InputError, suggest
 from optatlas.core.settings import Settings
+from optatlas.pipeline.problems import check_methods
 from optatlas.pipeline.runs import Job, Run
-from optatlas.pipeline.study import LIGHT, Apply, Benchmark, Case, Cost, Method, Study
-from optatlas.pipeline.values import UserFile
-from optatlas.training.settings import Scoring, Text, Training, Tuning
+from optatlas.pipeline.specs.shared.corpora import (
+    CORPUS_SUFFIXES,
+    SCORE,
+    TOKENISING,
+    TRAINING,
+    CorpusBenchmark,
+    CorpusCase,
+)
+from optatlas.pipeline.study import LIGHT, Cost, Method, Study
+from optatlas.training.settings import Training, Tuning
 
 METHODS = {
     "asgo": Method("optatlas.training.optim.methods:asgo", "ASGO"),
@@ -29,48 +36,6 @@ VARIANTS: dict[str, list[dict[str, Any]]] = {
     "soap": [{"betas": [0.95, 0.99]}, {"betas": [0.9, 0.95]}],
     "asgo_released": [{"betas": [0.9, 0.95]}, {"betas": [0.8, 0.8]}],
 }
-CORPUS_SUFFIXES = (".txt", ".md", ".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".bin", ".u16")
-SCORE = Apply("optatlas.training.model_files:score_text", Scoring)
-TOKENISING = Cost(minutes=(5, 60, 600))
-TRAINING = Cost(mem_mb=(1500, 4000, 16000), minutes=(5, 60, 2880), gpu=True)
-
-
-class CorpusCase(Text, Training, Case):
-    """A case that trains on the user's text."""
-
-    validation: UserFile | None = None
-    """Text to validate on; null holds out a twentieth of the input."""
-    test: UserFile | None = None
-    """Text for the reported loss; null holds out another twentieth."""
-
-    def part(self, kind: type[Settings]) -> Any:
-        """Those of its keys that make up ``kind``."""
-        return kind(**{key: getattr(self, key) for key in kind.model_fields})
-
-    def plan_corpus(self, run: Run) -> Job:
-        """Add the job that tokenises the input."""
-        files = {"file": self.input, "validation": self.validation, "test": self.test}
-        return _corpus(run, run.name, self.part(Text), self.context, **files)
-
-
-class CorpusBenchmark(Benchmark):
-    """A benchmark that trains on text."""
-
-    files: tuple[UserFile, ...] = Field(default=(), max_length=1)
-    """A file or folder to use in place of the built-in corpus, Python's own help and library."""
-    text: Text = Text()
-    training: Training = Training()
-
-    def plan_corpus(self, run: Run) -> Job:
-        """Add the job that tokenises the corpus."""
-        file = self.files[0] if self.files else None
-        return _corpus(
-            run, file.name if file else "python", self.text, self.training.context, file=file
-        )
-
-
-def _corpus(run: Run, problem: str, text: Text, context: int, **files: Any) -> Job:
-    return run.add("corpus", problem=problem, text=text, context=context, **files)
 
 
 class Comparison(Settings):
@@ -101,8 +66,7 @@ class AsgoCase(Comparison, CorpusCase):
 
 
 def _plan_training(run: Run, corpus: Job, settings: Comparison, training: Training) -> None:
-    for method in set(settings.variants) - {*METHODS, *run.methods}:
-        raise InputError(f"variants: there is no method '{method}'; {suggest(method, METHODS)}")
+    check_methods(run, settings.variants, "variants")
     problem, trained = corpus.ticket.problem, []
     for method in run.methods:
         common: dict[str, Any] = {"problem": problem, "method": method, "training": training}
@@ -118,9 +82,7 @@ def _plan_training(run: Run, corpus: Job, settings: Comparison, training: Traini
             trained.append(run.add("train", **common, seeds=seeds, needs=[corpus, tuned], **extra))
     if len(run.methods) > 1 and settings.turns:
         again = run.methods if settings.equal_time is True else list(settings.equal_time or ())
-        for method in set(again) - {*METHODS, *run.methods}:
-            hint = suggest(method, METHODS)
-            raise InputError(f"equal_time: there is no method '{method}'; {hint}")
+        check_methods(run, again, "equal_time")
         timing: dict[str, Any] = {"turns": settings.turns, "equal_time": again}
         run.add("race", problem=problem, needs=[corpus, *trained], training=training, **timing)
 

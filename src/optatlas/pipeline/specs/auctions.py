@@ -5,8 +5,9 @@ from typing import Self
 from pydantic import Field, model_validator
 
 from optatlas.auctions.settings import FlowTraining, Market, Reading, Training
-from optatlas.core.errors import InputError, suggest
+from optatlas.core.errors import InputError
 from optatlas.core.settings import Settings
+from optatlas.pipeline.problems import check_methods, chosen
 from optatlas.pipeline.runs import Job, Labels, Run
 from optatlas.pipeline.study import LIGHT, Apply, Benchmark, Case, Cost, Method, Study
 from optatlas.pipeline.values import UserFile
@@ -44,10 +45,17 @@ class Holdout(Settings):
 class Problem(Market):
     """A market, and what differs for it."""
 
+    only: tuple[str, ...] = ()
+    """The built-in methods to run on it; empty is all that are chosen."""
     methods: tuple[str, ...] | None = None
-    """The built-in methods that suit it; null is all."""
+    """Another name for only, which it replaces where it is set."""
     training: Training = Training()
     """The keys of training that differ for it."""
+
+    @property
+    def suited(self) -> tuple[str, ...] | None:
+        """``only``, by either name."""
+        return self.methods if "methods" in self.model_fields_set else self.only
 
 
 class AuctionsBenchmark(Benchmark):
@@ -90,15 +98,12 @@ class AuctionsCase(Case, Reading):
 def plan_benchmark(run: Run, settings: AuctionsBenchmark) -> None:
     """Every method on every problem, the ablations, then claims and figures."""
     problems = {name: problem for name, problem in settings.problems.items() if problem}
-    named = [*settings.overrides, *(m for p in problems.values() for m in p.methods or ())]
-    for method in set(named) - {*METHODS, *run.methods}:
-        raise InputError(f"there is no method '{method}'; {suggest(method, METHODS)}")
+    check_methods(run, settings.overrides, "overrides")
     sources = [(name, problem, None) for name, problem in problems.items()]
     for name, problem, file in [*sources, *((file.name, None, file) for file in settings.files)]:
-        suited = problem.methods if problem and problem.methods else METHODS
-        if not (methods := [m for m in run.methods if m in suited or m not in METHODS]):
+        if not (methods := chosen(run, problem.suited if problem else ())):
             continue
-        market = problem and {key: getattr(problem, key) for key in Market.model_fields}
+        market = problem and problem.part(Market)
         is_first = not run.jobs
         buyers = run.add(
             "generate", problem=name, market=market, file=file, holdout=settings.holdout, seed=0
@@ -128,7 +133,7 @@ def _changed(training: Training, *changes: Training | None) -> Training:
 
 def plan_case(run: Run, case: AuctionsCase) -> None:
     """The candidate methods on the user's bids, then the best of them."""
-    reading = Reading(one_buyer_per_file=case.one_buyer_per_file)
+    reading = case.part(Reading)
     buyers = run.add(
         "generate",
         problem=run.name,

@@ -10,7 +10,7 @@ from optatlas.core.settings import Settings
 from optatlas.firstorder.settings import Constraint
 from optatlas.pipeline.problems import chosen
 from optatlas.pipeline.runs import Run
-from optatlas.pipeline.specs.online_to_batch import Predict, case_keys, refuse_foreign_keys
+from optatlas.pipeline.specs.shared.cases import Predict, case_keys, refuse_foreign_keys
 from optatlas.pipeline.study import LIGHT, Apply, Benchmark, Case, Cost, Method, Study
 from optatlas.pipeline.values import FileOrFunction, UserFile, UserFunction
 
@@ -207,7 +207,7 @@ def plan_case(run: Run, case: DcCase) -> None:
 
 STUDY = Study(
     name="dc_frank_wolfe",
-    title="Layouts, graph matching and non-convex problems on a set (DC Frank-Wolfe)",
+    title="Assignments and graph matching (DC Frank-Wolfe)",
     purpose="Solves quadratic assignment, and minimises a difference of convex functions on a set.",
     paper="Maskan, Hou, Sra and Yurtsever, Revisiting Frank-Wolfe for Structured Nonconvex "
     "Optimization, NeurIPS 2025, arXiv 2503.08921.",

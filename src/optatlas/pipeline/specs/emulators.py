@@ -8,6 +8,7 @@ from pydantic import NonNegativeInt, PositiveFloat, PositiveInt, field_validator
 from optatlas.core.errors import InputError, suggest
 from optatlas.core.settings import Settings
 from optatlas.emulators.settings import Problem, Reading, Size, Training
+from optatlas.pipeline.problems import check_methods
 from optatlas.pipeline.runs import Job, Run
 from optatlas.pipeline.study import LIGHT, Apply, Benchmark, Case, Cost, Method, Study
 from optatlas.pipeline.values import UserFile, UserFunction
@@ -136,7 +137,7 @@ def plan_benchmark(run: Run, settings: EmulatorsBenchmark) -> None:
         raise InputError("settings.emulators.problems: all are dropped; keep one")
     own = [name for name in run.methods if name not in METHODS]
     for name, experiment in experiments.items():
-        _check_sizes(run, experiment.sizes)
+        check_methods(run, experiment.sizes, "sizes")
         methods = run.methods
         if not settings.methods:
             added = [method for method in settings.extra_methods if method in METHODS]
@@ -167,15 +168,15 @@ def _variations(base: Experiment) -> Iterator[tuple[str, int | str, Experiment]]
 def _plan_experiment(
     run: Run, name: str, experiment: Experiment, methods: Sequence[str], variation: Any
 ) -> None:
-    problem = Problem(**{key: getattr(experiment, key) for key in Problem.model_fields})
+    problem = experiment.part(Problem)
     data = run.add("generate", problem=name, equation=problem, variation=variation)
     _fit(run, data, methods, experiment.sizes, training=experiment.training)
 
 
 def plan_case(run: Run, case: EmulatorsCase) -> None:
     """The candidates on the user's trajectories, then the best of them."""
-    _check_sizes(run, case.sizes)
-    reading = Reading(**{key: getattr(case, key) for key in Reading.model_fields})
+    check_methods(run, case.sizes, "sizes")
+    reading = case.part(Reading)
     other = Reading(
         key=case.reference_key or case.key,
         axes=case.reference_axes or case.axes,
@@ -212,12 +213,6 @@ def plan_case(run: Run, case: EmulatorsCase) -> None:
     run.gather("plot")
 
 
-def _check_sizes(run: Run, sizes: Mapping[str, Size]) -> None:
-    for name in sizes:
-        if name not in (known := [*METHODS, *run.methods]):
-            raise InputError(f"sizes: there is no method '{name}'; {suggest(name, known)}")
-
-
 def _fit(
     run: Run, data: Job, methods: Sequence[str], sizes: Mapping[str, Size], **settings: Any
 ) -> None:
@@ -240,7 +235,7 @@ def _fit(
 
 STUDY = Study(
     name="emulators",
-    title="PDE emulators (emulator superiority)",
+    title="Fast PDE time steppers (emulator superiority)",
     purpose="Learns a fast time stepper, and tells whether it beats the solver that taught it.",
     paper="Koehler and Thuerey, Neural Emulator Superiority: When Machine Learning for PDEs "
     "Surpasses its Training Data, NeurIPS 2025, arXiv 2510.23111.",

@@ -154,7 +154,7 @@ def plan_case(run: Run, case: FeedbackCase) -> None:
 
 STUDY = Study(
     name="error_feedback",
-    title="Compressed gradients and error feedback",
+    title="Compressed gradients (error feedback)",
     purpose="Says which scheme and step to use with compressed gradients, and what it will send.",
     paper="Berg Thomsen, Taylor and Dieuleveut, Tight analyses of first-order methods with error "
     "feedback, NeurIPS 2025, arXiv 2506.05271.",

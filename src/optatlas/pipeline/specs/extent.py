@@ -167,7 +167,7 @@ def plan_case(run: Run, case: ExtentCase) -> None:
 _NETWORK = Cost(minutes=(5, 30, 600), gpu=True)
 STUDY = Study(
     name="extent",
-    title="Extent of point clouds",
+    title="Size and shape of point clouds (neural kernels)",
     purpose="Finds a few points that keep every width of a cloud, and its least enclosing shapes.",
     paper="Chen, Ciolli, Sidiropoulos and Wang, Effective Neural Approximations for Geometric "
     "Optimization Problems, NeurIPS 2025.",

@@ -9,7 +9,7 @@ from optatlas.core.errors import InputError
 from optatlas.core.settings import Settings
 from optatlas.pipeline.problems import chosen
 from optatlas.pipeline.runs import Run
-from optatlas.pipeline.specs.online_to_batch import case_keys, refuse_foreign_keys
+from optatlas.pipeline.specs.shared.cases import case_keys, refuse_foreign_keys
 from optatlas.pipeline.study import LIGHT, Benchmark, Case, Cost, Method, Study
 from optatlas.pipeline.values import FileOrFunction, UserFile, UserFunction
 
@@ -170,7 +170,7 @@ def plan_case(run: Run, case: DecreaseCase) -> None:
 
 STUDY = Study(
     name="generalized_smoothness",
-    title="Minimum or saddle? (decrease procedures under generalised smoothness)",
+    title="Minimum or saddle? (generalised smoothness)",
     purpose="Escapes saddles, and certifies where a non-convex fit has ended.",
     paper="Cao, Chen, Sridharan and Tang, Efficiently Escaping Saddle Points under Generalized "
     "Smoothness via Self-Bounding Regularity, NeurIPS 2025, arXiv 2503.04712.",

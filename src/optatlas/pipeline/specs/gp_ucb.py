@@ -8,7 +8,7 @@ from optatlas.core.errors import InputError
 from optatlas.core.settings import Settings
 from optatlas.pipeline.problems import chosen
 from optatlas.pipeline.runs import Run
-from optatlas.pipeline.specs.heat_kernels import (
+from optatlas.pipeline.specs.shared.experiments import (
     CASE_COSTS,
     SEARCH,
     SUFFIXES,
@@ -109,7 +109,7 @@ def plan_case(run: Run, case: UcbCase) -> None:
 
 STUDY = Study(
     name="gp_ucb",
-    title="Next experiments on continuous settings (GP-UCB)",
+    title="Next experiments, continuous (GP-UCB)",
     purpose="Picks the next settings to try from noisy past runs, and measures GP-UCB's regret.",
     paper="Iwazaki, Improved Regret Bounds for Gaussian Process Upper Confidence Bound in "
     "Bayesian Optimization, NeurIPS 2025, arXiv 2506.01393.",

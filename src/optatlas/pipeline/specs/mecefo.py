@@ -6,8 +6,9 @@ from pydantic import Field, NonNegativeInt, PositiveInt, ValidationError
 
 from optatlas.core.errors import InputError
 from optatlas.core.settings import Settings, explain
+from optatlas.pipeline.problems import chosen
 from optatlas.pipeline.runs import Run
-from optatlas.pipeline.specs.asgo import (
+from optatlas.pipeline.specs.shared.corpora import (
     CORPUS_SUFFIXES,
     SCORE,
     TOKENISING,
@@ -96,8 +97,7 @@ def plan_benchmark(run: Run, settings: MecefoBenchmark) -> None:
         run.add("drill", seeds=first, needs=[corpus], job=jobs[0], kills=settings.kills)
     if quality := settings.quality:
         job = _varied(settings.training, "quality.training", **quality.training)
-        chosen = [m for m in run.methods if m in quality.methods or m not in METHODS]
-        for method in dict.fromkeys(["no_failure", *chosen]):
+        for method in dict.fromkeys(["no_failure", *chosen(run, ("no_failure", *quality.methods))]):
             schedules = quality.schedules if method == "mecefo" else quality.schedules[-1:]
             for seeds in run.seed_blocks:
                 labels: dict[str, Any] = {"method": method, "seeds": seeds}

@@ -1,8 +1,7 @@
 """The online_to_batch study: its settings, methods and jobs."""
 
-from collections.abc import Mapping
 from pathlib import Path
-from typing import Any, Literal, Self
+from typing import Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
@@ -11,6 +10,7 @@ from optatlas.core.settings import Settings
 from optatlas.firstorder.settings import Constraint, Fit, Loss
 from optatlas.pipeline.problems import plan_solves
 from optatlas.pipeline.runs import Run
+from optatlas.pipeline.specs.shared.cases import Predict, case_keys, refuse_foreign_keys
 from optatlas.pipeline.study import LIGHT, Apply, Benchmark, Case, Cost, Method, Study
 from optatlas.pipeline.values import FileOrFunction, UserFile
 
@@ -102,22 +102,6 @@ _KEYS = {
 }
 
 
-class Predict(Settings):
-    """Prediction takes no keys."""
-
-
-def case_keys(case: Case) -> dict[str, Any]:
-    """A case's keys, without those that only choose the methods."""
-    return {key: value for key, value in vars(case).items() if "method" not in key}
-
-
-def refuse_foreign_keys(case: Case, kind: str, owners: Mapping[str, tuple[str, ...]]) -> None:
-    """A key that this kind of input would silently ignore is a mistake."""
-    for key, kinds in owners.items():
-        if kind not in kinds and getattr(case, key) != type(case).model_fields[key].default:
-            raise InputError(f"{key} is a key of {' and '.join(kinds)}, not of {kind}")
-
-
 def plan_benchmark(run: Run, settings: ConvexBenchmark) -> None:
     """The solves and the probe, then claims and figures."""
     plan_solves(run, settings.problems, settings.files)
@@ -140,7 +124,7 @@ def plan_case(run: Run, case: ConvexCase) -> None:
 
 STUDY = Study(
     name="online_to_batch",
-    title="Convex problems with no step to tune (online-to-batch)",
+    title="Convex fits with no step to tune (online-to-batch)",
     purpose="Fits a linear model or minimises a convex function, with a certified gap.",
     paper="Yan, Zhao and Zhou, Optimistic Online-to-Batch Conversions for Accelerated Convergence "
     "and Universality, NeurIPS 2025, arXiv 2511.06597.",

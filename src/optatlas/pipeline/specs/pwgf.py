@@ -14,7 +14,8 @@ from pydantic import (
 
 from optatlas.core.errors import InputError, listing, suggest
 from optatlas.core.settings import Settings
-from optatlas.pipeline.runs import Run
+from optatlas.pipeline.problems import chosen
+from optatlas.pipeline.runs import Labels, Run
 from optatlas.pipeline.study import LIGHT, Benchmark, Case, Cost, Method, Study
 from optatlas.pipeline.values import FileOrFunction, UserFile, user_file
 from optatlas.transport.flows.settings import START_LAWS, FlowSettings, Instance
@@ -119,17 +120,13 @@ def plan_benchmark(run: Run, settings: FlowBenchmark) -> None:
     problems: dict[str, tuple[Contest, dict[str, Any]]] = {}
     for name, contest in settings.problems.items():
         if contest:
-            instance = Instance(**contest.model_dump(exclude={"starts", "only"}))
-            problems[name] = contest, {"instance": instance}
+            problems[name] = contest, {"instance": contest.part(Instance)}
     problems |= {file.name: (Contest(), {"file": file}) for file in settings.files}
     for name, (contest, given) in problems.items():
-        for wrong in set(contest.only or ()) - set(METHODS):
-            raise InputError(f"only: there is no method '{wrong}'; {suggest(wrong, METHODS)}")
-        for method in run.methods:
-            if method in (contest.only or METHODS) or method not in METHODS:
-                for seeds in run.seed_blocks:
-                    labels: dict[str, Any] = {"problem": name, "method": method, "seeds": seeds}
-                    run.add("race", **labels, **given, starts=contest.starts, flow=settings.flow)
+        for method in chosen(run, contest.only):
+            for seeds in run.seed_blocks:
+                labels = Labels(problem=name, method=method, seeds=seeds)
+                run.add("race", **labels, **given, starts=contest.starts, flow=settings.flow)
     if not run.jobs:
         raise InputError("problems: none is left for these methods; keep one, or add a file")
     run.add("probe", probes=settings.probes)
@@ -143,7 +140,7 @@ def plan_case(run: Run, case: FlowCase) -> None:
     given: dict[str, Any] = {key: getattr(case, key) for key in sorted(keys)}
     given["file" if isinstance(case.input, Path) else "function"] = case.input
     given["start" if isinstance(case.start, Path) else "law"] = case.start
-    flow = FlowSettings(**{key: getattr(case, key) for key in FlowSettings.model_fields})
+    flow = case.part(FlowSettings)
     for method in run.methods if case.steps else run.methods[:1]:
         run.add("solve", problem=run.name, method=method, seeds=[case.seed], flow=flow, **given)
     run.gather("deliver")
@@ -153,7 +150,7 @@ def plan_case(run: Run, case: FlowCase) -> None:
 _FLOW = Cost(minutes=(5, 30, 240), gpu=True)
 STUDY = Study(
     name="pwgf",
-    title="Wasserstein flows that leave saddles",
+    title="Particle flows that leave saddles (PWGF)",
     purpose="Minimises a function of particles, and certifies whether they ended on a saddle.",
     paper="Yamamoto, Kim and Suzuki, Hessian-guided Perturbed Wasserstein Gradient Flows for "
     "Escaping Saddle Points, NeurIPS 2025, arXiv 2509.16974.",

@@ -16,7 +16,7 @@ from optatlas.core.settings import Settings
 from optatlas.firstorder.inverse.settings import ScanKeys, Tuning
 from optatlas.pipeline.problems import plan_solves
 from optatlas.pipeline.runs import Run
-from optatlas.pipeline.specs.online_to_batch import case_keys, refuse_foreign_keys
+from optatlas.pipeline.specs.shared.cases import case_keys, refuse_foreign_keys
 from optatlas.pipeline.study import LIGHT, Benchmark, Case, Cost, Method, Study
 from optatlas.pipeline.values import UserFile
 
@@ -137,7 +137,7 @@ def plan_case(run: Run, case: InverseCase) -> None:
 
 STUDY = Study(
     name="reg_sgd",
-    title="Under-determined systems and tomography (SGD with vanishing regularisation)",
+    title="Linear systems and CT slices (reg-SGD)",
     purpose="Finds the solution of least norm of a linear system, and reconstructs CT slices.",
     paper="Kassing, Weissmann and Döring, Controlling the Flow: Stability and Convergence for "
     "Stochastic Gradient Descent with Decaying Regularization, NeurIPS 2025, arXiv 2505.11434.",

@@ -7,6 +7,7 @@ from pydantic import Field, PlainValidator, PositiveInt, ValidationInfo, model_v
 
 from optatlas.core.errors import InputError, listing, suggest
 from optatlas.core.settings import Settings
+from optatlas.pipeline.problems import check_methods, chosen
 from optatlas.pipeline.runs import Run
 from optatlas.pipeline.study import LIGHT, Apply, Benchmark, Case, Cost, Method, Study
 from optatlas.pipeline.values import UserFile, UserFunction, user_file, user_function
@@ -50,6 +51,8 @@ class Contest(Instance):
 
     samples: PositiveInt = 2**20
     """The largest budget of points; smaller ones, each a quarter of the next, trace the curve."""
+    only: tuple[str, ...] = ()
+    """The built-in methods to run on it; empty is all that are chosen."""
     skip: tuple[str, ...] = ()
     """Methods that are too slow to run on it."""
 
@@ -120,23 +123,21 @@ class TransportApply(Settings):
 
 def plan_benchmark(run: Run, settings: TransportBenchmark) -> None:
     """Every solver on every problem, the rates, then claims and figures."""
-    problems: dict[str, dict[str, Any]] = {}
-    for name, contest in settings.problems.items():
-        if contest:
-            problems[name] = {
-                "instance": Instance(**contest.model_dump(exclude={"samples", "skip"}))
-            }
+    problems: dict[str, dict[str, Any]] = {
+        name: {"instance": given.part(Instance)}
+        for name, given in settings.problems.items()
+        if given
+    }
     problems |= {file.name: {"file": file} for file in settings.files}
     if not problems:
         raise InputError("problems: there is none left; keep one, or add a file to files")
     for name, given in problems.items():
         contest = settings.problems.get(name) or Contest()
-        for wrong in set(contest.skip) - {*METHODS, *run.methods}:
-            raise InputError(f"skip: there is no method '{wrong}'; {suggest(wrong, METHODS)}")
+        check_methods(run, contest.skip, "skip")
         answer = run.add("generate", problem=name, **given)
         effort: dict[str, Any] = {"samples": contest.samples, "budgets": settings.budgets}
         planar = (contest.source, contest.dimension, contest.power) == ("box", 2, 2)
-        for method in run.methods:
+        for method in chosen(run, contest.only):
             if method not in contest.skip and (planar or method != "newton"):
                 for seeds in run.seed_blocks:
                     labels: dict[str, Any] = {"problem": name, "method": method, "seeds": seeds}
@@ -169,7 +170,7 @@ def plan_case(run: Run, case: TransportCase) -> None:
 _SOLVER = Cost(minutes=(5, 15, 240), gpu=True)
 STUDY = Study(
     name="semidiscrete_ot",
-    title="Semi-discrete optimal transport",
+    title="Sharing a mass among sites (semi-discrete OT)",
     purpose="Splits a continuous mass among weighted sites at the least cost.",
     paper="Genans, Godichon-Baggioni, Vialard and Wintenberger, Stochastic Optimization in "
     "Semi-Discrete Optimal Transport: Convergence Analysis and Minimax Rate, NeurIPS 2025, "

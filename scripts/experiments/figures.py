@@ -4,7 +4,7 @@ import pandas as pd
 
 from optatlas.report.panels import bands, panels, quantiles
 from optatlas.report.theme import Gallery
-from scripts.heat_kernels.comparison import BEST, RELOCATED
+from scripts.experiments.comparison import BEST, RELOCATED
 
 
 def best_so_far(gallery: Gallery, curves: pd.DataFrame, name: str, problems: list[str]) -> None:

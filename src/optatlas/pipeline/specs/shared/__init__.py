@@ -1,0 +1,1 @@
+"""Settings and plans that several studies have in common."""

@@ -1,0 +1,49 @@
+"""What the studies that train on a corpus share."""
+
+from typing import Any
+
+from pydantic import Field
+
+from optatlas.pipeline.runs import Job, Run
+from optatlas.pipeline.study import Apply, Benchmark, Case, Cost
+from optatlas.pipeline.values import UserFile
+from optatlas.training.settings import Scoring, Text, Training
+
+CORPUS_SUFFIXES = (".txt", ".md", ".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".bin", ".u16")
+SCORE = Apply("optatlas.training.model_files:score_text", Scoring)
+TOKENISING = Cost(minutes=(5, 60, 600))
+TRAINING = Cost(mem_mb=(1500, 4000, 16000), minutes=(5, 60, 2880), gpu=True)
+
+
+class CorpusCase(Text, Training, Case):
+    """A case that trains on the user's text."""
+
+    validation: UserFile | None = None
+    """Text to validate on; null holds out a twentieth of the input."""
+    test: UserFile | None = None
+    """Text for the reported loss; null holds out another twentieth."""
+
+    def plan_corpus(self, run: Run) -> Job:
+        """Add the job that tokenises the input."""
+        files = {"file": self.input, "validation": self.validation, "test": self.test}
+        return _corpus(run, run.name, self.part(Text), self.context, **files)
+
+
+class CorpusBenchmark(Benchmark):
+    """A benchmark that trains on text."""
+
+    files: tuple[UserFile, ...] = Field(default=(), max_length=1)
+    """A file or folder to use in place of the built-in corpus, Python's own help and library."""
+    text: Text = Text()
+    training: Training = Training()
+
+    def plan_corpus(self, run: Run) -> Job:
+        """Add the job that tokenises the corpus."""
+        file = self.files[0] if self.files else None
+        return _corpus(
+            run, file.name if file else "python", self.text, self.training.context, file=file
+        )
+
+
+def _corpus(run: Run, problem: str, text: Text, context: int, **files: Any) -> Job:
+    return run.add("corpus", problem=problem, text=text, context=context, **files)
