@@ -3,7 +3,7 @@
 import itertools
 import math
 import random
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, Self
@@ -14,35 +14,8 @@ from torch import Tensor, nn
 
 from optatlas.core.errors import InputError
 from optatlas.training.l1.records import WHOLE, Row, rows_of, write_rows
+from optatlas.training.l1.sums import local_part, tensor_sums
 from optatlas.training.l1.theory import Constants
-
-
-def _local(tensor: Tensor) -> Tensor:
-    """The numbers that this process holds: a shard's own, or a sparse tensor's non-zeros."""
-    if type(tensor) not in (Tensor, nn.Parameter) and hasattr(tensor, "to_local"):
-        return tensor.to_local()
-    return tensor.coalesce().values() if tensor.is_sparse else tensor
-
-
-def _norms(tensors: Sequence[Tensor], order: float) -> Tensor:
-    if order == math.inf:  # torch's own infinity norm is ten times slower on a CPU
-        found = [t.abs().max() if t.numel() else t.sum() for t in tensors]
-    else:
-        found = list(torch._foreach_norm(list(tensors), order, torch.float64))
-    return torch.stack([norm.to(found[0].device) for norm in found]).double()
-
-
-@torch.no_grad()
-def tensor_sums(gradients: Sequence[Tensor], weights: Sequence[Tensor] | None = None) -> Tensor:
-    """The [5, tensors] sums that :func:`rows_of` takes, with no variances."""
-    if not gradients:
-        return torch.zeros(5, 0, dtype=torch.float64)
-    local = [_local(g) for g in gradients]
-    l1 = _norms(local, 1)
-    sizes = [(g if g.is_sparse else own).numel() for g, own in zip(gradients, local, strict=True)]
-    unknown = torch.full_like(l1, math.nan)
-    largest = _norms([_local(w) for w in weights], math.inf) if weights else unknown
-    return torch.stack([l1.new_tensor(sizes), l1, _norms(local, 2) ** 2, unknown, largest])
 
 
 class GradientProbe:
@@ -181,7 +154,7 @@ class GradientProbe:
         (loss := self._loss(batch)).backward()
         found = {name: p.grad for name, p in self._with_gradients().items() if p.grad is not None}
         return loss.item(), {
-            n: _local(g.to_dense() if g.is_sparse else g) for n, g in found.items()
+            n: local_part(g.to_dense() if g.is_sparse else g) for n, g in found.items()
         }
 
     def _next_batch(self) -> Any:
@@ -210,7 +183,7 @@ class GradientProbe:
         sums[3] = (summed - count * sums[2]).clamp(min=0) / (count - 1)
         self._record(list(totals), sums, count)
         self.losses.append(sum(losses) / count)
-        before = {name: _local(weights[name].detach()).clone() for name in totals}
+        before = {name: local_part(weights[name].detach()).clone() for name in totals}
         self._earlier = batch, self.step, before, self._seeded_gradient(batch, self.step)
 
     def _seeded_gradient(self, batch: Any, seed: int) -> dict[str, Tensor]:
@@ -224,7 +197,7 @@ class GradientProbe:
         (batch, seed, weights, gradients), self._earlier = self._earlier, None
         with self._untouched():
             later = self._seeded_gradient(batch, seed)
-        now = {name: _local(p.detach()) for name, p in self.model.named_parameters()}
+        now = {name: local_part(p.detach()) for name, p in self.model.named_parameters()}
         changes = [
             sum(float((new[n] - old[n]).double().square().sum()) for n in old if n in new)
             for old, new in ((gradients, later), (weights, now))
