@@ -8,7 +8,7 @@ from multiprocessing import get_context
 import torch
 
 from optatlas.numerics.hessian import Function, ScalarFunction
-from optatlas.report.speed import Row, best_seconds, peak_megabytes
+from optatlas.report.speed import Row, best_seconds, paired_seconds, peak_megabytes
 from optatlas.transport.flows.functionals import generate
 from optatlas.transport.flows.perturbed import hessian_noise, pwgf
 from optatlas.transport.flows.settings import FlowSettings, Instance
@@ -50,9 +50,7 @@ def rows() -> Iterator[Row]:
     yield Row("a noise sample, 400 particles in 20-D", sample, "one gradient", gradient, at_most=8)
 
     pwgf(walk := begin(PAPER))
-    whole = best_seconds(lambda: pwgf(begin(PAPER)), 2, warm_up=False)
-    loop = best_seconds(
-        partial(bare, function, x, walk.gradients + walk.products), 2, warm_up=False
-    )
+    as_many = partial(bare, function, x, walk.gradients + walk.products)
+    whole, loop = paired_seconds(lambda: pwgf(begin(PAPER)), as_many, 3)
     peer = f"bare autograd, for its {walk.gradients} gradients and {walk.products} products"
     yield Row("a whole run from the saddle", whole, peer, loop, at_most=1.2)

@@ -62,6 +62,7 @@ def certify_products(
     max_products: int = 2000,
     seed: int | np.random.Generator = 0,
     memory: int = BASIS_BYTES,
+    sharpen: bool = True,
 ) -> Certificate:
     """Test whether |gradient| <= eps and the Hessian has no eigenvalue below -gamma.
 
@@ -80,6 +81,7 @@ def certify_products(
         max_products: The most Lanczos steps.
         seed: Of the start.
         memory: The most bytes to keep Lanczos vectors in.
+        sharpen: Whether to refine the least eigenvalue of a point that has passed.
     """
     gamma = math.sqrt(max(eps, 0)) if gamma is None else gamma
     if not (eps > 0 and gamma > 0 and 0 < failure_probability < 1 and max_products >= 1):
@@ -101,7 +103,7 @@ def certify_products(
             decided = run.steps
         # Once the verdict is known, a bounded number of further steps sharpens the eigenvalue.
         settled = residual <= _SETTLED * max(abs(value), gamma) or run.steps >= decided + 30
-        if run.exhausted or (decided and settled):
+        if run.exhausted or (decided and (settled or not (sharpen or known))):
             break
     least = run.pair()
     found = f"the least curvature found is {least.value:.4g}"

@@ -58,11 +58,13 @@ class Hessian:
         """(H + H') v."""
         return self.count * self.at.product(vector)
 
-    def certify(self, eps: float, delta: float, product: Product | None = None) -> Certificate:
-        """The verdict of Lanczos steps."""
+    def certify(
+        self, eps: float, delta: float, product: Product | None = None, **effort: Any
+    ) -> Certificate:
+        """The verdict of Lanczos steps; ``effort`` goes to :func:`certify_products`."""
         gradient = math.sqrt(self.count) * self.at.gradient  # its Euclidean norm is |G|
         return certify_products(
-            self.at.loss, gradient, product or self.product, eps=eps, gamma=delta
+            self.at.loss, gradient, product or self.product, eps=eps, gamma=delta, **effort
         )
 
 

@@ -38,8 +38,11 @@ def sized(walk: Walk, noise: Tensor) -> Tensor:
 def leave_saddle(walk: Walk) -> bool:
     """Move along the full Hessian's least eigenvector, if it curves down, while that helps."""
     at = walk.at
-    # Half the tolerance, since the certificate calls -delta / 2 a saddle.
-    found = Hessian(walk.function, at.x).certify(walk.eps, walk.delta / 2)
+    # Half the tolerance, since the certificate calls -delta / 2 a saddle. That certificate
+    # examines the last point afresh, so this look need not be as sure.
+    found = Hessian(walk.function, at.x).certify(
+        walk.eps, walk.delta / 2, failure_probability=1e-3, sharpen=False
+    )
     walk.spend(products=found.hessian_products, gradients=1)
     if found.least_eigenvalue > -0.45 * walk.delta:
         return False
