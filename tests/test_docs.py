@@ -5,6 +5,7 @@ The folder has an awkward name, which every path then holds.
 Commands that take long or need other machines go in `console` blocks.
 """
 
+import pkgutil
 import re
 import subprocess
 import sys
@@ -36,3 +37,14 @@ def test_examples_run(page, optatlas, tmp_path):
 def test_links_lead_somewhere(page):
     links = re.findall(r"\]\((?!https?:)([^)#]+)", page.read_text())
     assert [link for link in links if not (page.parent / link).exists()] == []
+
+
+def test_the_reference_lists_real_names_and_all_that_the_examples_import():
+    rows = re.findall(r"^\| `([\w.]+)` \| (.*?) \|", (WORKFLOW / "docs/python.md").read_text(), re.M)
+    listed = {f"{module}.{name}" for module, names in rows for name in re.findall(r"`(\w+)`", names)}
+    for name in listed:
+        assert pkgutil.resolve_name(f"optatlas.{name}").__doc__, name
+    pages = "\n".join(page.read_text() for page in PAGES)
+    imports = re.findall(r"^from optatlas\.(\S+) import (.*)", pages, re.M)
+    used = {f"{module}.{name}" for module, names in imports for name in names.split(", ")}
+    assert used - listed - {module for module, _ in rows} == set()
