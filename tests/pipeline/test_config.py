@@ -6,7 +6,7 @@ import pytest
 
 from optatlas.cli import run_command
 from optatlas.core.errors import InputError
-from optatlas.core.files import write_json
+from optatlas.core.files import read_json, write_json
 from optatlas.formats.yamlfile import parse_yaml
 from optatlas.pipeline.compose import compose
 from optatlas.pipeline.config import load_config
@@ -125,7 +125,8 @@ def test_a_case_is_named_after_its_file(file, name, tmp_path):
 
 
 def test_a_default_name_that_another_input_holds_is_refused(tmp_path):
-    held = {"settings": {"input": "/other/bids.txt"}, "inputs": {"/other/bids.txt": "hash"}}
+    held = read_json(WORKFLOW / "tests/released/format_1/auctions/summary.json")
+    held |= {"settings": {"input": "/other/bids.txt"}, "inputs": {"/other/bids.txt": "hash"}}
     write_json(tmp_path / "results/cases/auctions/bids/summary.json", held)
     with pytest.raises(InputError, match=r"already holds the result of /other/bids\.txt"):
         compose(tmp_path, ["auctions"], inputs=["bids.txt"])

@@ -188,6 +188,6 @@ class TokenReader:
 def _load_tokenizer(name: str) -> Any:
     transformers = require("transformers", "hub")
     try:
-        return transformers.AutoTokenizer.from_pretrained(name)
+        return transformers.AutoTokenizer.from_pretrained(name, trust_remote_code=False)
     except (OSError, ValueError) as error:
         raise InputError(f"tokenizer: cannot load '{name}'; give a hub name or a folder") from error
