@@ -40,8 +40,12 @@ def test_links_lead_somewhere(page):
 
 
 def test_the_reference_lists_real_names_and_all_that_the_examples_import():
-    rows = re.findall(r"^\| `([\w.]+)` \| (.*?) \|", (WORKFLOW / "docs/python.md").read_text(), re.M)
-    listed = {f"{module}.{name}" for module, names in rows for name in re.findall(r"`(\w+)`", names)}
+    rows = re.findall(
+        r"^\| `([\w.]+)` \| (.*?) \|", (WORKFLOW / "docs/python.md").read_text(), re.M
+    )
+    listed = {
+        f"{module}.{name}" for module, names in rows for name in re.findall(r"`(\w+)`", names)
+    }
     for name in listed:
         assert pkgutil.resolve_name(f"optatlas.{name}").__doc__, name
     pages = "\n".join(page.read_text() for page in PAGES)
