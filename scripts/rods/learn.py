@@ -1,5 +1,6 @@
 """Train a small denoiser on the user's data."""
 
+import logging
 from pathlib import Path
 
 import numpy as np
@@ -11,6 +12,7 @@ from optatlas.diffusion.training import Trained, recipe_for, train
 from optatlas.pipeline.step import Step
 
 KEPT_ROWS = 4000
+log = logging.getLogger("optatlas.diffusion")
 
 
 def main(step: Step) -> None:
@@ -34,4 +36,8 @@ def main(step: Step) -> None:
     reading = f"A small denoiser was trained for {recipe.updates:,} updates on {data.reading}."
     if vectors:
         reading += " Noise levels, radii and changes are in units where each has deviation 0.7."
+    if vectors and data.values.shape[1] > recipe.width // 2:
+        wide = "So many coordinates are too much for it; save images as [n, height, width]."
+        log.warning("%s %s", reading, wide)
+        reading += f" {wide}"
     write_json(step / "data.json", {"reading": reading, "names": data.names})

@@ -1,9 +1,9 @@
 """Figures of one benchmark model's samples."""
 
 import numpy as np
-from matplotlib.colors import LogNorm
 
 from optatlas.diffusion.pictures import contact_sheet
+from optatlas.diffusion.thresholds import FLOOR
 from optatlas.report.panels import panels
 from optatlas.report.theme import Gallery
 from scripts.rods import charts
@@ -24,7 +24,7 @@ def draw(gallery: Gallery, pool: Pool, number: int) -> None:
         for axes, name in zip(grid, ["", *methods], strict=True):
             x, after = (own[f"{key}_{name}" if name else key] for key in ("x", "bad"))
             charts.scatter(axes, x, charts.outcomes(own["bad"], after), ["x", "y"])
-            axes.set(title=gallery.label(name or "euler"), aspect="equal")
+            axes.set(title=gallery.label(name or "euler"))
     field(gallery, f"field{suffix}", own)
 
 
@@ -36,10 +36,10 @@ def field(gallery: Gallery, name: str, own: dict[str, np.ndarray]) -> None:
     reach = [own["axis"][0], own["axis"][-1]] * 2
     with gallery.figure(name, caption, 1, 3, size=(4.3, 3.7)) as grid:
         for axes, values, step in zip(grid, own["fields"], own["field_steps"], strict=True):
-            low, high = np.maximum(np.quantile(values, [0.05, 1]), [1e-12, 1e-11])
-            norm = LogNorm(low, high, clip=True)
-            image = axes.imshow(values, origin="lower", extent=reach, norm=norm, cmap="mako")
-            axes.figure.colorbar(image, label="H", shrink=0.8, format="{x:g}")
+            logs = np.log10(np.maximum(values, FLOOR))
+            low = np.quantile(logs, 0.05)
+            image = axes.imshow(logs, origin="lower", extent=reach, vmin=low, cmap="mako")
+            axes.figure.colorbar(image, label="log₁₀ H", shrink=0.8)
             for bad, colour in ((False, "white"), (True, charts.BAD)):
                 paths = own["paths"][own["paths_bad"] == bad, max(step - 4, 0) : step + 1]
                 axes.plot(paths[..., 0].T, paths[..., 1].T, color=colour, linewidth=0.9)

@@ -12,6 +12,7 @@ from optatlas.diffusion.scores import Repairs, total_variation
 from optatlas.diffusion.settings import Problem
 from optatlas.diffusion.task import Method, Task, run_method
 from optatlas.pipeline.step import Step
+from scripts.rods.measures import record
 from scripts.rods.stored import calibrated_task, noise_seeds
 
 TIMINGS = 7
@@ -38,18 +39,13 @@ def main(step: Step) -> None:
             found, seconds = timed(method, task, seeds)
             repairs = Repairs(plain["bad"], law.hallucinated(found.x))
             kept |= {f"bad_{name}": repairs.after, f"x_{name}": found.x}
-            shares = {"hallucinated": repairs.after.mean(), "corrected": repairs.corrected.value}
-            for metric, value in (shares | {"new_failures": repairs.broken.value}).items():
-                step.measure(metric, 100 * value, "%", method=name)
+            record(step, name, found, repairs)
             shift = total_variation(law.modes(found.x), plain["modes"])
             step.measure("mode_shift", shift, method=name)
             for metric, value in law.quality(found.x).items():
                 if metric in ("spread", "sliced_wasserstein"):
                     metric, value = f"{metric}_over_euler", value / reference[metric]
                 step.measure(metric, value, method=name)
-            for way in ("forward", "backward"):
-                if (calls := getattr(found, way)) is not None:
-                    step.measure(f"{way}_calls", np.mean(calls), method=name)
             step.measure("time", seconds, "s", timed=True, method=name)
         np.savez(step / f"{seed}.npz", **kept)
         if "rods" in samplers:

@@ -58,7 +58,7 @@ def main(step: Step) -> None:
             "values; lower samples or calibration, and run further cases with another seed"
         )
     if (work := (count + further) * budget.operations) > LONG_RUN:
-        log.info("%d samples and %d calibration seeds: %.0f TFLOP", count, further, work / 1e12)
+        log.info("%d samples and %d further seeds take %.0f TFLOP", count, further, work / 1e12)
     seeds, calibration = seed_range(count, seed), seed_range(further, seed, "calibration")
     validation = min(budget.calibration, MOST_TUNING) * budget.tuning
 
@@ -74,8 +74,9 @@ def main(step: Step) -> None:
         # Calibration reads no labels, so where seeds are scarce the samples can serve too.
         pooled = further < CALIBRATION_SEEDS
         task = fit(model, schedule, steering, *parts, *[plain] * pooled)
-        own = f" and on the {count:,} samples themselves" * pooled
-        origin = f"The thresholds were calibrated on {further:,} further seeds{own}. {tuning}"
+        used = [f"the {count:,} samples themselves"] * pooled
+        used += [f"{further:,} further seeds"] * bool(further)
+        origin = f"The thresholds were calibrated on {' and '.join(used)}. {tuning}"
     task.thresholds.save(step.public / "thresholds.json")
     plain.save(step / "plain.npz")
     arrays: dict[str, Any] = {

@@ -18,5 +18,4 @@ def in_percent(share: Estimate) -> Estimate:
 def spanned(estimate: Estimate, spell: Callable[[float], str] = number) -> str:
     if math.isnan(estimate.value):
         return "undefined"
-    # Wilson's bound at a count of 0 is 0 only up to rounding.
-    return f"{spell(estimate.value)} ({spell(round(estimate.low, 9))} to {spell(estimate.high)})"
+    return f"{spell(estimate.value)} ({spell(estimate.low)} to {spell(estimate.high)})"

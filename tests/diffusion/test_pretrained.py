@@ -65,7 +65,7 @@ def test_cifar_is_ddim_and_affords_few_seeds(diffusers):
     ours, theirs = both_ways(model, diffusers.DDIMScheduler(clip_sample=False), [0], 2)
     assert np.abs(ours - theirs).max() < 1e-5
     budget = afford(model, Schedule(), Steering.for_images(model.dimension))
-    assert (budget.samples, budget.calibration, budget.tuning) == (12, 12, False)
+    assert (budget.samples, budget.calibration, budget.tuning) == (16, 0, False)
 
 
 def test_levels_stay_within_what_the_model_knows(diffusers, tiny_unet):

@@ -10,7 +10,7 @@ from optatlas.diffusion.model import Model
 from optatlas.diffusion.settings import Schedule, Steering, steps_in
 from optatlas.diffusion.task import CALIBRATION_SEEDS
 
-CPU_OPERATIONS, GPU_FACTOR = 2e13, 100
+CPU_OPERATIONS, GPU_FACTOR = 1.4e13, 100
 """The floating-point operations that sampling and calibrating may take by default."""
 FEWEST = 4
 _TUNING_RUNS, _FEWEST_TUNING = 20, 200
@@ -48,10 +48,11 @@ def afford(
     levels, vectors = model.levels(schedule), len(model.shape) == 1
     each = call_operations(model) * (len(levels) + 3 * len(steps_in(levels, steering.window)))
     total = int(CPU_OPERATIONS * (1 if model.device == "cpu" else GPU_FACTOR) / each)
-    half = max(total // 2 // FEWEST * FEWEST, FEWEST)
-    samples = samples or min(1000 if vectors else 64, half)
+    total = max(total // FEWEST, 1) * FEWEST
+    # Samples come first: where calibration seeds are scarce, the samples serve as those too.
+    samples = samples or min(1000 if vectors else 64, total)
     if calibration is None:
         wanted = CALIBRATION_SEEDS * (2 if vectors else 1)
-        calibration = min(wanted, max(total - samples, half) // FEWEST * FEWEST)
+        calibration = min(wanted, max(total - samples, 0))
     tuning = calibration >= _FEWEST_TUNING and _TUNING_RUNS * min(calibration, 1000) <= total
     return Budget(samples, calibration, tuning, each)

@@ -9,8 +9,8 @@ import torch
 from torch import Tensor
 
 from optatlas.diffusion.model import Model
+from optatlas.diffusion.thresholds import FLOOR
 
-FLOOR = 1e-12
 _NUDGE_DRAWS = 1000  # beyond the draws that a sampler rejects
 Nudge = Literal["cas", "sas", "random"]
 
@@ -39,6 +39,10 @@ class Steered(NamedTuple):
     backward: int
 
 
+def _per_sample(values: Tensor, x: Tensor) -> Tensor:
+    return values.view(-1, *[1] * (x.ndim - 1))
+
+
 def norms(x: Tensor) -> Tensor:
     """The length of each sample, over all its coordinates."""
     return torch.linalg.vector_norm(x.flatten(1), dim=1)
@@ -46,7 +50,7 @@ def norms(x: Tensor) -> Tensor:
 
 def unit(x: Tensor) -> Tensor:
     """Each sample at length 1; one of length 0 stays 0."""
-    return x / norms(x).clamp_min(FLOOR).view(-1, *[1] * (x.ndim - 1))
+    return x / _per_sample(norms(x).clamp_min(FLOOR), x)
 
 
 def score(model: Model, x: Tensor, sigma: float, seeds: np.ndarray) -> Tensor:
@@ -60,9 +64,11 @@ def score_and_gradient(
     """s and g = ∇‖s‖, by one pass each way."""
     with torch.enable_grad():
         x = x.detach().requires_grad_()
-        s = score(model, x, sigma, seeds)
-        (g,) = torch.autograd.grad(norms(s).sum(), x)
-    return s.detach(), g
+        denoised = model.denoise(x, sigma, seeds)
+    s = (denoised.detach() - x.detach()) / sigma**2
+    # Only the network is differentiated: ∇‖s‖ = (Jᵀ - I) s / (σ² ‖s‖), with J its Jacobian.
+    way = unit(s) / sigma**2
+    return s, torch.autograd.grad(denoised, x, way)[0] - way
 
 
 def steer(
@@ -82,7 +88,7 @@ def steer(
     curvature = norms(g_probe - g)
     fired = curvature >= gate.epsilon[step]
     if gate.nudge == "cas":
-        s[fired] = s_probe[fired]
+        s = torch.where(_per_sample(fired, s), s_probe, s)
     elif fired.any():
         own = seeds[fired.cpu().numpy()]
         way = -s[fired] if gate.nudge == "sas" else model.noise(own, _NUDGE_DRAWS + step)

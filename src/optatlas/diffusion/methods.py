@@ -36,9 +36,8 @@ def rods_sas(task: Task, seeds: Seeds) -> Samples:
 
 def rods_constant(task: Task, seeds: Seeds) -> Samples:
     """Curvature-aware nudges behind one threshold for all steps, as published."""
-    given = task.steering.epsilon
-    epsilon = task.thresholds.constant if given is None else given
-    return _gated(task, seeds, Gate(task.steering.radius, dict.fromkeys(task.steps, epsilon)))
+    epsilon = dict.fromkeys(task.steps, task.thresholds.epsilon)
+    return _gated(task, seeds, Gate(task.steering.radius, epsilon))
 
 
 def always_on(task: Task, seeds: Seeds) -> Samples:

@@ -133,7 +133,9 @@ def load_pretrained(
     device: str = "cpu",
 ) -> Pretrained:
     """Load a folder or a hub name, saved as a pipeline or with its files side by side."""
-    diffusers = require("diffusers", "hub")
+    require("diffusers", "hub")
+    import diffusers  # by name, so that its version counts in a job's identity
+
     found = open_repository(source)
     betas = {key: found.scheduler[key] for key in _BETA_KEYS if key in found.scheduler}
     try:

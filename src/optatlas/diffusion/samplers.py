@@ -1,6 +1,7 @@
 """Euler's and Heun's samplers of the probability flow, with or without steering."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
+from itertools import pairwise
 
 import numpy as np
 import torch
@@ -50,28 +51,30 @@ def sample(
         path=np.zeros((count, steps, *model.shape), real) if path else None,
     )
     watched = [steps_in(levels, window) for window in variances]
-    for batch in Loop(-(-count // model.batch), "batch", **out.arrays()):
+    batches = -(-count // model.batch)
+    for batch in Loop(batches, "batch", **out.arrays()):
         rows = slice(batch * model.batch, (batch + 1) * model.batch)
         part = Samples(**{name: array[rows] for name, array in out.arrays().items()})
-        _integrate(model, seeds[rows], levels.tolist(), heun, gate, watched, draw, part)
+        walk = track(list(pairwise(levels.tolist())), f"batch {batch + 1}/{batches}, step")
+        start = model.start(seeds[rows], float(levels[0]), draw)
+        _integrate(model, seeds[rows], walk, heun, gate, watched, part, start)
     return out
 
 
 def _integrate(
     model: Model,
     seeds: np.ndarray,
-    levels: list[float],
+    walk: Iterable[tuple[float, float]],
     heun: bool,
     gate: Gate | None,
     watched: list[list[int]],
-    draw: int,
     out: Samples,
+    x: torch.Tensor,
 ) -> None:
-    """Sample one batch into ``out``, whose arrays are views."""
-    x, forward, backward = model.start(seeds, levels[0], draw), out["forward"], out["backward"]
+    """Take one batch from ``x`` through pairs of levels, into ``out``, whose arrays are views."""
+    forward, backward = out["forward"], out["backward"]
     needed, seen = set().union(*watched), {}
-    for i in track(range(len(levels) - 1), "step"):
-        sigma, after = levels[i : i + 2]
+    for i, (sigma, after) in enumerate(walk):
         if out.path is not None:
             out.path[:, i] = x.cpu().numpy()
         if gate and i in gate.epsilon:

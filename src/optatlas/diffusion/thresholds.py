@@ -77,6 +77,11 @@ class Thresholds(Settings):
             residual=upper_cut(residual, steering.repair_rate),
         )
 
+    @property
+    def epsilon(self) -> float:
+        """The threshold of the published form: the one that was set, else ``constant``."""
+        return self.constant if self.steering.epsilon is None else self.steering.epsilon
+
     def save(self, path: Path) -> None:
         """Write them as JSON."""
         write_json(Path(path), self.model_dump())
