@@ -35,7 +35,7 @@ def main(step: Step) -> None:
             np.save(step / "rows.npy", trained.standardised(rows))
     reading = f"A small denoiser was trained for {recipe.updates:,} updates on {data.reading}."
     if vectors:
-        reading += " Noise levels, radii and changes are in units where each has deviation 0.7."
+        reading += " Noise levels and radii are in units where each coordinate has deviation 0.7."
     if vectors and data.values.shape[1] > recipe.width // 2:
         wide = "So many coordinates are too much for it; save images as [n, height, width]."
         log.warning("%s %s", reading, wide)
