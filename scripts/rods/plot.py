@@ -26,7 +26,7 @@ def main(step: Step) -> None:
     profiles(gallery, found, curves[curves["metric"] == "auc_at_step"])
     for number, pool in enumerate(found):
         plot_samples.draw(gallery, pool, number)
-    if len(swept := curves[curves["x_name"].str.endswith(" factor")]):
+    if len(swept := curves[curves["x_name"].str.endswith("_factor")]):
         sweeps(gallery, swept)
 
 
@@ -74,7 +74,7 @@ def profiles(gallery: Gallery, found: list[Pool], aucs: pd.DataFrame) -> None:
 
 
 def sweeps(gallery: Gallery, swept: pd.DataFrame) -> None:
-    names = swept["metric"].str.extract(r"(\w+) at flag rate (.*)")
+    names = swept["metric"].str.extract(r"(\w+)_flagging_(.*)")
     swept = swept.assign(metric=names[0], **{"flag rate": names[1]})
     caption = (
         "RODS on the tuning seeds with its radius or its window multiplied: the mean and range "
@@ -86,7 +86,11 @@ def sweeps(gallery: Gallery, swept: pd.DataFrame) -> None:
     with panels(gallery, "sweeps", caption, len(groups)) as grid:
         for axes, ((problem, x_name, metric), rows) in zip(grid, groups, strict=True):
             for rate, own in rows.groupby("flag rate"):
-                style = {"color": palette[rate], "label": f"flag rate {rate}", "marker": "o"}
+                style = {"color": palette[rate], "label": f"flagging {rate}%", "marker": "o"}
                 sns.lineplot(own, x="x", y="value", errorbar=("pi", 100), ax=axes, **style)
             axes.set_xscale("log")
-            axes.set(title=problem, xlabel=x_name, ylabel=f"{metric.replace('_', ' ')} (%)")
+            axes.set(
+                title=problem,
+                xlabel=x_name.replace("_", " "),
+                ylabel=f"{metric.replace('_', ' ')} (%)",
+            )

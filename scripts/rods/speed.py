@@ -9,13 +9,15 @@ import torch
 
 from optatlas.core.errors import require
 from optatlas.diffusion.methods import euler, rods, two_pass
+from optatlas.diffusion.model import Model
 from optatlas.diffusion.pretrained import Pretrained
 from optatlas.diffusion.problems import Grid
-from optatlas.diffusion.samplers import sample
-from optatlas.diffusion.settings import Steering, seed_range
-from optatlas.diffusion.task import calibrate
+from optatlas.diffusion.settings import Schedule, Steering, seed_range, steps_in
+from optatlas.diffusion.task import Task, calibrate
 from optatlas.diffusion.training import recipe_for, train
 from optatlas.report.speed import Row
+
+WINDOW_STEPS = (6, 4)
 
 
 def in_turn(repeats: int, *works: Callable[[], object]) -> list[float]:
@@ -28,15 +30,29 @@ def in_turn(repeats: int, *works: Callable[[], object]) -> list[float]:
     return times.min(0).tolist()
 
 
+def narrowed(model: Model, steering: Steering) -> list[Task]:
+    """Tasks whose windows hold only the first few steps of this one."""
+    levels, tasks = model.levels(Schedule()), []
+    first = steps_in(levels, steering.window)[0]
+    for count in WINDOW_STEPS:
+        own = steering.replace(window=(levels[first + count - 1], levels[first]))
+        seeds = seed_range(500 if len(model.shape) == 1 else 1, purpose="calibration")
+        tasks.append(calibrate(model, own, seeds=seeds))
+    return tasks
+
+
+def against_euler(name: str, times: list[float], plain: float) -> Iterator[Row]:
+    for count, seconds in zip(WINDOW_STEPS, times, strict=True):
+        work = f"RODS on {name}, {count} steps of 40 in the window"
+        yield Row(work, seconds, "Euler", plain, at_most=1.5)
+
+
 def rows() -> Iterator[Row]:
-    data = Grid().draw(5000, np.random.default_rng(0))
-    task, seeds = (
-        calibrate(train(data, recipe_for((2,), 300)).model(), Steering()),
-        seed_range(4000),
-    )
-    plain, ours, twice = in_turn(9, *(partial(m, task, seeds) for m in (euler, rods, two_pass)))
-    work = f"RODS on the grid, 4,000 samples, {len(task.steps)} steps of 40 in the window"
-    yield Row(work, ours, "Euler", plain, at_most=1.5)
+    data, seeds = Grid().draw(5000, np.random.default_rng(0)), seed_range(4000)
+    tasks = narrowed(train(data, recipe_for((2,), 300)).model(), Steering())
+    runs = [(euler, tasks[0]), (two_pass, tasks[0]), *((rods, task) for task in tasks)]
+    plain, twice, *ours = in_turn(7, *(partial(*run, seeds) for run in runs))
+    yield from against_euler("4,000 samples of the grid", ours, plain)
     yield Row("two-pass repair of the same", twice, "Euler", plain)
 
     diffusers = require("diffusers", "hub")
@@ -50,8 +66,7 @@ def rows() -> Iterator[Row]:
     )
     scheduler = diffusers.DDIMScheduler(clip_sample=False)
     model, seeds = Pretrained(unet, scheduler.alphas_cumprod), seed_range(2)
-    steering = Steering.for_images(model.dimension).replace(window=(0.25, 1.3))
-    task = calibrate(model, steering, seeds=seed_range(2, purpose="calibration"))
+    tasks = narrowed(model, Steering.for_images(model.dimension))
     scheduler.set_timesteps(40)
 
     @torch.no_grad()
@@ -60,9 +75,8 @@ def rows() -> Iterator[Row]:
         for t in scheduler.timesteps:
             x = scheduler.step(unet(x, t).sample, t, x).prev_sample
 
-    off = partial(sample, model, seeds, task.levels)
-    theirs, plain, ours = in_turn(3, ddim, off, partial(rods, task, seeds))
+    runs = [(euler, tasks[0]), *((rods, task) for task in tasks)]
+    theirs, plain, *ours = in_turn(3, ddim, *(partial(*run, seeds) for run in runs))
     work = "Euler through the adapter, a small UNet at 32 × 32, 40 steps"
     yield Row(work, plain, "the DDIM loop of diffusers", theirs, at_most=1.1)
-    work = f"RODS on that UNet, {len(task.steps)} steps of 40 in the window"
-    yield Row(work, ours, "Euler", plain, at_most=1.5)
+    yield from against_euler("that UNet", ours, plain)

@@ -30,5 +30,5 @@ def main(step: Step) -> None:
                 found = Repairs(before, judge(rods(task, seeds).x))
                 shares = {"corrected": found.corrected.value, "new_failures": found.broken.value}
                 for name, value in shares.items():
-                    metric, x_name = f"{name} at flag rate {rate:g}", f"{key} factor"
+                    metric, x_name = f"{name}_flagging_{100 * rate:g}", f"{key}_factor"
                     step.trace(metric, [100 * value], "%", x_name=x_name, x=[factor], method="rods")

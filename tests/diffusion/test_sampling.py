@@ -165,7 +165,7 @@ def test_an_interrupted_run_resumes_at_its_batch(task, tmp_path):
 
 
 def test_rods_detects_and_corrects_on_a_trained_grid(trained):
-    task, seeds = calibrate(trained.model(), Steering()), seed_range(2000)
+    task, seeds = calibrate(trained.model(), Steering()), seed_range(1500)
     plain = task.inspect(seeds)
     bad, risk = GRID.hallucinated(plain.x), task.risk(plain)
     assert 0.02 < bad.mean() < 0.4

@@ -245,7 +245,7 @@ def plan_case(run: Run, case: RodsCase) -> None:
     for method in run.methods:
         if method != "heun_reject" or asked:
             run.add("correct", **labels, **source, method=method, needs=[trained, screened])
-    run.gather("deliver", table=case.labels if isinstance(case.labels, Path) else None)
+    run.gather("deliver", **labels, table=case.labels if isinstance(case.labels, Path) else None)
     run.gather("plot")
 
 
