@@ -3,6 +3,7 @@
 import logging
 from collections.abc import Callable, Iterator
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -172,7 +173,8 @@ def main(step: Step) -> None:
     artefacts.write_samples(step.public, view, others, about["names"])
     if is_image(view.thresholds.shape):
         artefacts.write_sheet(step / "sheet.png", view, artefacts.MOST_IN_FIGURE)
-    np.savez(step / "scores.npz", labels=view.labels, threshold=view.threshold, **view.scores)
+    scores: dict[str, Any] = view.scores
+    np.savez(step / "scores.npz", labels=view.labels, threshold=view.threshold, **scores)
     for own in (view, *others):
         step.measure("changed_samples", (own.changes > 0).sum(), method=own.method)
         step.measure("largest_change", own.changes.max(), method=own.method)

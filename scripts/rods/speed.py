@@ -51,7 +51,7 @@ def rows() -> Iterator[Row]:
     data, seeds = Grid().draw(5000, np.random.default_rng(0)), seed_range(4000)
     tasks = narrowed(train(data, recipe_for((2,), 300)).model(), Steering())
     runs = [(euler, tasks[0]), (two_pass, tasks[0]), *((rods, task) for task in tasks)]
-    plain, twice, *ours = in_turn(7, *(partial(*run, seeds) for run in runs))
+    plain, twice, *ours = in_turn(7, *(partial(run, task, seeds) for run, task in runs))
     yield from against_euler("4,000 samples of the grid", ours, plain)
     yield Row("two-pass repair of the same", twice, "Euler", plain)
 
@@ -76,7 +76,7 @@ def rows() -> Iterator[Row]:
             x = scheduler.step(unet(x, t).sample, t, x).prev_sample
 
     runs = [(euler, tasks[0]), *((rods, task) for task in tasks)]
-    theirs, plain, *ours = in_turn(3, ddim, *(partial(*run, seeds) for run in runs))
+    theirs, plain, *ours = in_turn(3, ddim, *(partial(run, task, seeds) for run, task in runs))
     work = "Euler through the adapter, a small UNet at 32 × 32, 40 steps"
     yield Row(work, plain, "the DDIM loop of diffusers", theirs, at_most=1.1)
     yield from against_euler("that UNet", ours, plain)
