@@ -3,7 +3,7 @@ smoke:
   seeds: [0]
   methods: [rods, two_pass, euler]
   problems:
-    grid: {updates: 150, calibration: 100, tuning: 100, samples: 200}
+    grid: {updates: 60, calibration: 100, tuning: 100, samples: 200}
 
 quick:
   seeds: [0]

@@ -46,7 +46,9 @@ def run_case(tmp_path_factory):
 
     def run(*, plot=False, **keys):
         root, records = tmp_path_factory.mktemp("case"), {}
-        plan = Plan(load_config({"cases": {"rods": {"own": keys}}, "device": "cpu"}), cache=None)
+        config = load_config({"cases": {"rods": {"own": keys}}, "device": "cpu"})
+        plan = Plan(config, cache=tmp_path_factory.getbasetemp() / "rods-hashes.json")
+        plan.hashes.save()
         for job in plan.jobs.values():
             if job.ticket.step == "publish" or (job.ticket.step == "plot" and not plot):
                 continue

@@ -40,12 +40,17 @@ def test_a_pipeline_without_labels_gives_flags_and_no_rates(run_case, pipeline):
 
 
 def test_labels_as_a_function_or_a_table_and_reused_thresholds(run_case, tmp_path):
-    first = run_case(**FUNCTION, labels=f"{RING}:stray", method="rods")
+    first = run_case(
+        **FUNCTION, samples=500, calibration=500, labels=f"{RING}:stray", method="rods"
+    )
     risk, samples, _ = opened(first)
     assert risk["hallucinated_after"].sum() <= 0.75 * risk["hallucinated"].sum()
     risk.iloc[:300][["seed", "hallucinated"]].to_csv(tmp_path / "labels.csv", index=False)
     second = run_case(
-        **FUNCTION, labels=tmp_path / "labels.csv", thresholds=first / "thresholds.json"
+        **FUNCTION,
+        samples=500,
+        labels=tmp_path / "labels.csv",
+        thresholds=first / "thresholds.json",
     )
     again, same, findings = opened(second)
     assert np.array_equal(same["corrected"], samples["corrected"])
@@ -71,7 +76,7 @@ def test_vectors_come_back_in_their_units_and_the_denoiser_can_be_reused(run_cas
     rng = np.random.default_rng(0)
     table = {"price": rng.normal(5000, 100, 400), "width": rng.normal(0, 1e-3, 400), "kind": 7}
     pd.DataFrame(table).to_csv(tmp_path / "parts.csv", index=False)
-    keys = {"samples": 200, "calibration": 0, "steps": 20}
+    keys = {"samples": 200, "calibration": 0, "steps": 20, "method": "rods"}
     result = run_case(input=tmp_path / "parts.csv", updates=60, **keys)
     found = pd.read_csv(result / "corrected.csv")
     assert found["price"].mean() == pytest.approx(5000, abs=40)

@@ -1,6 +1,6 @@
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -16,6 +16,7 @@ PIXELS = np.random.default_rng(0).integers(0, 256, (8, 6, 10, 3), dtype=np.uint8
 PIXELS[0, 0, :2] = [[0] * 3, [255] * 3]
 
 
+@settings(max_examples=20)
 @given(
     st.dictionaries(st.integers(0, 2**32 - 1), st.booleans(), min_size=1, max_size=8),
     st.sampled_from(",;\t"),

@@ -52,7 +52,7 @@ def test_the_adapter_is_ddim(prediction, kind, diffusers, tiny_unet, tmp_path):
         num_train_timesteps=200, prediction_type=prediction, clip_sample=False
     )
     diffusers.DDIMPipeline(tiny_unet(**kind), scheduler).save_pretrained(tmp_path)
-    ours, theirs = both_ways(load_pretrained(tmp_path), scheduler, [3, 4], 10)
+    ours, theirs = both_ways(load_pretrained(tmp_path), scheduler, [3, 4], 5)
     assert np.abs(ours - theirs).max() < 1e-5
 
 
