@@ -18,7 +18,7 @@ from optatlas.bilevel.rollouts import play
 from optatlas.bilevel.scoring import correlation, totals
 from optatlas.bilevel.settings import Training
 from optatlas.bilevel.surrogate import Surrogate
-from optatlas.core.errors import InputError
+from optatlas.core.errors import InputError, listing
 from optatlas.core.intervals import mean_interval, proportion_interval
 from optatlas.core.seeds import derive_seed
 from optatlas.pipeline.step import Step
@@ -51,7 +51,13 @@ def main(step: Step) -> None:
     fitted = fit_table(logged, pairs, training.reward, seed, step.device)
     reward = replace(fitted.fit.reward, shapes=task.shapes)
     proposed = next_pairs(logged, pairs, fitted.fit, step.setting("pairs", int), seed)
-    policy = reinforce(Arena(task, training, seed, step.device), reward).policy
+    arena = Arena(task, training, seed, step.device)
+    if arena.first.terminated.any() and not logged.rows[:, -1].any():
+        warnings.append(
+            f"Episodes of {task.name} can terminate, but none in {file.name} does, so the reward "
+            "cannot tell whether that is good; add a column called terminated."
+        )
+    policy = reinforce(arena, reward).policy
     reward.save(step.public / REWARD)
     replace(policy, columns=reward.columns).save(step.public / POLICY)
     write_pairs(step.public / "next_pairs.csv", logged, proposed)
@@ -71,6 +77,7 @@ def main(step: Step) -> None:
         log.warning("%s", warning)
     notes = [
         FIXED,
+        f"Both models take the columns in this order: {listing(reward.columns)}.",
         f"The {len(pairs):,} labelled pairs refer to {file.name}, with {len(logged.rows):,} steps. "
         "The delivered reward was then fitted to all of them. Add the rows of next_pairs.csv to "
         "the table, label them, and run again.",
@@ -82,7 +89,7 @@ def main(step: Step) -> None:
 
 
 def doubts(pairs: Pairs) -> list[str]:
-    sizes, ended = np.diff(pairs.spans)[..., 0], pairs.rows[pairs.spans[..., 1] - 1, -1] > 0
+    sizes, ended = np.diff(pairs.spans)[..., 0], pairs.ended()
     uneven = ((sizes < sizes[:, ::-1]) & ~ended).any(1).sum()
     text = f"In {uneven} pairs the segments differ in length; they are compared by total reward."
     return [text] if uneven else []

@@ -188,6 +188,14 @@ def test_networks_are_used_only_where_a_quadratic_will_not_do():
     assert labelled(lambda x: np.cos(3 * x), seed=1).hits(fit.reward).mean() > 0.8
 
 
+@pytest.mark.parametrize("kind", ["quadratic", "neural"])
+def test_a_confident_reward_still_asks_about_termination(kind):
+    (fit := start_fit(kind, UNIT, 2, 0)).update(labelled(np.negative, 60))
+    candidates = labelled(np.negative, seed=1)
+    candidates.rows[candidates.spans[-1, 0, 1] - 1, -1] = 1
+    assert candidates[fit.choose(candidates, 5)].ended().any()
+
+
 @given(
     st.lists(st.tuples(st.integers(1, 9), st.booleans()), min_size=1, max_size=6), st.integers(1, 6)
 )

@@ -16,7 +16,7 @@ from optatlas.core.errors import InputError
 from optatlas.core.seeds import derive_seed
 
 MOST_FOR_LINEAR = 6
-_SLOW = 0.12
+_SLOW, _SMOOTH, _FURTHER = 0.25, 0.9, 1.7
 
 
 class Learner(Protocol):
@@ -37,7 +37,7 @@ class Arena:
     """A task with every null of the settings chosen, from batches of random actions.
 
     Attributes:
-        first: The last such batch.
+        first: The batch with the noise that was chosen.
         steps: The environment steps taken so far.
         rounds: How many times two batches fit into what is left of the budget.
     """
@@ -50,10 +50,12 @@ class Arena:
         self.shape = (self.count, max(settings.batch // self.count, 2), len(task.low))
         self.size, self.steps = self.shape[0] * self.shape[1], 0
         self.smoothing = settings.smoothing or 0.0
-        self._probe()
+        self.first, self.scales = self._probe(self.smoothing)
         if settings.smoothing is None and self._change() < _SLOW:
-            self.smoothing = 0.9
-            self._probe()
+            # In a slow system independent noise cancels out, and smooth noise may get further.
+            first, scales = self._probe(_SMOOTH)
+            if (scales.spread / self.scales.spread).max() > _FURTHER:
+                self.smoothing, self.first, self.scales = _SMOOTH, first, scales
         small = task.observations <= MOST_FOR_LINEAR
         self.linear = settings.policy == "linear" or (settings.policy == "auto" and small)
         budget = settings.steps or (320_000 if self.linear else 640_000)
@@ -66,16 +68,14 @@ class Arena:
         wanted = settings.segment or int(np.clip(limit // 8, 25, 100))
         self.segment = min(wanted, limit, self.shape[1])
 
-    def _probe(self) -> None:
-        scales, rng = blind(self.task), np.random.default_rng(derive_seed(self.seed, "probe"))
+    def _probe(self, smoothing: float) -> tuple[Batch, Scales]:
+        units, rng = blind(self.task), np.random.default_rng(derive_seed(self.seed, "probe"))
         lanes = self.lanes(self.count, derive_seed(self.seed, "probe"))
-        noise = draw_noise(rng, self.shape, self.smoothing)
-        self.first = collect(lanes, lambda _, drawn: scales.action(0.7 * drawn), noise)
-        seen = self.first.observations.reshape(self.size, -1)
-        self.scales = Scales.of(seen, self.task.low, self.task.high)
-        if self.task.box is not None:
-            self.scales = replace(self.scales, box=self.task.box)
+        noise = draw_noise(rng, self.shape, smoothing)
+        batch = collect(lanes, lambda _, drawn: units.action(0.7 * drawn), noise)
+        scales = Scales.of(batch.observations.reshape(self.size, -1), self.task.low, self.task.high)
         self.steps += self.size
+        return batch, scales if self.task.box is None else replace(scales, box=self.task.box)
 
     def _limit(self) -> int:
         """An environment may end its episodes at a fixed time without saying so beforehand."""

@@ -10,6 +10,8 @@ from optatlas.bilevel.networks import arrays, make_weights, tensor
 from optatlas.bilevel.pairs import Pairs
 
 MEMBERS, WIDTH, RATE, DECAY = 3, 32, 1e-2, 0.05
+ENDING = 10
+"""The reward of termination is learned in units of so many segments."""
 STEPS, ROWS = 20, 3200
 """The fewest steps in an update, and about how many rows each member sees in one."""
 
@@ -21,8 +23,9 @@ class EnsembleFit:
         self.scales, self.device, self.rng = scales, device, np.random.default_rng(seed)
         sizes = (len(scales.mean) + len(scales.low), WIDTH, WIDTH, 2)
         self.weights = make_weights(sizes, 0.3, self.rng, device, (MEMBERS,))
-        # One terminal step may outweigh a whole segment.
-        self.units = tensor(np.array([1.0, length]), device)
+        self.units = tensor(np.array([1.0, ENDING * length]), device)
+        with torch.no_grad():
+            self.weights[-3][..., 1] /= ENDING
         self.optimiser = torch.optim.AdamW(self.weights, RATE, weight_decay=DECAY, fused=True)
         self.seen = 0
         self.reward = Reward("neural", scales, arrays(self._scaled()))
@@ -68,6 +71,11 @@ class EnsembleFit:
         self.reward = Reward("neural", self.scales, arrays(self._scaled()))
 
     def choose(self, candidates: Pairs, count: int) -> np.ndarray:
-        """By the spread of the members' predictions."""
+        """By the spread of the members' predictions; a fifth weigh termination against going on.
+
+        Members that have seen no termination can agree about it, and would never ask.
+        """
         chances = expit(candidates.differences(self.reward.members(candidates.rows).T))
-        return np.argsort(-chances.std(1), kind="stable")[:count]
+        worth, ended = chances.std(1), candidates.ended()
+        worth[np.flatnonzero(ended[:, 0] != ended[:, 1])[: -(-count // 5)]] = 1
+        return np.argsort(-worth, kind="stable")[:count]

@@ -45,6 +45,10 @@ class Pairs:
         """No pairs yet."""
         return cls(np.empty((0, columns)), np.empty((0, 2, 2), int), np.empty(0), length)
 
+    def ended(self) -> np.ndarray:
+        """[pairs, 2]: whether each segment ends in termination."""
+        return self.rows[self.spans[..., 1] - 1, -1] > 0
+
     def differences(self, values: np.ndarray) -> np.ndarray:
         """For [N, ...] values of the rows, their mean over b less their mean over a."""
         # Sums between neighbouring ends of segments come first, as there are far fewer of them.

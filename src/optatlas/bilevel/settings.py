@@ -23,7 +23,7 @@ class Training(Settings):
     discount: Annotated[float, Field(gt=0, lt=1)] | None = None
     """The learner's discount; null is 0.97 up to a time limit of 200 steps, and 0.99 beyond."""
     smoothing: Annotated[float, Field(ge=0, lt=1)] | None = None
-    """The correlation of successive exploration noise; null is higher in a slower environment."""
+    """The correlation of successive noise; null is 0.9 if that reaches further, or 0."""
     queries: Literal["disagreement", "random"] = "disagreement"
     """Which pairs are shown: those that the reward model is least sure of, or any."""
     penalty: PositiveFloat = 0.1
