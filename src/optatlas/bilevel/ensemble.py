@@ -5,7 +5,7 @@ import torch
 from scipy.special import expit
 
 from optatlas.bilevel.fitting import Bracket
-from optatlas.bilevel.models import Reward, Scales, neural_rewards
+from optatlas.bilevel.models import Reward, Scales, forward, neural_rewards
 from optatlas.bilevel.networks import arrays, make_weights, tensor
 from optatlas.bilevel.pairs import Pairs
 
@@ -31,7 +31,12 @@ class EnsembleFit:
         self.reward = Reward("neural", scales, arrays(self._scaled()))
 
     def _scaled(self) -> list[torch.Tensor]:
-        return [*self.weights[:-3], *(weight * self.units for weight in self.weights[-3:])]
+        weights = [*self.weights[:-3], *(weight * self.units for weight in self.weights[-3:])]
+        # The offset would drift, and a positive one makes never finishing pay. So the reward at
+        # the origin is the last bias alone, which only pairs with a termination can move.
+        origin = forward(weights, torch.zeros_like(weights[0][:, None, :, 0]), torch.tanh)
+        drift = (origin - weights[-1]) * (torch.arange(2, device=self.device) == 0)
+        return [*weights[:-1], weights[-1] - drift]
 
     def _rewards(self, inputs: torch.Tensor) -> torch.Tensor:
         return neural_rewards(self._scaled(), inputs, torch.tanh)
