@@ -5,5 +5,5 @@ cases:
       input: bilevel_rl/preferences.csv
       trajectories: bilevel_rl/trajectories.csv
       env: bilevel_rl/parking.py:Parking
-      steps: 40000
+      steps: 25000
       batch: 1600

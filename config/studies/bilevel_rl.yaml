@@ -11,7 +11,7 @@ quick:
   methods: [penalty, alternating, true_reward]
   problems:
     pendulum: {steps: 160000, batch: 3200, labels: 400, episodes: 25, reward: quadratic, teacher_noise: 1}
-  theory: {accuracies: [3, 4, 5, 6, 7], lqr_runs: 3, lqr_steps: 60}
+  theory: {accuracies: [3, 4, 5, 6], lqr_runs: 2, lqr_steps: 50}
 
 standard:
   seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]

@@ -2,6 +2,8 @@
 
 import time
 
+import numpy as np
+
 from optatlas.bilevel import pendulum
 from optatlas.bilevel.arena import Arena
 from optatlas.bilevel.environments import open_task
@@ -25,6 +27,7 @@ def main(step: Step) -> None:
         seconds = time.process_time() - start
         episodes = play(task, learned.policy, count, derive_seed(seed, "test"))
         step.measure("return", totals(episodes).mean())
+        step.measure("median_episode", float(np.median(totals(episodes))))
         step.measure("random_return", totals(aimless).mean())
         record_training(step, learned)
         if learned.reward:

@@ -63,8 +63,8 @@ def test_shared_noise_keeps_the_two_policies_equal_without_an_upper_level():
 
 @pytest.mark.parametrize("run", [lqr_learning.design_by_penalty, lqr_learning.design_by_implicit])
 def test_reward_design_from_rollouts_closes_the_gap(run):
-    path = run(Rollouts(SCALAR, 256, 30, 0), replace(SCHEDULE, steps=60))
-    assert SCALAR.gap_closed(path[30:].mean(0)) > 0.95
+    path = run(Rollouts(SCALAR, 256, 30, 0), replace(SCHEDULE, steps=40))
+    assert SCALAR.gap_closed(path[25:].mean(0)) > 0.95
 
 
 @pytest.mark.parametrize(

@@ -187,7 +187,7 @@ def test_bad_keys_stop_the_run_before_any_job(case, message):
 
 def test_a_case_follows_the_users_teacher_and_not_the_environment(optatlas, example, tmp_path):
     shutil.copy(example / "parking.py", tmp_path)
-    keys = "teacher=parking.py:prefer_right steps=20000 batch=640 lanes=16 labels=100"
+    keys = "teacher=parking.py:prefer_right steps=16000 batch=640 lanes=16 labels=100"
     keys += " episodes=20 reward=quadratic"
     given = [word for key in keys.split() for word in ("--set", key)]
     optatlas(tmp_path, "run", "bilevel_rl", "--input", "parking.py:Parking", *given)

@@ -11,7 +11,9 @@ EPISODE = 100
 
 def observe(angle: np.ndarray, speed: np.ndarray) -> np.ndarray:
     """The observations of these states."""
-    return np.stack([np.cos(angle), np.sin(angle), speed], axis=-1)
+    seen = np.empty((*angle.shape, 3))  # stacking would take longer than the physics
+    seen[..., 0], seen[..., 1], seen[..., 2] = np.cos(angle), np.sin(angle), speed
+    return seen
 
 
 def true_reward(angle: np.ndarray, speed: np.ndarray, torque: np.ndarray | float) -> np.ndarray:
@@ -25,6 +27,7 @@ class Pendulums:
 
     def __init__(self, count: int, seed: int) -> None:
         self.count, self.rng = count, np.random.default_rng(seed)
+        self._flags = np.zeros(count, bool), np.ones(count, bool)
         self._reset()
 
     def _reset(self) -> None:
@@ -36,10 +39,11 @@ class Pendulums:
         """Step every lane."""
         torque = actions[:, 0]
         rewards = true_reward(self.angle, self.speed, torque)
-        self.speed = (self.speed + 0.05 * (15 * self.observations[:, 1] + 3 * torque)).clip(-8, 8)
+        speed = self.speed + 0.05 * (15 * self.observations[:, 1] + 3 * torque)
+        self.speed = np.minimum(np.maximum(speed, -8.0), 8.0)
         self.angle = self.angle + 0.05 * self.speed
         reached = self.observations = observe(self.angle, self.speed)
         self.age += 1
         if over := self.age == EPISODE:
             self._reset()
-        return Outcome(reached, rewards, np.zeros(self.count, bool), np.full(self.count, over))
+        return Outcome(reached, rewards, self._flags[0], self._flags[int(over)])
