@@ -72,5 +72,6 @@ def outcome(gallery: Gallery, job: Finished) -> None:
         with panels(gallery, "returns", caption, 2) as (left, right):
             sns.stripplot(**gallery.by_method(table), x="value", y="method", alpha=0.6, ax=left)
             left.set(xlabel="return", ylabel="")
+            left.locator_params("x", nbins=5)
             sns.scatterplot(x=own, y=learned, s=8, alpha=0.4, color=MUTED, linewidth=0, ax=right)
             right.set(xlabel="the environment's reward", ylabel="learned reward")
