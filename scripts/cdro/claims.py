@@ -43,7 +43,7 @@ def main(step: Step) -> None:
     baseline = next(iter([name for name in others if name in PRACTICAL] or others), UNTOUCHED)
     names = step.labels | {UNTOUCHED: "the untouched model"}
     sentence = (
-        f"On shifted examples {names[method]} lifts accuracy from {shifted[UNTOUCHED].mean():.3f} "
+        f"On shifted examples {names[method]} takes accuracy from {shifted[UNTOUCHED].mean():.3f} "
         f"to {shifted[method].mean():.3f}; the strongest baseline ({names[baseline]}) reaches "
         f"{shifted[baseline].mean():.3f}."
     )

@@ -33,17 +33,10 @@ def main(step: Step) -> None:
 
     groups = [f"{row[0]} {row[1]}" for row in rows]
     names = step.labels | {UNTOUCHED: "the untouched model"}
-    sentence = (
-        f"{names[method]} is best on validation, and takes test accuracy from "
-        f"{before['right'].mean():.3f} to {own['right'].mean():.3f}"
-        if others
-        else f"{names[method]} takes test accuracy from {before['right'].mean():.3f} to "
-        f"{own['right'].mean():.3f}"
-    )
+    scores = {name: f"{table['right'].mean():.3f}" for name, table in made.items()}
+    sentence = f"{names[method]} takes test accuracy from {scores[UNTOUCHED]} to {scores[method]}"
     if others:
-        sentence += (
-            f"; the next best ({names[baseline]}) reaches {made[baseline]['right'].mean():.3f}"
-        )
+        sentence += f"; the next best on validation ({names[baseline]}) reaches {scores[baseline]}"
     gap = by_group(own["right"].astype(float) - made[baseline]["right"], groups)
     Findings(
         Headline("Test accuracy", accuracy(own["right"], groups)),

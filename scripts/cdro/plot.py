@@ -88,7 +88,11 @@ def shares(gallery: Gallery, metrics: pd.DataFrame, names: list[str], caption: s
                 saturation=1,
                 ax=axes,
             )
-            axes.set(title=name, xlabel="share", ylabel="", xlim=(0, 1.02))
+            axes.set(title=name, xlabel="share", ylabel="", xlim=(0, 1.14))
+            for bars in axes.containers:  # a share of 0 has no bar to see
+                for bar in bars:
+                    middle = bar.get_y() + bar.get_height() / 2
+                    axes.text(1.04, middle, f"{bar.get_width():.2f}", va="center", fontsize=8)
 
 
 def sweeps(

@@ -83,7 +83,8 @@ def test_the_public_pairs(public_data):
         ("text,label,counterfactual,counterfactual_label\na,x,c,z\nb,y,,", {}, "'z' is not one"),
         ("text,label,counterfactual\na,x,c\nb,y,\nd,z,", {}, "give the counterfactual's label"),
         ("text,label\na,x\nb,", {}, "row 3, column 'label': is empty"),
-        ("text,label\na,x\nb,X", {}, "is the only label"),
+        ("text,label\n" + "a,x\nb,y\n" * 4 + "c,z", {}, r"row 10.*'z' is not one of .*\(x, y\)"),
+        ("text,label\na,x\nb,X.\nc,ｘ", {}, "is the only label"),
         ("text,label\n", {}, "has no examples"),
         ("text,label\na,x\nb,y", {"template": "{txet}:"}, "did you mean 'text'"),
         ("text,label\na,x\nb,y", {"template": "Label:"}, "has no place for the text"),
@@ -189,10 +190,26 @@ def test_sources_in_order_and_what_is_dropped(biased):
 
 def test_an_edited_free_answer_must_stand_in_the_text():
     task = Task(("text",), "city", "{text}", {})
-    replies = iter([["Ann is in Rome"] * 2, ["Rome.", "Oslo"]])
+    replies = iter([["Ann is in Rome"] * 2, ["Rome.", "Oslo", "Paris", "Paris"]])
     examples = [Example(("Ann is in Paris",), "Paris")] * 2
     made = editor.edit(lambda *_: next(replies), task, examples, "counterfactual", None)
     assert made == [(("Ann is in Rome",), "Rome", "editor"), None]
+
+
+@pytest.mark.parametrize(
+    ("edit", "answers", "kept"),
+    [
+        ('Text: "The cafe was poor."', ["no", "yes"], True),
+        ("Text: the cafe was good", ["no", "yes"], False),  # an echo
+        ("The cafe was nice.", ["no", "no"], False),  # it always says the same
+    ],
+)
+def test_a_weak_editor_confirms_nothing(edit, answers, kept):
+    task = Task(("text",), "label", "{text}", {"no": "no", "yes": "yes"})
+    replies, examples = iter([[edit], answers]), [Example(("The cafe was good.",), "yes")]
+    rng = np.random.default_rng(0)
+    made = editor.edit(lambda *_: next(replies), task, examples, "counterfactual", rng)
+    assert made == [(("The cafe was poor.",), "no", "editor") if kept else None]
 
 
 def test_a_tight_budget_scores_fewer_rows(write):

@@ -1,5 +1,6 @@
 """Variants written by an instruction model, and kept only if it then confirms their label."""
 
+import re
 from collections.abc import Callable, Sequence
 from pathlib import Path
 
@@ -12,6 +13,7 @@ from optatlas.training.cdro.hub import load_pretrained
 from optatlas.training.cdro.task import Task
 
 MAX_WORDS, BATCH, ANSWER_TOKENS = 200, 16, 16
+_QUOTES = '"“” '
 
 Ask = Callable[[Sequence[str], int], list[str]]
 """From requests, and the most tokens to write, to replies."""
@@ -58,7 +60,7 @@ def _shown(task: Task, texts: Sequence[str]) -> str:
 def _line(reply: str) -> str:
     """The reply's first line that is not an announcement, without its quotes."""
     lines = [line.strip() for line in reply.splitlines()]
-    return next((line for line in lines if line and not line.endswith(":")), "").strip('"“” ')
+    return next((line for line in lines if line and not line.endswith(":")), "").strip(_QUOTES)
 
 
 def _answers(ask: Ask, task: Task, examples: Sequence[Example]) -> list[str]:
@@ -107,16 +109,25 @@ def edit(
     longest = max(len(texts[at].split()) for texts, at, _ in drafts)
     made = []
     for (texts, at, label), reply in zip(drafts, ask(requests, 2 * longest + 8), strict=True):
-        new = _line(reply).removeprefix(f"{task.fields[at]}:").strip()
+        new = re.sub(rf"(?i)^(new )?{re.escape(task.fields[at])}:", "", _line(reply)).strip(_QUOTES)
         made.append(Example((*texts[:at], new, *texts[at + 1 :]), label, "editor"))
-    kept: list[Example | None] = []
-    for old, variant, answer in zip(examples, made, _answers(ask, task, made), strict=True):
-        sizes = [len(" ".join(example.texts)) for example in (old, variant)]
-        sound = all(variant.texts) and answer and sizes[0] / 2 <= sizes[1] <= 2 * sizes[0]
-        if task.free and role == "counterfactual":  # the new answer must stand in the new text
-            variant, sound = (
-                variant._replace(label=answer),
-                sound and _holds(" ".join(variant.texts), answer),
-            )
-        kept.append(variant if sound and normalised(answer) == normalised(variant.label) else None)
-    return kept
+    answers = _answers(ask, task, [*made, *examples])
+    return [
+        _confirmed(task, role, *each)
+        for each in zip(examples, made, answers[len(made) :], answers[: len(made)], strict=True)
+    ]
+
+
+def _confirmed(
+    task: Task, role: str, old: Example, new: Example, old_answer: str, answer: str
+) -> Example | None:
+    """The editor must also get the original right, or one that always says the same would pass."""
+    before, after = (normalised(" ".join(example.texts)) for example in (old, new))
+    if not all(new.texts) or before == after or not 0.5 <= len(after) / len(before) <= 2:
+        return None
+    if task.free and role == "counterfactual":
+        if not _holds(after, answer):
+            return None
+        new = new._replace(label=answer)
+    said, wanted = (old_answer, answer), (old.label, new.label)
+    return new if list(map(normalised, said)) == list(map(normalised, wanted)) else None

@@ -2,6 +2,7 @@
 
 import json
 import re
+import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
@@ -17,6 +18,7 @@ from optatlas.training.cdro.settings import Columns, Prompting
 from optatlas.training.cdro.task import Task, default_template
 
 MAX_RECORDS, MAX_FIELDS, MAX_LABELS, MAX_GUESSED_GROUP = 1_000_000, 200, 20, 8
+COMMON = 4
 LABELS = ("label", "gold_label", "answer", "sentiment", "class", "target", "category", "labels")
 GROUPS = ("group", "group_id", "pair_id", "pair", "batch_id", "id")
 TEXTS = (
@@ -75,6 +77,8 @@ def cells(table: Table, name: str, *, blanks: bool = False) -> list[str]:
 
 
 def _label_key(label: str) -> str:
+    """A label without what people vary: case, a full stop, wide letters, 1.0 for 1."""
+    label = unicodedata.normalize("NFKC", label).removesuffix(".") or label
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", label).casefold()
 
 
@@ -122,8 +126,24 @@ def find_task(tables: Sequence[Table], columns: Columns, prompting: Prompting) -
         words = {}
     elif len(words) < 2:
         raise InputError(f"{tables[0].path}: '{min(words)}' is the only label; two are needed")
+    elif not prompting.labels:
+        _refuse_strays(tables, label)
     template = prompting.template or default_template(texts, label)
     return Task(texts, label, template, words, prompting.max_tokens, group)
+
+
+def _refuse_strays(tables: Sequence[Table], name: str) -> None:
+    """A label of one row, where all others are common, is a slip and not a class."""
+    columns = [cells(table, name) for table in tables]
+    counts = Counter(_label_key(cell) for column in columns for cell in column)
+    common = [key for key, count in counts.items() if count >= COMMON]
+    if len(common) < 2 or any(1 < count < COMMON for count in counts.values()):
+        return
+    for table, column in zip(tables, columns, strict=True):
+        for row, cell in enumerate(column):
+            if counts[_label_key(cell)] == 1:
+                problem = f"'{cell[:40]}' is not one of the labels ({listing(sorted(common))})"
+                raise table.error(row, name, f"{problem}; correct it, or list them all in labels")
 
 
 def labels_of(table: Table, name: str, task: Task, *, blanks: bool = False) -> list[str]:
@@ -131,7 +151,7 @@ def labels_of(table: Table, name: str, task: Task, *, blanks: bool = False) -> l
     found = cells(table, name, blanks=blanks)
     if task.free:
         return found
-    known = {_label_key(text): label for label, word in task.words.items() for text in [word]}
+    known = {_label_key(word): label for label, word in task.words.items()}
     known |= {_label_key(label): label for label in task.words}
     for row, cell in enumerate(found):
         if cell and _label_key(cell) not in known:
