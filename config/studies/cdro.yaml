@@ -8,13 +8,15 @@ smoke:
 quick:
   seeds: [0, 1]
   methods: [cdro, lora, full, originals, random]
+  turns: 3
   problems:
     shortcut: {training: {steps: 60, batch: 12, trials: 2}}
     free answers:
       task: destinations
       bias_steps: 150
+      validation: 16
       training: {steps: 60, batch: 8, rates: [0.01]}
-      only: [cdro, lora]
+      only: [cdro]
 
 standard:
   seeds: [0, 1, 2, 3, 4]

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 
+import numpy as np
 import pandas as pd
 
 from optatlas.core.intervals import Estimate, mean_interval, ratio_interval
@@ -11,7 +12,7 @@ from optatlas.report.findings import Findings, Headline, compare
 from optatlas.training.cdro.settings import BUILTIN, Problem
 from scripts.cdro.results import NOTES, UNTOUCHED, by_seed, ranked
 
-SHIFTED, ABOVE_ZERO = "shifted_accuracy", 1e-9  # a tie is no lead
+SHIFTED, ABOVE_ZERO = "shifted_accuracy", 1e-9  # the second marks claims that a tie fails
 PRACTICAL = ("lora", "full", "originals")
 # The claim, its source, the metric, the rival, the least lead and the statement.
 LEADS: tuple[tuple[str, Source, str, str, float, str], ...] = (
@@ -55,7 +56,10 @@ def main(step: Step) -> None:
         baseline,
         compare(mean_interval(shifted[method] - shifted[baseline]), 0),
         sentence,
-        claims=list(claims(metrics, first, {n: p for n, p in problems.items() if n in run})),
+        claims=[
+            *claims(metrics, first, {n: p for n, p in problems.items() if n in run}),
+            time_claim(step),
+        ],
         notes=[
             *NOTES,
             "Every method had the same batches and as many rates, chosen on validation triples. "
@@ -106,10 +110,10 @@ def claims(metrics: pd.DataFrame, first: str, problems: dict[str, Problem]) -> I
     statement = "A pretrained model's loss on unrelated text rises less than by full fine-tuning."
     yield lead("keeps_knowledge", "paper", statement, pretrained, "unrelated_loss", "full", sign=-1)
 
+
+def time_claim(step: Step) -> Claim:
     statement = "CdRO takes at most 1.2 times as long as full fine-tuning on the same triples."
-    times = by_seed(metrics, first, "training_time")
-    if {"cdro", "full"} <= set(times):
-        ratio = ratio_interval(times["cdro"], times["full"])
-        yield judge("time", statement, "ours", ratio, at_most=1.2)
-    else:
-        yield untested("time", statement, "ours", "It needs cdro and full, as at quick size.")
+    if not step.inputs("race"):
+        return untested("time", statement, "ours", "It needs cdro, full and some turns.")
+    ratio = ratio_interval(*np.load(step.input("race") / "seconds.npy"))
+    return judge("time", statement, "ours", ratio, at_most=1.2, samples="turns")

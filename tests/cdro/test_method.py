@@ -45,9 +45,8 @@ def test_free_answers_lose_their_confident_errors(figures):
 
 def test_relative_difference():
     a = torch.randn(5, 3)
-    assert selector.relative_difference(a, a) == 0
-    assert selector.relative_difference(a, -a) == pytest.approx(1)
-    assert selector.relative_difference(0 * a, 0 * a) == 0
+    found = selector.relative_differences([a, a, 0 * a, a], [a, -a, 0 * a, 3 * a])
+    assert found == pytest.approx([0, 1, 0, 0.5])
 
 
 def test_features_match_one_example_at_a_time(biased):
@@ -61,8 +60,9 @@ def test_features_match_one_example_at_a_time(biased):
     for v in range(3):
         loss = sum(policy.cross_entropy([triple[v]]) for triple in triples) / 3
         slopes.append(torch.autograd.grad(loss, module.weight)[0])
-    means, rd = torch.stack(seen).unflatten(0, (3, 3)), selector.relative_difference
-    expected = [rd(x[0], x[v]) for x in (slopes, means) for v in (1, 2)]
+    means = torch.stack(seen).unflatten(0, (3, 3))
+    pairs = [(x[0], x[v]) for x in (slopes, means) for v in (1, 2)]
+    expected = [(a - b).norm() / (a.norm() + b.norm()) for a, b in pairs]
     expected.append(slopes[1].square().mean().sqrt().log())
     assert phi[9] == pytest.approx(np.array(expected), abs=1e-4)
 

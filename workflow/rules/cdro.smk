@@ -13,6 +13,13 @@ use rule step as cdro_train with:
         dag.record("cdro", "train"),
 
 
+use rule step as cdro_race with:
+    input:
+        dag.made_by("prepare"),
+    output:
+        dag.record("cdro", "race"),
+
+
 use rule step as cdro_claims with:
     input:
         dag.needed,

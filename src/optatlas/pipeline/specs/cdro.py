@@ -4,7 +4,7 @@ import re
 from pathlib import Path
 from typing import Annotated, Any
 
-from pydantic import Field, PlainValidator, ValidationInfo
+from pydantic import Field, NonNegativeInt, PlainValidator, ValidationInfo
 
 from optatlas.core.errors import InputError
 from optatlas.core.settings import Settings
@@ -57,6 +57,8 @@ class CdroBenchmark(Benchmark):
     """Files of real pairs. Each is a further problem for each of `models`."""
     models: tuple[ModelName, ...] = Field(default=(DEFAULT_MODEL,), min_length=1)
     """The models to repair on those files."""
+    turns: NonNegativeInt = 20
+    """Turns in which CdRO and full fine-tuning are timed on the first built-in problem."""
     reading: Preparing = Preparing()
     training: Effort = Effort()
 
@@ -118,6 +120,10 @@ def plan_benchmark(run: Run, settings: CdroBenchmark) -> None:
             if name not in small:
                 seeds = [seed for seed in block if seed in settings.seeds[: problem.seeds]]
                 _plan_generated(run, name, {name: problem}, seeds)
+    raced = [name for name, p in small.items() if {"cdro", "full"} <= set(chosen(run, p.only))]
+    if raced and settings.turns:
+        timing: dict[str, Any] = {"effort": small[raced[0]].training, "turns": settings.turns}
+        run.add("race", problem=raced[0], needs=[next(iter(run.jobs.values()))], **timing)
     for file in settings.files:
         for model in settings.models:
             name = f"{file.name}, {Path(model).name}"
@@ -156,6 +162,7 @@ STUDY = Study(
     costs={
         "prepare": TRAINING,
         "train": TRAINING,
+        "race": TRAINING,
         "claims": LIGHT,
         "deliver": LIGHT,
         "plot": LIGHT,

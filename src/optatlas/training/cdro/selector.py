@@ -1,6 +1,6 @@
 """Which matrices respond to the cause, and the online logistic regression that ranks them."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from functools import partial
 from typing import Any, NamedTuple
@@ -38,10 +38,17 @@ def items_of(triples: Sequence[Triple]) -> list[Item]:
     return [item for triple in triples for item in triple if item is not None]
 
 
-def relative_difference(a: Tensor, b: Tensor) -> Tensor:
-    """||a - b|| / (||a|| + ||b||), which lies in [0, 1]."""
-    norm = torch.linalg.vector_norm
-    return norm(a - b) / (norm(a) + norm(b) + 1e-12)
+def _listed(values: Iterable[Tensor]) -> np.ndarray:
+    return torch.stack(list(values)).cpu().numpy()
+
+
+def _norms(tensors: Sequence[Tensor]) -> np.ndarray:
+    return _listed(torch._foreach_norm(list(tensors)))
+
+
+def relative_differences(a: Sequence[Tensor], b: Sequence[Tensor]) -> np.ndarray:
+    """||a - b|| / (||a|| + ||b||) for each pair, which lies in [0, 1]."""
+    return _listed(map(torch.dist, a, b)) / (_norms(a) + _norms(b) + 1e-12)
 
 
 def top(scores: np.ndarray, count: int) -> np.ndarray:
@@ -95,10 +102,6 @@ def respond(policy: Policy, items: Sequence[Item]) -> Response:
     return Response(gradients(policy, loss), outputs)
 
 
-def _listed(values: Iterator[Tensor]) -> np.ndarray:
-    return torch.stack(list(values)).cpu().numpy()
-
-
 def features(policy: Policy, triples: Sequence[Triple]) -> tuple[np.ndarray, Sequence[Tensor]]:
     """The features [matrices, 5], and the gradients summed over the three variants.
 
@@ -111,14 +114,13 @@ def features(policy: Policy, triples: Sequence[Triple]) -> tuple[np.ndarray, Seq
         if len(items) < len(triples):
             continue
         varied = respond(policy, items)
-        phi[:, v - 1] = _listed(map(relative_difference, original.gradients, varied.gradients))
-        phi[:, v + 1] = _listed(map(relative_difference, original.outputs, varied.outputs))
+        phi[:, v - 1] = relative_differences(original.gradients, varied.gradients)
+        phi[:, v + 1] = relative_differences(original.outputs, varied.outputs)
         if v == 1:
-            sizes = _listed(
-                torch.linalg.vector_norm(g) / g.numel() ** 0.5 for g in varied.gradients
-            )
-            phi[:, 4] = np.log(sizes + 1e-12)
-        total = [new.add_(old) for new, old in zip(varied.gradients, total, strict=True)]
+            roots = np.sqrt([g.numel() for g in varied.gradients])
+            phi[:, 4] = np.log(_norms(varied.gradients) / roots + 1e-12)
+        torch._foreach_add_(list(varied.gradients), list(total))
+        total = varied.gradients
     return phi, total
 
 
