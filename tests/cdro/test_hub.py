@@ -12,7 +12,7 @@ from safetensors.torch import load_file
 
 from optatlas.core.errors import InputError
 from optatlas.formats.tables import read_table
-from optatlas.training.cdro import methods
+from optatlas.training.cdro import methods, responses
 from optatlas.training.cdro.editor import load_editor
 from optatlas.training.cdro.examples import Example, Group
 from optatlas.training.cdro.hub import load_backbone
@@ -96,6 +96,16 @@ def test_free_answers_are_those_of_generate(folders, biased, family):
         assert answer == tuple(whole[0, len(prompt) :].tolist())
     history = methods.cdro(policy, biased[1].train, 0.01, Repair(steps=2, batch=2, samples=3))
     assert np.isfinite(history.rounds[0].scores).all()
+
+
+@pytest.mark.parametrize(("family", "words"), [("gpt2", WORDS), ("llama", {})])
+def test_one_pass_gives_the_responses_of_several(folders, biased, family, words):
+    policy = Policy(load_backbone(folders / family), replace(biased[1].task, words=words))
+    items = [policy.item(Example(text, "positive")) for text in TEXTS]
+    lots = [items[::-1], items[:1]]
+    for lot, found in zip(lots, responses._together(policy, lots), strict=True):
+        expected = tuple(responses.respond(policy, lot))
+        torch.testing.assert_close(tuple(found), expected, atol=1e-4, rtol=1e-4)
 
 
 def test_sampled_answers_follow_their_probabilities(folders, biased):

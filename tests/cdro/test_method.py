@@ -4,7 +4,7 @@ import numpy as np
 import pytest
 import torch
 
-from optatlas.training.cdro import methods, objective, selector
+from optatlas.training.cdro import methods, objective, responses, selector
 from optatlas.training.cdro import policy as policies
 from optatlas.training.cdro.examples import examples_of
 from optatlas.training.cdro.policy import Policy
@@ -54,7 +54,7 @@ def test_features_match_one_example_at_a_time(biased):
     policy = load()
     (triples,) = draw_batches(policy, data.train, Repair(steps=1, batch=3), 0)
     triples[0] = tuple(item._replace(prompt=item.prompt[2:]) for item in triples[0])  # padding
-    phi, _ = selector.features(policy, triples)
+    phi, _ = selector.probe(policy, triples)
     module, seen, slopes = list(policy.backbone.matrices.values())[9], [], []
     module.register_forward_hook(lambda _, __, output: seen.append(output.detach()[0].mean(0)))
     for v in range(3):
@@ -71,7 +71,7 @@ def test_a_paraphrase_equal_to_the_original_gives_zeros_and_no_nan(biased):
     load, data = biased
     policy, chooser = load(), selector.Selector()
     (triples,) = draw_batches(policy, data.train, Repair(steps=1), 0)
-    phi, _ = selector.features(policy, [(o, c, o) for o, c, _ in triples])
+    phi, _ = selector.probe(policy, [(o, c, o) for o, c, _ in triples])
     assert not phi[:, [1, 3]].any()
     assert phi[:, [0, 2]].all()
     chooser.observe(phi)
@@ -160,9 +160,9 @@ def test_small_passes_give_the_same_gradient(biased, monkeypatch):
     policy = load()
     items = [policy.item(example) for example in examples_of(data.train[:4])]
     items = [item._replace(prompt=item.prompt[i % 4 :]) for i, item in enumerate(items)]
-    whole = selector.respond(policy, items)
+    whole = responses.respond(policy, items)
     monkeypatch.setitem(policies.PASS_WORK, "cpu", 20 * policy.backbone.size)
-    torch.testing.assert_close(tuple(selector.respond(policy, items)), tuple(whole))
+    torch.testing.assert_close(tuple(responses.respond(policy, items)), tuple(whole))
 
 
 def test_free_answers_are_compared_with_the_starting_model(biased):

@@ -13,15 +13,8 @@ from optatlas.training.cdro.examples import Group
 from optatlas.training.cdro.lora import adapters
 from optatlas.training.cdro.objective import Objective
 from optatlas.training.cdro.policy import Policy
-from optatlas.training.cdro.selector import (
-    Selector,
-    Triple,
-    features,
-    gradients,
-    items_of,
-    top,
-    usefulness,
-)
+from optatlas.training.cdro.responses import gradients
+from optatlas.training.cdro.selector import Selector, Triple, items_of, probe, top
 from optatlas.training.cdro.settings import Repair
 from optatlas.training.cdro.trainer import History, Round, draw_batches, optimise
 
@@ -70,10 +63,11 @@ class Chooser:
             loss = policy.cross_entropy(items_of(self._draw(self.triples, batch)))
             scores = np.array([float(g.norm()) for g in gradients(policy, loss)])
             return Round(step, top(scores, self.count), scores)
-        phi, total = features(policy, self._draw(self.alike, batch))
+        triples = self._draw(self.alike, batch)
+        fresh = self._draw(self.triples, max(1, batch // 2)) if self.rule == "learnt" else []
+        phi, useful = probe(policy, triples, fresh)
         self.selector.observe(phi)
-        if self.rule == "learnt":
-            useful = usefulness(policy, total, self._draw(self.triples, max(1, batch // 2)))
+        if fresh:
             self.selector.learn(top(useful, self.count))
         p = self.selector.probabilities
         return Round(step, top(p, self.count), p, self.selector.mean, self.selector.weights)

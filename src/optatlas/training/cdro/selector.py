@@ -1,9 +1,6 @@
 """Which matrices respond to the cause, and the online logistic regression that ranks them."""
 
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
-from functools import partial
-from typing import Any, NamedTuple
+from collections.abc import Iterable, Sequence
 
 import numpy as np
 import torch
@@ -11,6 +8,7 @@ from scipy.special import expit
 from torch import Tensor
 
 from optatlas.training.cdro.policy import Item, Policy
+from optatlas.training.cdro.responses import responses
 
 FEATURES = (
     "gradient_counterfactual",
@@ -24,13 +22,6 @@ NEW_WEIGHT, PENALTY, STEP, STEPS = 0.3, 0.005, 0.5, 20
 
 Triple = tuple[Item, Item | None, Item | None]
 """An original, its counterfactual and its paraphrase."""
-
-
-class Response(NamedTuple):
-    """For each matrix, its gradient and its output for each sequence, averaged over tokens."""
-
-    gradients: Sequence[Tensor]
-    outputs: Sequence[Tensor]
 
 
 def items_of(triples: Sequence[Triple]) -> list[Item]:
@@ -58,62 +49,20 @@ def top(scores: np.ndarray, count: int) -> np.ndarray:
     return mask
 
 
-def gradients(policy: Policy, loss: Tensor) -> Sequence[Tensor]:
-    """The gradient of each candidate matrix."""
-    weights = [module.weight for module in policy.backbone.matrices.values()]
-    return torch.autograd.grad(loss, weights, materialize_grads=True)
+def probe(
+    policy: Policy, triples: Sequence[Triple], fresh: Sequence[Triple] = ()
+) -> tuple[np.ndarray, np.ndarray]:
+    """The features [matrices, 5] on ``triples``; a variant that some lack leaves its own at 0.
 
-
-@contextmanager
-def _watching(policy: Policy, count: int) -> Iterator[list[Tensor]]:
-    modules = list(policy.backbone.matrices.values())
-    means: list[list[Tensor]] = [[] for _ in modules]
-    shares: dict[int, Tensor] = {}
-
-    def record(found: list[Tensor], module: Any, inputs: Any, output: Tensor) -> None:
-        chunk, lengths = policy.current
-        flat = output.detach().flatten(0, -2)
-        if len(flat) != len(chunk) * max(lengths):  # an expert sees only some of the tokens
-            return
-        if chunk[0] not in shares:
-            share = np.zeros((count, len(chunk), max(lengths)), np.float32)
-            for row, (i, length) in enumerate(zip(chunk, lengths, strict=True)):
-                share[i, row, :length] = 1 / length
-            shares[chunk[0]] = torch.from_numpy(share).flatten(1).to(flat)
-        mean = shares[chunk[0]] @ flat
-        found[:] = [found[0] + mean if found else mean]
-
-    hooks = [
-        m.register_forward_hook(partial(record, f)) for m, f in zip(modules, means, strict=True)
-    ]
-    outputs: list[Tensor] = []
-    try:
-        yield outputs
-    finally:
-        for hook in hooks:
-            hook.remove()
-    outputs += [found[0] if found else modules[0].weight.new_zeros(()) for found in means]
-
-
-def respond(policy: Policy, items: Sequence[Item]) -> Response:
-    """One forward and backward pass of the cross-entropy."""
-    with _watching(policy, len(items) * policy.rows_per_prompt) as outputs:
-        loss = policy.cross_entropy(items)
-    return Response(gradients(policy, loss), outputs)
-
-
-def features(policy: Policy, triples: Sequence[Triple]) -> tuple[np.ndarray, Sequence[Tensor]]:
-    """The features [matrices, 5], and the gradients summed over the three variants.
-
-    A variant that some triple lacks leaves its features at 0.
+    Also each matrix's usefulness: the first-order fall in the loss of ``fresh`` from a step along
+    the sign of its gradient on ``triples``.
     """
-    original = respond(policy, [triple[0] for triple in triples])
+    lots = {v: [item for triple in triples if (item := triple[v])] for v in range(3)}
+    lots = {v: lot for v, lot in lots.items() if len(lot) == len(triples)}
+    made = responses(policy, [*lots.values(), *filter(None, [items_of(fresh)])])
+    original = next(made)
     phi, total = np.zeros((len(original.gradients), len(FEATURES))), original.gradients
-    for v in (1, 2):
-        items = [item for triple in triples if (item := triple[v]) is not None]
-        if len(items) < len(triples):
-            continue
-        varied = respond(policy, items)
+    for v, varied in zip(list(lots)[1:], made, strict=False):
         phi[:, v - 1] = relative_differences(original.gradients, varied.gradients)
         phi[:, v + 1] = relative_differences(original.outputs, varied.outputs)
         if v == 1:
@@ -121,13 +70,11 @@ def features(policy: Policy, triples: Sequence[Triple]) -> tuple[np.ndarray, Seq
             phi[:, 4] = np.log(_norms(varied.gradients) / roots + 1e-12)
         torch._foreach_add_(list(varied.gradients), list(total))
         total = varied.gradients
-    return phi, total
-
-
-def usefulness(policy: Policy, total: Sequence[Tensor], triples: Sequence[Triple]) -> np.ndarray:
-    """For each matrix, the first-order fall in these triples' loss from a sign step."""
-    fresh = gradients(policy, policy.cross_entropy(items_of(triples)))
-    return _listed(new.mul_(g.sign()).sum() for g, new in zip(total, fresh, strict=True))
+    del original
+    if not fresh:
+        return phi, np.zeros(len(phi))
+    pairs = zip(total, next(made).gradients, strict=True)
+    return phi, _listed(new.mul_(g.sign()).sum() for g, new in pairs)
 
 
 class Selector:
