@@ -13,7 +13,7 @@ from optatlas.training.cdro.settings import BUILTIN, Problem
 from scripts.cdro.results import NOTES, UNTOUCHED, by_seed, ranked
 
 SHIFTED, ABOVE_ZERO = "shifted_accuracy", 1e-9  # the second marks claims that a tie fails
-PRACTICAL = ("lora", "full", "originals")
+ABLATIONS = ("frozen_selector", "no_cross_entropy", "cross_entropy_only")
 # The claim, its source, the metric, the rival, the least lead and the statement.
 LEADS: tuple[tuple[str, Source, str, str, float, str], ...] = (
     ("less_shortcut", "paper", SHIFTED, "originals", 0.3,
@@ -40,8 +40,7 @@ def main(step: Step) -> None:
     order, shifted = ranked(metrics, first), by_seed(metrics, first, SHIFTED)
     method = "cdro" if "cdro" in order else order[0]
     others = [name for name in order if name != method]
-    # The other built-in methods are parts of CdRO, and so no rivals of it.
-    baseline = next(iter([name for name in others if name in PRACTICAL] or others), UNTOUCHED)
+    baseline = next(iter([name for name in others if name not in ABLATIONS] or others), UNTOUCHED)
     names = step.labels | {UNTOUCHED: "the untouched model"}
     sentence = (
         f"On shifted examples {names[method]} takes accuracy from {shifted[UNTOUCHED].mean():.3f} "
@@ -62,11 +61,24 @@ def main(step: Step) -> None:
         ],
         notes=[
             *NOTES,
+            *matched(metrics, names),
             "Every method had the same batches and as many rates, chosen on validation triples. "
             "Generated sentences are few, so the test sets repeat some that training saw.",
             f"Pretrained models run: {len(models - {BUILTIN})}; the paper has twelve.",
         ],
     ).save(step.public)
+
+
+def matched(metrics: pd.DataFrame, names: dict[str, str]) -> Iterator[str]:
+    """The problems on which some baseline's mean is within a point of CdRO's, or over it."""
+    found = []
+    for problem in dict.fromkeys(metrics["problem"]):
+        means = by_seed(metrics, problem, SHIFTED).mean().drop(list(ABLATIONS), errors="ignore")
+        if "cdro" in means and (rivals := means.drop("cdro")).max() >= means["cdro"] - 0.01:
+            best = f"{names[str(rivals.idxmax())]} {rivals.max():.3f}"
+            found.append(f"{problem} ({best}, CdRO {means['cdro']:.3f})")
+    if found:
+        yield f"A baseline ties or wins in shifted accuracy on: {'; '.join(found)}."
 
 
 def share_interval(shares: pd.Series) -> Estimate:

@@ -14,6 +14,7 @@ from optatlas.report.theme import MUTED, Gallery
 from optatlas.training.cdro.settings import Problem
 from scripts.cdro.results import UNTOUCHED
 
+MAIN = (UNTOUCHED, "cdro", "lora", "full")
 SHARES = {
     "shifted_accuracy": "shifted accuracy",
     "accuracy": "accuracy",
@@ -167,9 +168,8 @@ def reliability(gallery: Gallery, curves: pd.DataFrame, names: list[str]) -> Non
         "Accuracy against the answer's probability, by tenths; a benchmark shows its shifted sets. "
         "Below the diagonal a model is too sure. Some tenths hold few answers."
     )
-    curves = curves[
-        curves["method"].isin([UNTOUCHED, "cdro", "lora", "full", *curves["method"][-1:]])
-    ]
+    if curves["method"].nunique() > len(MAIN):
+        curves = curves[curves["method"].isin(MAIN)]
     with panels(gallery, "reliability", caption, len(names)) as grid:
         for axes, name in zip(grid, names, strict=True):
             rows = curves[curves["problem"] == name]
