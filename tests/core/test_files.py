@@ -22,3 +22,7 @@ def test_json_is_strict_and_versioned(tmp_path):
     path.write_text('{"format": 2}')
     with pytest.raises(InputError, match="has format 2, not 1; upgrade"):
         read_json(path)
+
+
+def test_an_error_is_one_line_whatever_it_quotes():
+    assert str(InputError("is 'a\nb\x1b[0m'")) == r"is 'a\nb\x1b[0m'"

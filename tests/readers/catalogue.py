@@ -144,6 +144,47 @@ def config(path):
     return load_config({"benchmarks": []} | read_yaml(path), Places([EXAMPLES]))
 
 
+def triples(path):
+    from optatlas.training.cdro.reading import find_task, read_groups, read_rows
+    from optatlas.training.cdro.settings import Columns, Prompting
+
+    return read_groups(table := read_rows(path), find_task([table], Columns(), Prompting()))
+
+
+def first_lines(name, count):
+    return text("".join((EXAMPLES / name).read_text().splitlines(keepends=True)[:count]))
+
+
+def album(path):
+    """A folder of the picture at ``path`` and eight good ones."""
+    (folder := path.with_name(f"{path.suffix[1:]}s")).mkdir(exist_ok=True)
+    for number in range(8):
+        (folder / f"{number}.pgm").write_bytes(b"P5 16 16 255 " + bytes([number]) * 256)
+    shutil.copy(path, folder)
+    return training_data(folder)
+
+
+def preferences(path):
+    from optatlas.bilevel.records import Log, read_preferences
+
+    log = Log(np.c_[MATRIX, np.zeros(12)], np.arange(12.0), {"1": (0, 12)}, ["x", "v"], ["a"])
+    return read_preferences(path, log, 3)
+
+
+def saved_policy(path):
+    from optatlas.bilevel.models import Policy, Scales
+
+    scales = Scales.of(MATRIX, -np.ones(1), np.ones(1))
+    shapes = (3, 4), (4,), (4, 1), (3, 1), (1,)
+    Policy("neural", scales, [np.ones(shape, "f4") for shape in shapes]).save(path)
+
+
+def actions(path):
+    from optatlas.bilevel.models import Policy
+
+    return Policy.load(path)(MATRIX)
+
+
 def table_of(array):
     np.savetxt(stream := io.StringIO(), array, "%g", ",")
     return text(stream.getvalue())
@@ -158,6 +199,7 @@ clouds, scan = (
 drawing = reader("lithography.layout_files:read_layout")
 gradients = reader("formats.gradients:read_gradients")
 named = reader("firstorder.assignment.files:read_named")
+training_data, log = reader("diffusion.data_files:read_data"), reader("bilevel.records:read_log")
 FORMS = [
     Form("array.npy", array, npy(MATRIX), True),
     Form("array.npy.gz", array, zipped(npy(MATRIX)), True),
@@ -266,4 +308,29 @@ FORMS = [
             '{"step": 2, "rank": 1, "event": "fail"}\n{"step": 4, "rank": 1, "event": "recover"}\n'
         ),
     ),
+    Form("triples.jsonl", triples, first_lines("cdro/reviews.jsonl", 8)),
+    Form("triples.csv", triples, first_lines("cdro/shifted.csv", 12)),
+    Form("vectors.csv", training_data, table_of(MATRIX)),
+    Form("images.npy", training_data, npy(np.tile(WAVES, (3, 1, 1))), True),
+    Form("album.png", album, picture, True),
+    Form("album.tif", album, picture, True),
+    Form("album.gif", album, picture, True),
+    Form(
+        "verdicts.csv",
+        reader("diffusion.labels:read_labels"),
+        text("seed,hallucinated\n0,yes\n1,\n2,0\n"),
+    ),
+    Form("episodes.csv", log, first_lines("bilevel_rl/trajectories.csv", 12)),
+    Form(
+        "episodes.npz",
+        log,
+        npz(episode=np.arange(12) // 6, t=np.arange(12), obs=MATRIX, act=MATRIX[:, 0]),
+        True,
+    ),
+    Form(
+        "preferences.csv",
+        preferences,
+        text("segment_a,segment_b,label\n1@0..2,1@5,b\n1@3,1@9..11,0.5\n"),
+    ),
+    Form("policy.safetensors", actions, saved_policy, True),
 ]

@@ -139,6 +139,23 @@ CASES = {  # the form, the file, and a part of the refusal
     "density's pixels": ("density.png", png(60_000), "pixels"),
     "source's pixels": ("source.png", png(60_000), "pixels"),
     "polygons": ("layout.gds", nested(3, 1000), "limit of 2,000,000"),
+    "records": (
+        "triples.jsonl",
+        swelling(b"", b'{"text": "a", "label": 1}\n', 3000),
+        "1,000,000 records",
+    ),
+    "long records": (
+        "triples.jsonl",
+        swelling(b"", b'{"text": "%b"}\n' % (b"a" * 10**5), 9000),
+        "MiB",
+    ),
+    "training values": ("images.npy", raw(header(10**6, 32, 32)), "over the limit"),
+    "album's pixels": ("album.png", png(60_000), "pixels"),
+    "pairs": (
+        "preferences.csv",
+        raw("segment_a,segment_b,label\n" + "1,1,0\n" * 100_001),
+        "100,000 pairs",
+    ),
     "cell depth": ("layout.gds", nested(300, 1), "over 200 deep"),
 }
 

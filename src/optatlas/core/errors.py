@@ -2,16 +2,22 @@
 
 import difflib
 import importlib
+import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
 
 MAX_LISTED, MAX_NAME = 12, 200
 OUT_OF_MEMORY = "ran out of memory; use a smaller input or size, or a machine with more"
+_CONTROL = re.compile(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]")
 
 
 class InputError(ValueError):
     """A file or setting is wrong. The message is one line that names the place and the fix."""
+
+    def __str__(self) -> str:
+        # A quoted cell or file name may hold line breaks, or codes that a terminal would obey.
+        return _CONTROL.sub(lambda found: repr(found[0])[1:-1], super().__str__())
 
 
 def listing(choices: Iterable[object]) -> str:
