@@ -26,11 +26,11 @@ class Sines:
         self._matrix = np.pad(self.frequencies, ((0, 0), (0, inputs + 1)))
         self._shift = np.pad(self.phases, (0, inputs + 1))
 
-    def __call__(self, x: np.ndarray) -> np.ndarray:
-        """The features along the last axis."""
+    def __call__(self, x: np.ndarray, out: np.ndarray | None = None) -> np.ndarray:
+        """The features along the last axis; in ``out``, if that contiguous array is given."""
         flat = x.reshape(-1, x.shape[-1])
         # One product fills all columns, which spares copying the waves beside the rest.
-        features = flat @ self._matrix
+        features = np.matmul(flat, self._matrix, None if out is None else out.reshape(len(flat), -1))
         features += self._shift
         np.sin(features, out=features)
         features[:, len(self.phases) : -1], features[:, -1] = flat, 1
@@ -52,6 +52,8 @@ class NaturalLearner:
         self.features = Sines(inputs, self.count, rng)
         self.weights = np.zeros((self.count + inputs + 1, actions), np.float32)
         self.deviation = np.full(actions, FIRST_NOISE)
+        # Fresh arrays of a batch's features would spend a fifth of a run on page faults.
+        self._room = np.empty(0, np.float32)
 
     def policy(self) -> Policy:
         """The policy as it stands."""
@@ -61,8 +63,13 @@ class NaturalLearner:
 
     def improve(self, batch: Batch, rewards: np.ndarray, extra: np.ndarray, pace: float) -> None:
         """Ascend the return of ``rewards``, with ``extra`` added to the advantages."""
-        now = self.features(self.scales.seen(batch.observations))
-        then = self.features(self.scales.seen(batch.reached))
+        if self._room.shape != (shape := (4, *rewards.shape, len(self.weights))):
+            self._room = np.empty(shape, np.float32)
+        now, then = self.features(self.scales.seen(batch.observations), self._room[0]), self._room[1]
+        # Within an episode, what a step reached is what the next one sees.
+        then[:, :-1], last = now[:, 1:], ~batch.goes_on
+        last[:, -1] = True
+        then[last] = self.features(self.scales.seen(batch.reached[last]))
         critic = self._critic(batch, rewards, now, then)
         gains = advantages(batch, rewards, now @ critic, then @ critic, self.discount, MIX) + extra
         gains = (gains - gains.mean()).reshape(-1, 1)
@@ -82,11 +89,12 @@ class NaturalLearner:
         self, batch: Batch, rewards: np.ndarray, now: np.ndarray, then: np.ndarray
     ) -> np.ndarray:
         """The weights of LSTD(MIX)."""
-        traces = now.copy()
+        traces, change = self._room[2:]
+        traces[:] = now
         carry = (self.discount * MIX * batch.goes_on[..., None]).astype(np.float32)
         for t in range(1, traces.shape[1]):
             traces[:, t] += carry[:, t - 1] * traces[:, t - 1]
-        change = then * (-self.discount * ~batch.terminated[..., None]).astype(np.float32)
+        np.multiply(then, (-self.discount * ~batch.terminated[..., None]).astype(np.float32), change)
         change += now
         flat = traces.reshape(rewards.size, -1).T
         matrix = flat @ change.reshape(rewards.size, -1) / rewards.size
