@@ -12,12 +12,14 @@ from pathlib import Path
 
 from optatlas.core.errors import InputError, suggest
 from optatlas.core.files import write_text
+from optatlas.core.startup import keep_freed_memory
 from optatlas.formats.tables import write_table
 
 COLUMNS = ["study", "work", "ours", "peer", "peer's", "ours / peer's", "target", "met"]
 
 
 def measure(name: str) -> list[list[str]]:
+    keep_freed_memory()  # as in a job, and for the peers alike
     rows = []
     try:
         for row in importlib.import_module(f"scripts.{name}.speed").rows():

@@ -82,3 +82,8 @@ def pytest_runtest_setup(item):
 
         if not torch.cuda.is_available():
             pytest.skip("needs a GPU")
+
+
+def pytest_make_parametrize_id(val, argname):
+    """Zipped bytes hold the time, and workers must agree on every test's name."""
+    return argname if isinstance(val, bytes) else None

@@ -4,11 +4,11 @@ from pathlib import Path
 
 from torch import Tensor, nn
 
-from optatlas.core.errors import require
 from optatlas.formats.corpus import prepare_corpus
 from optatlas.pipeline.step import Step
 from optatlas.training.l1.recipes import Recipe
 from optatlas.training.l1.runs import probed_run
+from optatlas.training.pretrained import load_pretrained
 from optatlas.training.settings import Probing, Text, Training
 from scripts.adamw_l1.probe import record_run
 
@@ -16,7 +16,7 @@ from scripts.adamw_l1.probe import record_run
 class Logits(nn.Module):
     def __init__(self, name: str) -> None:
         super().__init__()
-        self.model = require("transformers", "hub").AutoModelForCausalLM.from_pretrained(name)
+        self.model = load_pretrained(name, "pretrained")[0]
         self.vocabulary = self.model.config.vocab_size
 
     def forward(self, tokens: Tensor) -> Tensor:
@@ -31,7 +31,7 @@ def main(step: Step) -> None:
     corpus = prepare_corpus(
         step.optional("file", Path), step / "tokens", context=training.context, **text.model_dump()
     )
-    model = Logits(step.problem).float().train().to(step.device)
+    model = Logits(step.problem).train().to(step.device)
     recipe = Recipe(lr=5e-5, weight_decay=0.01)
     probe, _ = probed_run(model, recipe, corpus, training, step.setting("probing", Probing), 0)
     record_run(step, model, probe, step.problem)

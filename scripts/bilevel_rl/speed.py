@@ -11,7 +11,7 @@ from optatlas.bilevel.environments import open_task
 from optatlas.bilevel.pendulum import NAME
 from optatlas.bilevel.preferences import Tutor, learn
 from optatlas.bilevel.settings import Training
-from optatlas.report.speed import Row, best_seconds
+from optatlas.report.speed import Row, in_turn
 
 STEPS, SAMPLE = 320_000, 10_000
 
@@ -36,9 +36,8 @@ def one_batch_a_round() -> None:
 
 
 def rows() -> Iterator[Row]:
-    whole = best_seconds(partial(learn, NAME, steps=STEPS), 3)
-    stepping = best_seconds(bare, 3) * STEPS / SAMPLE
+    whole, sample, single = in_turn(4, partial(learn, NAME, steps=STEPS), bare, one_batch_a_round)
+    stepping = sample * STEPS / SAMPLE
     work = f"learning Pendulum from 500 labels, {STEPS:,} steps"
     yield Row(work, whole, "Gymnasium's steps alone", stepping, at_most=0.2, budget=10)
-    single = best_seconds(one_batch_a_round, 3, warm_up=False)
     yield Row("its outer steps", whole, "as many with one policy", single, at_most=2.2)

@@ -10,7 +10,7 @@ from optatlas.firstorder.convex import methods
 from optatlas.firstorder.convex.lbfgs import lbfgs_tuned
 from optatlas.firstorder.convex.problems import generated_model
 from optatlas.firstorder.convex.task import Problem, minimize
-from optatlas.report.speed import Row, paired_seconds
+from optatlas.report.speed import Row, in_turn
 
 ROUNDS = 300
 
@@ -21,9 +21,7 @@ def rows() -> Iterator[Row]:
     x = minimize(problem, methods.restart, calls=20).x
     for method in (methods.convex, methods.strong, methods.universal):
         run = partial(minimize, problem, method, calls=ROUNDS, tolerance=0, spacing=ROUNDS)
-        ours, bare = paired_seconds(
-            run, lambda: [model.gradient(x).size for _ in range(ROUNDS)], 20
-        )
+        ours, bare = in_turn(20, run, lambda: [model.gradient(x).size for _ in range(ROUNDS)])
         work = f"{ROUNDS} rounds of {method.__name__}, {model.features.nnz:,} non-zeros"
         yield Row(work, ours, "as many bare gradients", bare, at_most=1.3)
 
@@ -32,5 +30,5 @@ def rows() -> Iterator[Row]:
         C=1 / (model.rows * model.l2), fit_intercept=False, tol=1e-7, max_iter=5000
     )
     fit = partial(peer.fit, model.features, model.labels)
-    ours, theirs = paired_seconds(partial(minimize, problem, lbfgs_tuned), fit, 3)
+    ours, theirs = in_turn(3, partial(minimize, problem, lbfgs_tuned), fit)
     yield Row("that fit to a certified 1e-9", ours, "scikit-learn, tol 1e-7", theirs)

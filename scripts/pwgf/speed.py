@@ -8,7 +8,7 @@ from multiprocessing import get_context
 import torch
 
 from optatlas.numerics.hessian import Function, ScalarFunction
-from optatlas.report.speed import Row, best_seconds, paired_seconds, peak_megabytes
+from optatlas.report.speed import Row, best_seconds, in_turn, peak_megabytes
 from optatlas.transport.flows.functionals import generate
 from optatlas.transport.flows.perturbed import hessian_noise, pwgf
 from optatlas.transport.flows.settings import FlowSettings, Instance
@@ -51,6 +51,6 @@ def rows() -> Iterator[Row]:
 
     pwgf(walk := begin(PAPER))
     as_many = partial(bare, function, x, walk.gradients + walk.products)
-    whole, loop = paired_seconds(lambda: pwgf(begin(PAPER)), as_many, 3)
+    whole, loop = in_turn(3, lambda: pwgf(begin(PAPER)), as_many)
     peer = f"bare autograd, for its {walk.gradients} gradients and {walk.products} products"
     yield Row("a whole run from the saddle", whole, peer, loop, at_most=1.2)

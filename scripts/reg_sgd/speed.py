@@ -12,7 +12,7 @@ from optatlas.firstorder.inverse.problems import even_scan
 from optatlas.firstorder.inverse.radon import shepp_logan
 from optatlas.firstorder.inverse.system import System
 from optatlas.firstorder.inverse.task import solve
-from optatlas.report.speed import Row, paired_seconds
+from optatlas.report.speed import Row, in_turn
 
 ITERATIONS = 300
 
@@ -29,11 +29,9 @@ def measured(size: int, angles: int, steps: int) -> Iterator[Row]:
     blocks = [(matrix[rows], matrix[rows].T) for rows in system.blocks()]
     drawn = [blocks[j] for j in np.random.default_rng(0).integers(angles, size=steps)]
     run = partial(solve, system, reg_sgd, steps=steps)
-    ours, bare = paired_seconds(
-        run, lambda: [(back @ (forth @ x)).size for forth, back in drawn], 4
-    )
+    ours, bare = in_turn(4, run, lambda: [(back @ (forth @ x)).size for forth, back in drawn])
     yield Row(f"{steps:,} steps, {scan}", ours, "their products in scipy", bare, at_most=1.5)
     if size > 100:
         peer = partial(linalg.lsqr, matrix, system.data, atol=0, btol=0, iter_lim=ITERATIONS)
-        ours, theirs = paired_seconds(partial(solve, system, lsqr, steps=ITERATIONS), peer, 2)
+        ours, theirs = in_turn(2, partial(solve, system, lsqr, steps=ITERATIONS), peer)
         yield Row(f"{ITERATIONS} traced LSQR iterations, {scan}", ours, "scipy's", theirs)

@@ -1,7 +1,6 @@
 """RODS against Euler, and the adapter against the sampling loop of diffusers."""
 
-import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from functools import partial
 
 import numpy as np
@@ -15,19 +14,9 @@ from optatlas.diffusion.problems import Grid
 from optatlas.diffusion.settings import Schedule, Steering, seed_range, steps_in
 from optatlas.diffusion.task import Task, calibrate
 from optatlas.diffusion.training import recipe_for, train
-from optatlas.report.speed import Row
+from optatlas.report.speed import Row, in_turn
 
 WINDOW_STEPS = (6, 4)
-
-
-def in_turn(repeats: int, *works: Callable[[], object]) -> list[float]:
-    """The least CPU time of each. They take turns, so that a change of load hits all alike."""
-    times = np.zeros((repeats, len(works)))
-    for repeat, column in np.ndindex(times.shape):
-        start = time.process_time()
-        works[column]()
-        times[repeat, column] = time.process_time() - start
-    return times.min(0).tolist()
 
 
 def narrowed(model: Model, steering: Steering) -> list[Task]:

@@ -58,3 +58,9 @@ def test_the_interval_of_a_mean_size_stops_at_zero():
     assert intervals.mean_interval(spread).low < intervals.size_interval(spread).low == 0
     assert intervals.size_interval(spread).high == intervals.mean_interval(spread).high
     assert intervals.size_interval(tight) == intervals.mean_interval(tight)
+
+
+def test_no_successes_or_all_end_the_interval_exactly():
+    for trials in range(1, 100):
+        assert intervals.proportion_interval(0, trials).low == 0
+        assert intervals.proportion_interval(trials, trials).high == 1

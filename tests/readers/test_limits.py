@@ -141,7 +141,7 @@ CASES = {  # the form, the file, and a part of the refusal
     "polygons": ("layout.gds", nested(3, 1000), "limit of 2,000,000"),
     "records": (
         "triples.jsonl",
-        swelling(b"", b'{"text": "a", "label": 1}\n', 3000),
+        swelling(b"", b'{"text": "a", "label": 1}\n', 30),
         "1,000,000 records",
     ),
     "long records": (

@@ -15,7 +15,9 @@ from torch import nn
 from optatlas.core.errors import InputError
 from optatlas.core.intervals import log_slope
 from optatlas.core.snapshots import load_tree, save_tree
+from optatlas.formats.documents import builtin_documents
 from optatlas.formats.gradients import gradient_files, read_gradients
+from optatlas.training.cdro.builtin import Builtin
 from optatlas.training.l1 import rates, recipes
 from optatlas.training.l1.callback import probe_callback
 from optatlas.training.l1.optimizer import AnalysedAdamW
@@ -215,3 +217,17 @@ def test_a_case_on_saved_gradients(optatlas, tmp_path):
     case = tmp_path / "results/cases/adamw_l1/grads"
     assert json.loads((case / "summary.json").read_text())["headline"]["value"] == 0.8
     assert list(pd.read_csv(case / "probe.csv").query("group == 'b'")["flag"]) == ["zero"] * 2
+
+
+def test_the_benchmark_probes_a_pretrained_model(optatlas, tmp_path):
+    words = Builtin.for_texts([next(builtin_documents())])
+    words.save(model := tmp_path / "model")
+    (tmp_path / "text.txt").write_text(next(builtin_documents()) * 30)
+    keys = [f"pretrained={model}", "pretrained_steps=3", "files=[text.txt]"]
+    optatlas(tmp_path, "run", "adamw_l1", "--size", "smoke", *(f"--set={key}" for key in keys))
+    result = tmp_path / "results/benchmarks/smoke/adamw_l1"
+    metrics = pd.read_csv(result / "metrics.csv")
+    found = metrics[metrics["problem"] == str(model)].set_index("metric")["value"]
+    assert found["parameters"] == sum(weight.numel() for weight in words.net.parameters())
+    assert 0 < found["density"] < 1
+    assert "transformers" in json.loads((result / "summary.json").read_text())["libraries"]

@@ -80,6 +80,9 @@ def test_every_key_is_explained(study):
 def test_it_has_its_place_in_the_whole(study):
     assert len(load_study(study).title) <= 52
     assert (WORKFLOW / f"scripts/{study}/speed.py").is_file()
+    assert f"(docs/studies/{study}.md)" in (WORKFLOW / "README.md").read_text()
+    for page in ("python", "formats", "speed"):
+        assert study in (WORKFLOW / f"docs/{page}.md").read_text()
 
 
 @each_study

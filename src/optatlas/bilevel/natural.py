@@ -30,7 +30,9 @@ class Sines:
         """The features along the last axis; in ``out``, if that contiguous array is given."""
         flat = x.reshape(-1, x.shape[-1])
         # One product fills all columns, which spares copying the waves beside the rest.
-        features = np.matmul(flat, self._matrix, None if out is None else out.reshape(len(flat), -1))
+        features = np.matmul(
+            flat, self._matrix, None if out is None else out.reshape(len(flat), -1)
+        )
         features += self._shift
         np.sin(features, out=features)
         features[:, len(self.phases) : -1], features[:, -1] = flat, 1
@@ -65,7 +67,10 @@ class NaturalLearner:
         """Ascend the return of ``rewards``, with ``extra`` added to the advantages."""
         if self._room.shape != (shape := (4, *rewards.shape, len(self.weights))):
             self._room = np.empty(shape, np.float32)
-        now, then = self.features(self.scales.seen(batch.observations), self._room[0]), self._room[1]
+        now, then = (
+            self.features(self.scales.seen(batch.observations), self._room[0]),
+            self._room[1],
+        )
         # Within an episode, what a step reached is what the next one sees.
         then[:, :-1], last = now[:, 1:], ~batch.goes_on
         last[:, -1] = True
@@ -94,7 +99,9 @@ class NaturalLearner:
         carry = (self.discount * MIX * batch.goes_on[..., None]).astype(np.float32)
         for t in range(1, traces.shape[1]):
             traces[:, t] += carry[:, t - 1] * traces[:, t - 1]
-        np.multiply(then, (-self.discount * ~batch.terminated[..., None]).astype(np.float32), change)
+        np.multiply(
+            then, (-self.discount * ~batch.terminated[..., None]).astype(np.float32), change
+        )
         change += now
         flat = traces.reshape(rewards.size, -1).T
         matrix = flat @ change.reshape(rewards.size, -1) / rewards.size

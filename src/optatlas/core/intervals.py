@@ -110,7 +110,10 @@ def proportion_interval(successes: int, trials: int) -> Estimate:
     weight = z * z / trials
     centre = (share + weight / 2) / (1 + weight)
     half = z * math.sqrt((share * (1 - share) + weight / 4) / trials) / (1 + weight)
-    return Estimate(share, max(0.0, centre - half), min(1.0, centre + half), trials)
+    # Without rounding, the interval ends exactly at a share of 0 or 1.
+    return Estimate(
+        share, centre - half if share else 0.0, centre + half if share < 1 else 1.0, trials
+    )
 
 
 def log_slope(x: ArrayLike, y: ArrayLike) -> Estimate:

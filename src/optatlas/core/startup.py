@@ -1,7 +1,11 @@
-"""Making short-lived processes cheap."""
+"""Process-wide settings that make jobs cheap. Only entry points use them, never the library."""
 
 import atexit
+import ctypes
 import gc
+import platform
+
+_TRIM_THRESHOLD, _MMAP_THRESHOLD = -1, -3
 
 
 def collect_less() -> None:
@@ -9,3 +13,12 @@ def collect_less() -> None:
     never die, and scanning them for cycles, then and at exit, is a third of a short job's time."""
     gc.set_threshold(10_000)
     atexit.register(gc.freeze)
+
+
+def keep_freed_memory() -> None:
+    """Let glibc keep up to 128 MiB that was freed. A training step would otherwise hand its
+    arrays back to the system, and the next would take a page fault for every 4 kB of them."""
+    if platform.libc_ver()[0] == "glibc":
+        mallopt = ctypes.CDLL(None).mallopt
+        mallopt(_MMAP_THRESHOLD, 32 << 20)
+        mallopt(_TRIM_THRESHOLD, 128 << 20)

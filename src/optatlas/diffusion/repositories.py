@@ -1,16 +1,15 @@
 """Finding a ``diffusers`` model's files, and refusing it before any weights are fetched."""
 
-import json
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from optatlas.core.errors import InputError, listing, require
+from optatlas.core.errors import InputError, listing
 from optatlas.diffusion.settings import CARD
+from optatlas.formats.hub import check_shards, fetch, read_config
 
 INDEX, UNET, SCHEDULER = "model_index.json", "config.json", "scheduler_config.json"
 WEIGHTS = "diffusion_pytorch_model"
-MAX_CONFIG_BYTES = 2**22
 _VARIANTS = (None, "fp16", "bf16")
 _SUPPORTED = "RODS needs a pixel-space UNet2DModel with a DDPM-style scheduler"
 
@@ -36,7 +35,7 @@ def open_repository(source: str | Path) -> Repository:
     """Check a folder, or a hub name whose files are then fetched: JSON and safetensors only."""
     name, local = str(source), Path(source).is_dir()
     configs = [INDEX, UNET, SCHEDULER, f"unet/{UNET}", f"scheduler/{SCHEDULER}"]
-    root = Path(source) if local else _download(name, configs)
+    root = Path(source) if local else fetch(name, f"{name}:", configs)
     if (root / INDEX).exists():
         _check_pipeline(name, _read(name, root / INDEX))
     inner = "unet/" if (root / "unet" / UNET).exists() else ""
@@ -51,27 +50,18 @@ def open_repository(source: str | Path) -> Repository:
             f"{inner}{WEIGHTS}.safetensors.index{tag}.json",
         ]
         if not local:
-            root = _download(name, [*configs, *files, f"{inner}{WEIGHTS}{tag}-*.safetensors"])
+            root = fetch(
+                name, f"{name}:", [*configs, *files, f"{inner}{WEIGHTS}{tag}-*.safetensors"]
+            )
         if (root / files[0]).exists():
             return Repository(name, root / inner, variant, scheduler)
         if (root / files[1]).exists():
-            _check_shards(name, _read(name, root / files[1]))
+            check_shards(root / files[1], f"{name}:")
             return Repository(name, root / inner, variant, scheduler)
     raise InputError(
         f"{name}: has no {inner}{WEIGHTS}.safetensors, and pickled weights such as .bin are not "
         "read; if you trust them, load the model in diffusers and call save_pretrained"
     )
-
-
-def _download(name: str, patterns: list[str]) -> Path:
-    hub = require("huggingface_hub", "hub")
-    try:
-        return Path(hub.snapshot_download(name, allow_patterns=patterns))
-    except Exception as error:  # its HTTP library's errors have no common type
-        raise InputError(
-            f"{name}: is no folder here, and no model of that name could be fetched from the hub "
-            f"({type(error).__name__}); check the name, your access to it and the network"
-        ) from error
 
 
 def _read(name: str, path: Path) -> dict[str, Any]:
@@ -80,15 +70,7 @@ def _read(name: str, path: Path) -> dict[str, Any]:
             f"{name}: has no {path.name}; give a diffusers pipeline (unet/ and scheduler/), or "
             f"{UNET}, {SCHEDULER} and the weights side by side"
         )
-    if path.stat().st_size > MAX_CONFIG_BYTES:
-        raise InputError(f"{name}: {path.name} is over {MAX_CONFIG_BYTES:,} bytes, the limit")
-    try:
-        content = json.loads(path.read_bytes())
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{name}: {path.name} is not valid JSON ({error})") from error
-    if not isinstance(content, dict):
-        raise InputError(f"{name}: {path.name} should hold a JSON object")
-    return content
+    return read_config(path, f"{name}:")
 
 
 def _refuse(name: str, kind: str) -> InputError:
@@ -145,13 +127,3 @@ def _check_scheduler(name: str, config: dict[str, Any]) -> None:
     has_betas = "beta_schedule" in config or config.get("trained_betas")
     if not has_betas or kind.startswith("IPNDM") or config.get("snr_shift_scale", 1) != 1:
         raise _refuse(name, f"its scheduler ({kind or 'unnamed'}) is")
-
-
-def _check_shards(name: str, index: dict[str, Any]) -> None:
-    """``diffusers`` would unpickle a shard with another suffix."""
-    shards = index.get("weight_map")
-    if not isinstance(shards, dict) or not all(
-        str(shard).endswith(".safetensors") and Path(shard).name == shard
-        for shard in shards.values()
-    ):
-        raise InputError(f"{name}: its index of weights must list safetensors files beside it")

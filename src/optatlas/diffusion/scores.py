@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 
 import numpy as np
 from scipy.special import ndtri
@@ -12,8 +12,7 @@ from optatlas.core.intervals import UPPER, Estimate, proportion_interval
 
 def share(flags: np.ndarray) -> Estimate:
     """The share of true flags, with Wilson's interval."""
-    found = proportion_interval(int(np.sum(flags)), len(flags))
-    return found if np.any(flags) else replace(found, low=0.0)  # 0, but for rounding
+    return proportion_interval(int(np.sum(flags)), len(flags))
 
 
 def _placements(values: np.ndarray, among: np.ndarray) -> np.ndarray:

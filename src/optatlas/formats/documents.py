@@ -17,6 +17,7 @@ from optatlas.formats.text import MAX_TEXT_BYTES, MIB, chunks, likely_encodings,
 
 MAX_FILE_BYTES = 1024 * 1024 * MIB
 JSON_SUFFIXES, TABLE_SUFFIXES = (".jsonl", ".ndjson", ".json"), (".csv", ".tsv")
+_JSON = json.JSONDecoder(strict=False)
 log = logging.getLogger(__name__)
 
 
@@ -83,8 +84,8 @@ def _ended(pieces: Iterable[str]) -> Iterator[str]:
         yield "\n"
 
 
-def _decoded(file: Path) -> Iterator[str]:
-    stream = chunks(file, MAX_FILE_BYTES)
+def _decoded(file: Path, limit: int = MAX_FILE_BYTES) -> Iterator[str]:
+    stream = chunks(file, limit)
     head = next(stream, b"")
     encoding = likely_encodings(head)[0]
     errors = "optatlas.cp1252" if encoding.startswith("utf-8") else "replace"
@@ -97,9 +98,9 @@ def _decoded(file: Path) -> Iterator[str]:
     yield decoder.decode(b"", final=True)
 
 
-def _lines(file: Path) -> Iterator[str]:
+def _lines(file: Path, limit: int) -> Iterator[str]:
     begun: list[str] = []
-    for piece in _decoded(file):
+    for piece in _decoded(file, limit):
         *whole, rest = piece.split("\n")
         if whole:
             whole[0], begun = "".join([*begun, whole[0]]), []
@@ -110,11 +111,12 @@ def _lines(file: Path) -> Iterator[str]:
     yield "".join(begun)
 
 
-def json_records(file: Path) -> Iterator[tuple[str, Any]]:
+def json_records(file: Path, limit: int = MAX_FILE_BYTES) -> Iterator[tuple[str, Any]]:
     """The values of JSON lines or of a JSON list, each with its place, such as "line 3"."""
-    lines = ((n, line) for n, line in enumerate(_lines(file), 1) if line.strip(" \t\x1a"))
+    lines = ((n, line) for n, line in enumerate(_lines(file, limit), 1) if line.strip(" \t\x1a"))
+    may_be_one = suffix(file) == ".json"
     for number, line in lines:
-        if suffix(file) == ".json" and (line.lstrip().startswith("[") or line.strip() == "{"):
+        if may_be_one and (line.lstrip().startswith("[") or line.strip() == "{"):
             whole = _parsed("".join(_decoded_within_limit(file)), file, 1)
             items = whole if isinstance(whole, list) else [whole]
             yield from ((f"item {i}", item) for i, item in enumerate(items, 1))
@@ -135,7 +137,7 @@ def _decoded_within_limit(file: Path) -> Iterator[str]:
 
 def _parsed(text: str, file: Path, number: int) -> Any:
     try:
-        return json.loads(text.rstrip("\x1a"), strict=False)
+        return _JSON.decode(text.rstrip("\x1a"))
     except (ValueError, RecursionError) as error:
         number += getattr(error, "lineno", 1) - 1
         reason = getattr(error, "msg", "nested too deeply, or a number too long")

@@ -66,7 +66,9 @@ class Fingerprints:
             if found := self._module(name, beside):
                 trees[name] = found[0]
                 waiting += found[1]
-            elif not parent and name not in sys.stdlib_module_names and (release := _version(name)):
+            elif (
+                not parent and name not in sys.stdlib_module_names and (release := version_of(name))
+            ):
                 libraries[_DISTRIBUTIONS.get(name, name)] = release
         return Fingerprint(digest([trees, libraries]), libraries)
 
@@ -92,7 +94,8 @@ class Fingerprints:
 
 
 @functools.cache
-def _version(module: str) -> str | None:
+def version_of(module: str) -> str | None:
+    """The installed release of the library that holds a module."""
     try:
         return importlib.metadata.version(_DISTRIBUTIONS.get(module, module))
     except importlib.metadata.PackageNotFoundError:

@@ -15,7 +15,7 @@ from pathlib import Path
 from optatlas.core.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
 from optatlas.core.files import write_json
 from optatlas.core.progress import duration
-from optatlas.core.startup import collect_less
+from optatlas.core.startup import collect_less, keep_freed_memory
 from optatlas.pipeline.fingerprints import Fingerprints
 from optatlas.pipeline.hashes import HashCache
 from optatlas.pipeline.layout import DONE_MARK, ERROR_MARK, HASH_CACHE, LOG, WORK
@@ -45,6 +45,7 @@ class _Terminal(logging.Handler):
 def main() -> int:
     """Run the job on the command line; the last line of output says why it failed."""
     collect_less()
+    keep_freed_memory()
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument("--ticket", type=Ticket.from_json, required=True, help="the job, as JSON")
     parser.add_argument("--record", type=Path, required=True, help="the job.json to write")

@@ -11,7 +11,7 @@ from pydantic import BaseModel
 from optatlas.core.errors import InputError
 from optatlas.formats.functions import split_target
 from optatlas.pipeline.config import Config
-from optatlas.pipeline.fingerprints import Fingerprints
+from optatlas.pipeline.fingerprints import Fingerprints, version_of
 from optatlas.pipeline.hashes import HashCache, digest
 from optatlas.pipeline.study import LIGHT, Benchmark, Case, Cost, Method, Study
 from optatlas.pipeline.ticket import Ticket
@@ -94,6 +94,7 @@ class Run:
         method: str = "",
         seeds: Iterable[int] = (),
         needs: Iterable[Job | None] = (),
+        uses: Iterable[str] = (),
         **settings: Any,
     ) -> Job:
         """Add a job that runs ``scripts/<study>/<step>.py``.
@@ -104,13 +105,16 @@ class Run:
             method: A method's name. Its code becomes part of the job's identity.
             seeds: The job's block of seeds.
             needs: The jobs whose files it reads; None is skipped.
+            uses: Optional libraries that these settings make it load. Their versions count too.
             settings: Its slice of the settings. Pass only what it uses: a change re-runs it.
         """
         seeds = list(seeds)
         block = "seed" + "-".join(map(str, seeds)) if seeds else ""
         name = ".".join(slug(label) for label in (problem, method, block) if label) or "all"
         folder = f"{self._work}/{step}/{name}"
-        return self._job(folder, step, needs, settings, problem=problem, method=method, seeds=seeds)
+        return self._job(
+            folder, step, needs, settings, problem=problem, method=method, seeds=seeds, uses=uses
+        )
 
     def shared(self, step: str, *, needs: Iterable[Job] = (), **settings: Any) -> Job:
         """Add a job that is built once for all benchmarks and cases with these settings."""
@@ -155,6 +159,7 @@ class Run:
         problem: str = "",
         method: str = "",
         seeds: Iterable[int] = (),
+        uses: Iterable[str] = (),
     ) -> Job:
         common = step == "publish"
         cost = LIGHT if common else self.study.costs[step]
@@ -164,12 +169,14 @@ class Run:
         files: dict[str, str] = {}
         sources = {script}
         device, seeds = self._device if cost.gpu else "cpu", list(seeds)
+        optional = {name: release for name in uses if (release := version_of(name))}
         identity = [
             [step, problem, method, seeds, device],
             self._fingerprints.of(script).hash,
             self._identity(FunctionName(target), files, sources) if target else None,
             self._identity(settings, files, sources),
             [job.ticket.key for job in inputs],
+            optional,
         ]
         code = {source: self._fingerprints.of(source) for source in sorted(sources)}
         labels = [step, problem if problem != self.name else "", method]
@@ -188,7 +195,8 @@ class Run:
             device=device,
             code={source: found.hash for source, found in code.items()},
             files=files,
-            libraries={k: v for found in code.values() for k, v in sorted(found.libraries.items())},
+            libraries={k: v for found in code.values() for k, v in sorted(found.libraries.items())}
+            | optional,
         )
         job = Job(f"{folder}/{ticket.key}", ticket, inputs, cost, self._tier)
         if (known := self.jobs.setdefault(folder, job)).path != job.path:

@@ -46,18 +46,16 @@ def peak_megabytes() -> float:
     return resource.getrusage(resource.RUSAGE_SELF).ru_maxrss / 1024
 
 
-def paired_seconds(
-    ours: Callable[[], object], theirs: Callable[[], object], repeats: int
-) -> tuple[float, float]:
-    """The least CPU time of each. They take turns, so that a busy spell slows both."""
+def in_turn(repeats: int, *works: Callable[[], object]) -> list[float]:
+    """The least CPU time of each. They take turns, so that a busy spell slows all alike."""
 
     def once(work: Callable[[], object]) -> float:
         start = time.process_time()
         work()
         return time.process_time() - start
 
-    first, second = zip(*[(once(ours), once(theirs)) for _ in range(repeats)], strict=True)
-    return min(first), min(second)
+    turns = [[once(work) for work in works] for _ in range(repeats)]
+    return [min(times) for times in zip(*turns, strict=True)]
 
 
 def best_seconds(work: Callable[[], object], repeats: int = 5, *, warm_up: bool = True) -> float:

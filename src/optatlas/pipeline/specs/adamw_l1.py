@@ -71,9 +71,8 @@ def plan_benchmark(run: Run, settings: L1Benchmark) -> None:
         probed["training"] = training.replace(steps=settings.pretrained_steps, batch=2)
         probed["probing"] = Probing(every=2, averages=2, average=8)
         text = settings.text.replace(tokenizer=name)
-        run.add(
-            "finetune", problem=name, file=next(iter(settings.files), None), text=text, **probed
-        )
+        file = next(iter(settings.files), None)
+        run.add("finetune", problem=name, uses=["transformers"], file=file, text=text, **probed)
     run.gather("claims")
     run.gather("plot")
 

@@ -162,7 +162,7 @@ def plan_case(run: Run, case: BilevelCase) -> None:
 _LEARN = Cost(mem_mb=(1000, 3000, 4000), minutes=(5, 60, 240), gpu=True)
 STUDY = Study(
     name="bilevel_rl",
-    title="Bilevel reinforcement learning",
+    title="Rewards from preferences (bilevel RL)",
     purpose="Learns a reward and a policy from preferences, with no second derivatives.",
     paper="Gaur, Singh, Bedi, Pasupathy and Aggarwal, On the Sample Complexity Bounds of Bilevel "
     "Reinforcement Learning, NeurIPS 2025, arXiv 2503.17644.",

@@ -7,7 +7,6 @@ from typing import Annotated, Any
 from pydantic import Field, NonNegativeInt, PlainValidator, ValidationInfo
 
 from optatlas.core.errors import InputError
-from optatlas.core.settings import Settings
 from optatlas.pipeline.problems import chosen
 from optatlas.pipeline.runs import Run
 from optatlas.pipeline.study import LIGHT, Apply, Benchmark, Case, Cost, Method, Study
@@ -77,15 +76,15 @@ class CdroCase(Effort, Preparing, Case):
     """An instruction model, by name or folder, that writes the variants that the files lack."""
 
 
-def _part(case: CdroCase, kind: type[Settings]) -> Any:
-    return kind(**{key: getattr(case, key) for key in kind.model_fields})
+def _uses(*models: Path | str | None) -> list[str]:
+    return ["transformers"] if set(models) - {BUILTIN, None} else []
 
 
 def _plan_file(run: Run, name: str, model: Path | str, effort: Effort, **source: Any) -> None:
-    case = run.kind == "case"
+    case, uses = run.kind == "case", _uses(model, source.get("editor"))
     for seeds in run.seed_blocks:
         common: dict[str, Any] = {"problem": name, "seeds": seeds, "model": model, "case": case}
-        start = run.add("prepare", **common, **source, budget=effort.budget)
+        start = run.add("prepare", **common, **source, uses=uses, budget=effort.budget)
         for method in run.methods:
             rank = case and (method == "cdro" or len(run.methods) == 1)
             run.add(
@@ -102,7 +101,8 @@ def _plan_generated(run: Run, name: str, problems: dict[str, Problem], seeds: li
         if methods[key]
     }
     if plain and seeds:
-        start = run.add("prepare", problem=name, seeds=seeds, problems=plain)
+        uses = _uses(*(problem.model for problem in plain.values()))
+        start = run.add("prepare", problem=name, seeds=seeds, uses=uses, problems=plain)
         for method in run.methods:
             if own := {key: problems[key].training for key in plain if method in methods[key]}:
                 run.add(
@@ -137,7 +137,7 @@ def plan_benchmark(run: Run, settings: CdroBenchmark) -> None:
 def plan_case(run: Run, case: CdroCase) -> None:
     """Make the triples, train each candidate on them, and deliver the best on validation."""
     files = {"file": case.input, "variants": case.variants, "tests": case.test}
-    reading, effort = _part(case, Preparing), _part(case, Effort)
+    reading, effort = case.part(Preparing), case.part(Effort)
     _plan_file(run, run.name, case.model, effort, **files, reading=reading, editor=case.editor)
     run.gather("deliver")
     run.gather("plot")

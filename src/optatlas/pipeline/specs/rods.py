@@ -252,7 +252,7 @@ def plan_case(run: Run, case: RodsCase) -> None:
 _NETWORK = Cost(mem_mb=(1000, 4000, 8000), minutes=(5, 60, 480), gpu=True)
 STUDY = Study(
     name="rods",
-    title="Hallucinations of diffusion models",
+    title="Hallucinations of diffusion models (RODS)",
     purpose="Ranks a diffusion model's samples by risk, and corrects them without retraining.",
     paper="Tian, Jin, Yuan, Li, Zeng and Li, RODS: Robust Optimization Inspired Diffusion Sampling "
     "for Detecting and Reducing Hallucination in Generative Models, NeurIPS 2025, "

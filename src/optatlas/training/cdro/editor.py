@@ -9,8 +9,8 @@ import torch
 
 from optatlas.core.progress import track
 from optatlas.training.cdro.examples import Example, normalised
-from optatlas.training.cdro.hub import load_pretrained
 from optatlas.training.cdro.task import Task
+from optatlas.training.pretrained import load_pretrained
 
 MAX_WORDS, BATCH, ANSWER_TOKENS = 200, 16, 16
 _QUOTES = '"“” '

@@ -1,8 +1,6 @@
-"""Hugging Face models. Only safetensors are read, and a repository's own code is never run."""
+"""A Hugging Face model as a backbone."""
 
-import contextlib
 import inspect
-import json
 from collections.abc import Sequence
 from pathlib import Path
 from typing import Any
@@ -10,94 +8,10 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from optatlas.core.errors import InputError, require
+from optatlas.core.errors import InputError
 from optatlas.training.cdro.backbone import Backbone, Tokens, padded
 from optatlas.training.cdro.builtin import MARK, Builtin
-
-_FETCHED = ["*.json", "model*.safetensors", "*.txt", "*.model", "*.jinja"]
-
-
-def locate(name: str | Path, key: str = "model") -> Path:
-    """The folder of a model, downloaded if ``name`` is not one. Code and pickles are left there."""
-    if Path(name).exists():
-        return Path(name)
-    hub = require("transformers", "hub") and require("huggingface_hub", "hub")
-    hub.utils.disable_progress_bars()
-    try:
-        return Path(
-            hub.snapshot_download(str(name), allow_patterns=_FETCHED, ignore_patterns="*/*")
-        )
-    except Exception as error:  # the client raises its own errors, and its HTTP library's
-        with contextlib.suppress(ValueError):  # offline, a copy that transformers cached will do
-            if isinstance(cached := hub.try_to_load_from_cache(str(name), "config.json"), str):
-                return Path(cached).parent
-        raise InputError(
-            f"{key}: '{name}' is no folder here, and cannot be fetched from Hugging Face "
-            f"({type(error).__name__}); check the name and the connection"
-        ) from None
-
-
-def _checked_config(folder: Path, where: str, transformers: Any) -> dict[str, Any]:
-    try:
-        config = dict(json.loads((folder / "config.json").read_bytes()))
-    except (OSError, ValueError, TypeError):
-        raise InputError(f"{where} has no readable config.json; name a model's folder") from None
-    if config.get("model_type") not in transformers.CONFIG_MAPPING:
-        raise InputError(
-            f"{where} is of a type that transformers does not know ({config.get('model_type')}), "
-            "and a model's own code is never run; choose another model"
-        )
-    files = [
-        str(config.get("transformers_weights", "model.safetensors")).removesuffix(".index.json")
-    ]
-    with contextlib.suppress(OSError, ValueError, KeyError):
-        index = json.loads((folder / f"{files[0]}.index.json").read_bytes())
-        files += index["weight_map"].values()
-    if not any(folder.glob("model*.safetensors")) or {Path(f).suffix for f in files} != {
-        ".safetensors"
-    }:
-        raise InputError(
-            f"{where} has no weights as safetensors, and pickled ones are never read; convert them"
-        )
-    if (folder / "adapter_config.json").exists() or config.get("quantization_config"):
-        raise InputError(f"{where} has an adapter or is quantised; save it as a plain model")
-    return config
-
-
-def load_pretrained(name: str | Path, key: str = "model", *, any_kind: bool = False) -> Any:
-    """A causal model in float32, and its tokenizer. ``any_kind`` admits encoder-decoders too."""
-    folder, where = locate(name, key), f"{key}: '{name}'"
-    transformers = require("transformers", "hub")
-    transformers.logging.set_verbosity_error()
-    transformers.logging.disable_progress_bar()
-    two_sided = _checked_config(folder, where, transformers).get("is_encoder_decoder")
-    if two_sided and not any_kind:
-        raise InputError(f"{where} is an encoder-decoder; choose a causal language model")
-    kind = transformers.AutoModelForSeq2SeqLM if two_sided else transformers.AutoModelForCausalLM
-    safely = {"trust_remote_code": False, "local_files_only": True}
-    try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **safely)
-        net, found = kind.from_pretrained(
-            folder,
-            dtype=torch.float32,
-            use_safetensors=True,
-            attn_implementation="eager",  # a config could otherwise name a kernel to download
-            output_loading_info=True,
-            **safely,
-        )
-    except Exception as error:  # each part of a damaged folder fails in its own way
-        reason = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
-        raise InputError(f"{where} cannot be loaded as a language model: {reason}") from None
-    if found["missing_keys"]:
-        missing = min(found["missing_keys"])
-        raise InputError(f"{where} has no weights for {missing}; choose a causal language model")
-    if not tokenizer("a test", add_special_tokens=False)["input_ids"]:
-        raise InputError(f"{where} has no tokenizer; save one in its folder")
-    with contextlib.suppress(ValueError):
-        net.set_attn_implementation("sdpa")
-    vars(net.config).pop("auto_map", None)
-    tokenizer.init_kwargs.pop("auto_map", None)
-    return net.eval(), tokenizer
+from optatlas.training.pretrained import load_pretrained
 
 
 def _cache_of(output: Any) -> Any:

@@ -6,13 +6,14 @@ import unicodedata
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from optatlas.core.errors import InputError, listing
 from optatlas.formats.documents import JSON_SUFFIXES, json_records
 from optatlas.formats.table_shapes import fold
 from optatlas.formats.tables import INDEX, Table, read_table
-from optatlas.formats.text import suffix
+from optatlas.formats.text import MAX_TEXT_BYTES, suffix
 from optatlas.training.cdro.examples import Example, Group, normalised
 from optatlas.training.cdro.settings import Columns, Prompting
 from optatlas.training.cdro.task import Task, default_template
@@ -42,11 +43,12 @@ def read_rows(path: Path, required: Sequence[str] = ()) -> Table:
 
 def _json_table(path: Path) -> Table:
     names: dict[str, str] = {}
+    name_of = cache(lambda key: names.setdefault(fold(key), key.strip()))
     records, lines = [], []
-    for place, record in json_records(path):
+    for place, record in json_records(path, MAX_TEXT_BYTES):
         if not isinstance(record, dict):
             raise InputError(f"{path}: {place} is not an object with a text and a label")
-        records.append({names.setdefault(fold(k), k.strip()): _cell(v) for k, v in record.items()})
+        records.append({name_of(k): _cell(v) for k, v in record.items()})
         lines.append(int(place.split()[1]))
         if len(records) > MAX_RECORDS or len(names) > MAX_FIELDS:
             limit = f"{MAX_RECORDS:,} records or {MAX_FIELDS} fields"
@@ -60,6 +62,8 @@ def _cell(value: object) -> str:
         value = value[0]
     if isinstance(value, str):
         return value.encode(errors="replace").decode().replace(_NESTED, "").strip()
+    if type(value) is int:  # the usual label, and quicker than the general case
+        return str(value)
     if value is None or value != value:
         return ""
     return _NESTED if isinstance(value, list | dict) else json.dumps(value)

@@ -46,4 +46,5 @@ class CorpusBenchmark(Benchmark):
 
 
 def _corpus(run: Run, problem: str, text: Text, context: int, **files: Any) -> Job:
-    return run.add("corpus", problem=problem, text=text, context=context, **files)
+    uses = ["transformers"] if text.tokenizer else []
+    return run.add("corpus", problem=problem, uses=uses, text=text, context=context, **files)

@@ -96,7 +96,16 @@ def plan_search(
             run.add("search", problem=problem, method=method, seeds=seeds, search=own, **more)
     for peer, count in search.peers.items() if settings.with_peers else ():
         seeds = settings.seeds[:count]
-        run.add("search", problem=problem, method=peer, seeds=seeds, search=own, peer=peer, **more)
+        run.add(
+            "search",
+            problem=problem,
+            method=peer,
+            seeds=seeds,
+            uses=["optuna"],
+            search=own,
+            peer=peer,
+            **more,
+        )
 
 
 def plan_experiments(run: Run, case: Experiments, methods: list[str]) -> None:
