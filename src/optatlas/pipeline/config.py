@@ -1,7 +1,10 @@
 """Validating the workflow's config, before any job starts."""
 
 from collections.abc import Mapping
+from copy import deepcopy
 from dataclasses import dataclass
+from functools import cache
+from pathlib import Path
 from typing import Any, Literal, TypeVar
 
 from pydantic import ValidationError
@@ -56,8 +59,15 @@ def validate(model: type[S], given: Any, where: str = "", places: Places | None 
 
 def size_settings(study: str, size: Size) -> dict[str, Any]:
     """A benchmark's settings at one size, from ``config/studies``."""
-    settings: dict[str, Any] = read_yaml(WORKFLOW / "config" / "studies" / f"{study}.yaml")[size]
+    path = WORKFLOW / "config" / "studies" / f"{study}.yaml"
+    settings: dict[str, Any] = deepcopy(_sizes(path, path.read_bytes())[size])
     return settings
+
+
+@cache
+def _sizes(path: Path, content: bytes) -> dict[str, Any]:
+    """One command loads its config three times, and parsing is the slowest part of that."""
+    return read_yaml(path)
 
 
 def load_config(raw: Mapping[str, Any], places: Places | None = None) -> Config:
