@@ -6,7 +6,7 @@ smoke:
     shortcut: {bias_steps: 20, triples: 32, validation: 16, training: {steps: 12, batch: 6, trials: 1}}
 
 quick:
-  seeds: [0]
+  seeds: [0, 1, 2]
   methods: [cdro, lora, full, originals, random]
   turns: 3
   problems:

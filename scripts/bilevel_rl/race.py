@@ -35,4 +35,4 @@ def main(step: Step) -> None:
             record_accuracy(step, tutor.held_out.hits(learned.reward))
             if task.name == pendulum.NAME and seed == step.ticket.seeds[0]:
                 learned.reward.save(step / "pendulum.safetensors")
-        step.measure("cpu_time", seconds, "s", timed=True)
+        step.measure("training_time", seconds, "CPU s", timed=True)

@@ -53,6 +53,9 @@ def test_an_installed_package_does_the_main_job(source, fresh_checkout, tmp_path
     call(environment / "bin/optatlas", *run, cwd=folder)
     menu = json.loads((folder / "results/cases/auctions/bids/menu.json").read_text())
     assert menu["offers"][1]["lottery"] == [{"probability": 1, "items": list("012345678")}]
+    (index := folder / "results/report.html").unlink()
+    assert "Nothing to be done" in call(environment / "bin/optatlas", *run, cwd=folder)
+    assert "cases/auctions/bids/report.html" in index.read_text()
 
 
 def test_the_workflow_is_a_snakemake_module(tmp_path):

@@ -18,6 +18,7 @@ from optatlas.pipeline.layout import ERROR_MARK, HASH_CACHE, RECORD, RESULTS, WO
 from optatlas.pipeline.plan import Plan
 from optatlas.pipeline.publishing import is_published, read_summary
 from optatlas.pipeline.reserve import with_room
+from optatlas.pipeline.session import Session
 from optatlas.report.wording import number
 
 _DRY = {"-n", "--dry-run", "--dryrun"}
@@ -49,15 +50,17 @@ def drive(config: dict[str, Any], folder: Path, extra: Sequence[str] = ()) -> in
 
     todo = [job for job in plan.jobs if not (folder / WORK / job / RECORD).exists()]
     keys = {name: job.ticket.key for name, job in plan.publishers.items()}
-    if todo:
-        print(f"Running {len(todo)} of {len(plan.jobs)} jobs in {folder}", flush=True)
-    elif not extra and all(is_published(folder / RESULTS / name, keys[name]) for name in keys):
+    current = not todo and all(is_published(folder / RESULTS / name, keys[name]) for name in keys)
+    if current and not extra:  # Snakemake would take seconds to find the same
+        with contextlib.chdir(folder):
+            (session := Session(plan, Path())).open()
+            session.close()
         print("Nothing to be done: every result is current.", flush=True)
-    with tempfile.TemporaryFile() as messages:
-        with contextlib.nullcontext() if extra else _stderr_to(messages):
-            code = _snakemake(arguments)
-        messages.seek(0)
-        said = messages.read().decode(errors="replace").splitlines()
+        code, said = 0, list[str]()
+    else:
+        if todo:
+            print(f"Running {len(todo)} of {len(plan.jobs)} jobs in {folder}", flush=True)
+        code, said = (_snakemake(arguments), []) if extra else _quietly(arguments)
     if code and said and said[-1].startswith(ERROR_MARK) and not any(map(_is_report, said)):
         print(said[-1], file=sys.stderr)  # the Snakefile refused to start
         return code
@@ -105,6 +108,15 @@ def _snakemake(arguments: list[str]) -> int:
             return 1
         return stop.code or 0
     return 0
+
+
+def _quietly(arguments: list[str]) -> tuple[int, list[str]]:
+    """Snakemake's exit status, and the lines that it would have shown."""
+    with tempfile.TemporaryFile() as messages:
+        with _stderr_to(messages):
+            code = _snakemake(arguments)
+        messages.seek(0)
+        return code, messages.read().decode(errors="replace").splitlines()
 
 
 @contextlib.contextmanager
