@@ -105,7 +105,7 @@ def test_the_published_network_learns_and_takes_thin_clouds(published, tmp_path)
     with pytest.raises(InputError, match="takes 2 coordinates"):
         loaded.kernel(draw("box", d=3)[0])
     (tmp_path / "model.safetensors").write_bytes(b"cut")
-    with pytest.raises(InputError, match="no whole kernel network"):
+    with pytest.raises(InputError, match=r"model\.safetensors: is damaged"):
         KernelNetwork.load(tmp_path)
 
 

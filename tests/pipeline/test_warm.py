@@ -71,3 +71,11 @@ def test_a_server_is_private_and_leaves_nothing(monkeypatch):
     assert not os.path.exists(folder)
     assert warm.ADDRESS not in os.environ
     assert set(psutil.Process().children()) == before
+
+
+def test_a_job_ends_as_python_would(start, tmp_path):
+    code = """import atexit
+left_open = open("notes.txt", "w"); left_open.write("a"); atexit.register(left_open.write, "b")
+print("said", end=""); sys.exit(0)"""
+    assert start(code, PYTHONUNBUFFERED="").communicate(timeout=120) == ("said", "")
+    assert (tmp_path / "notes.txt").read_text() == "ab"

@@ -5,9 +5,12 @@ Importing torch or seaborn takes longer than most short jobs. A server imports e
 always seen, and this module imports only the standard library.
 """
 
+import atexit
 import contextlib
+import ctypes
 import gc
 import importlib
+import io
 import json
 import os
 import runpy
@@ -17,6 +20,7 @@ import socket
 import subprocess
 import sys
 import tempfile
+import threading
 from collections.abc import Iterable, Iterator
 from typing import Any
 
@@ -38,6 +42,7 @@ _MODULES = {
 _ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL", "NUMEXPR")}
 _STREAMS = [0, 1, 2, 3]  # the rule passes the terminal as 3
 _STARTED = b"+"
+_BUFFERED = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
 
 
 @contextlib.contextmanager
@@ -156,7 +161,23 @@ def _main() -> None:
     os.environ.update(order["env"])
     sys.argv[:], sys.path[:] = order["argv"], order["path"]
     importlib.invalidate_caches()
-    runpy.run_path(sys.argv[0], run_name="__main__")
+    try:
+        runpy.run_path(sys.argv[0], run_name="__main__")
+    except SystemExit as stop:
+        if isinstance(stop.code, int) and all(t.daemon for t in threading.enumerate()[1:]):
+            _exit_quickly(stop.code)
+        raise
+
+
+def _exit_quickly(code: int) -> None:
+    """End as Python would, but for tearing the libraries down, which copies every shared page."""
+    files = [item for item in gc.get_objects() if type(item) in _BUFFERED]
+    atexit._run_exitfuncs()
+    for file in (*files, sys.stdout, sys.stderr):
+        with contextlib.suppress(OSError, ValueError):
+            file.flush()
+    ctypes.CDLL(None).fflush(None)
+    os._exit(code)
 
 
 if __name__ == "__main__":
