@@ -31,7 +31,7 @@ format: $(VENV)/.test
 	$(BIN)/ruff check --fix .
 	$(BIN)/snakefmt Snakefile workflow
 
-speed: $(VENV)/.test  ## Speed beside peers, into results/speed.md; ARGS names studies
+speed: $(VENV)/.speed  ## Speed beside peers, into results/speed.md; ARGS names studies
 	$(BIN)/python -m scripts.speed $(ARGS)
 
 $(BIN)/python:
@@ -46,3 +46,7 @@ $(VENV)/.run: $(SETUP) | $(BIN)/python
 $(VENV)/.test: $(SETUP) | $(BIN)/python
 	$(INSTALL) --editable '.[peers,dev]'
 	@touch $(VENV)/.run $@
+
+$(VENV)/.speed: $(VENV)/.test
+	$(INSTALL) --editable '.[exponax]'
+	@touch $@

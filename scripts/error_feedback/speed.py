@@ -13,7 +13,7 @@ from optatlas.firstorder.feedback.rates import Setting
 from optatlas.firstorder.feedback.search import BISECTIONS, search
 from optatlas.firstorder.feedback.simulation import simulate
 from optatlas.numerics.compressors import Compressor
-from optatlas.report.speed import Row, best_seconds
+from optatlas.report.speed import Row, best_seconds, in_turn
 from optatlas.training.compression.pair import on_two_ranks
 from optatlas.training.compression.trial import Trial
 
@@ -77,7 +77,7 @@ def rows() -> Iterator[Row]:
         apart,
     )
     setting = Setting("ef", 0.1, 1, 0.25)
-    oracle, whole = (best_seconds(partial(f, setting), 3) for f in (pepit_rate, search))
+    oracle, whole = in_turn(10, partial(pepit_rate, setting), partial(search, setting))
     yield Row(
         "one solve of the Lyapunov search", whole / BISECTIONS, "one of PEPit", oracle, at_most=0.25
     )

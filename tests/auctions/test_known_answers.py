@@ -6,7 +6,7 @@ import pytest
 import torch
 from scipy.optimize import linprog
 
-from optatlas.auctions.batches import Sampler
+from optatlas.auctions.batches import Sampler, fused_values
 from optatlas.auctions.bid_files import read_bids
 from optatlas.auctions.buyers import AdditiveBuyers
 from optatlas.auctions.cats_figures import generator_statistics, misfit
@@ -97,6 +97,7 @@ def test_every_way_to_value_bundles_agrees_with_the_definition():
     assert np.array_equal(buyers.value_of_own(np.tile(bundles, (20, 1, 1))), expected)
 
     batch = Sampler(buyers, 1, "cpu").draw(16, torch.Generator().manual_seed(0))
-    fused = batch.worth(torch.tensor(bundles).float()).numpy()
-    padded = zip(batch.bids.numpy(), batch.values.numpy(), strict=True)
-    np.testing.assert_allclose(fused, [defined(*own) for own in padded], rtol=1e-5)
+    padded = [defined(*own) for own in zip(batch.bids.numpy(), batch.values.numpy(), strict=True)]
+    offered = torch.tensor(bundles).float()
+    assert np.array_equal(batch.worth(offered), padded)
+    np.testing.assert_allclose(fused_values(batch.bids, batch.values, offered), padded, rtol=1e-5)

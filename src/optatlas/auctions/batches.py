@@ -7,23 +7,22 @@ from torch import Tensor
 from torch.nn.functional import pad
 
 from optatlas.auctions.buyers import Buyers, XorBuyers
+from optatlas.auctions.packed import packed_values
 
 _MAX_ROWS = 16_384
-_CACHE_FLOATS = 200_000
 
 
 def bundle_values(bids: Tensor, values: Tensor, bundles: Tensor) -> Tensor:
-    """[n, k] what k bundles ([k, m]) are worth to buyers with bids [n, b, m] of values [n, b].
+    """[n, k] what k bundles ([k, m]) are worth to buyers with bids [n, b, m] of values [n, b]."""
+    if bids.is_cuda:
+        return fused_values(bids, values, bundles)
+    return torch.from_numpy(packed_values(bids.numpy(), values.numpy(), bundles.detach().numpy()))
 
-    One fused product: each missing item takes more off a bid than any bid is worth. On a CPU
-    it goes in blocks that stay in the cache until their maximum is taken.
-    """
-    n, b, m = bids.shape
-    rows = torch.cat([bids * (values.max() + 1), values[:, :, None]], dim=2).transpose(0, 1)
-    rows, columns = rows.reshape(-1, m + 1), pad(bundles - 1, (0, 1), value=1)
-    block = len(bundles) if bids.is_cuda else max(64, _CACHE_FLOATS // (n * b))
-    parts = [(rows @ part.T).view(b, n, -1).amax(dim=0) for part in columns.split(block)]
-    return torch.cat(parts, dim=1).clamp_(min=0)
+
+def fused_values(bids: Tensor, values: Tensor, bundles: Tensor) -> Tensor:
+    """The same by one product: each missing item takes more off a bid than any bid is worth."""
+    rows = torch.cat([bids * (values.max() + 1), values[:, :, None]], dim=2)
+    return (rows @ pad(bundles - 1, (0, 1), value=1).T).amax(dim=1).clamp_(min=0)
 
 
 @dataclass(frozen=True)

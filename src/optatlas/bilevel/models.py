@@ -52,8 +52,8 @@ class Scales:
 
     def seen(self, observations: np.ndarray) -> np.ndarray:
         """Scaled observations."""
-        scaled = ((observations - self.mean) / self.spread).astype(np.float32)
-        return np.minimum(np.maximum(scaled, self._edges[0]), self._edges[1])
+        scaled = ((np.asfortranarray(observations) - self.mean) / self.spread).astype(np.float32)
+        return np.minimum(np.maximum(scaled, self._edges[0]), self._edges[1], order="C")
 
     def action(self, scaled: np.ndarray) -> np.ndarray:
         """A scaled action in the environment's units, within its bounds."""
@@ -76,11 +76,12 @@ def forward(weights: list[Any], x: Any, activation: Any) -> Any:
 
 def quadratic_features(inputs: np.ndarray, observations: int) -> np.ndarray:
     """The monomials up to degree 2, then those of the observation up to degree 1 at termination."""
-    x, ended = inputs[:, :-1], inputs[:, -1:]
-    size = x.shape[1]
+    columns = np.ascontiguousarray(inputs.T)  # numpy is slow along a short last axis
+    x, ended = columns[:-1], columns[-1:]
+    size = len(x)
     left, right = np.triu_indices(size) if size <= SMALL else np.diag_indices(size)
-    last = [ended, ended * x[:, :observations]]
-    return np.hstack([np.ones_like(ended), x, x[:, left] * x[:, right], *last])
+    last = [ended, ended * x[:observations]]
+    return np.ascontiguousarray(np.vstack([np.ones_like(ended), x, x[left] * x[right], *last]).T)
 
 
 @dataclass

@@ -75,12 +75,19 @@ class _Proof:
         ]
 
 
-def _solved(problem: Any) -> bool:
+def _compiled(problem: Any) -> Any:
+    return problem.get_problem_data(cp.CLARABEL, solver_opts={})
+
+
+def _solved(problem: Any, compiled: tuple[Any, Any, Any] | None = None) -> bool:
+    data, chain, inverse = compiled or _compiled(problem)
     with warnings.catch_warnings():
         warnings.simplefilter("ignore")  # an inaccurate answer is checked by its own eigenvalues
         for tol in (1e-11, 1e-8):  # at the tighter, the solver sometimes stalls
             with contextlib.suppress(cp.SolverError):
-                problem.solve(cp.CLARABEL, tol_gap_abs=tol, tol_gap_rel=tol, tol_feas=tol)
+                options = dict.fromkeys(("tol_gap_abs", "tol_gap_rel", "tol_feas"), tol)
+                answer = chain.solve_via_data(problem, data, solver_opts=options)
+                problem.unpack_results(answer, chain, inverse)
                 return problem.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE)
     return False
 
@@ -111,10 +118,16 @@ def search(setting: Setting, step: float | None = None) -> Lyapunov:
     scalar, margin = cp.Variable(nonneg=True), cp.Variable()
     conditions = [*proof.holds(rate, matrix, scalar, margin), cp.trace(matrix) + scalar == 1]
     problem = cp.Problem(cp.Maximize(margin), conditions)
-    low, best = 0.0, Lyapunov(1.0)
+    # The solver's matrix is linear in the rate, and compiling it takes as long as a solve.
+    rate.value = 0.0
+    base = _compiled(problem)[0]["A"]
+    rate.value = 1.0
+    data, *way_back = _compiled(problem)
+    slope, low, best = data["A"] - base, 0.0, Lyapunov(1.0)
     for _ in range(BISECTIONS):
         rate.value = middle = (low + best.rate) / 2
-        least = np.linalg.eigvalsh(proof.form.value)[0] if _solved(problem) else -math.inf
+        solved = _solved(problem, (data | {"A": base + middle * slope}, *way_back))
+        least = np.linalg.eigvalsh(proof.form.value)[0] if solved else -math.inf
         if least < ACCEPTED:
             low = middle
             continue
