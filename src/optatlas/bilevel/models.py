@@ -9,10 +9,10 @@ from typing import Any, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
-from safetensors import SafetensorError, safe_open
+from safetensors import safe_open
 from safetensors.numpy import save
 
-from optatlas.core.errors import InputError
+from optatlas.core.errors import InputError, damage_reported
 from optatlas.core.files import FORMAT, atomic
 
 FARTHEST = 10.0
@@ -107,21 +107,18 @@ class _Model:
     @classmethod
     def load(cls, path: Path | str) -> Self:
         """Read a file written by :meth:`save`."""
-        wrong = f"{path}: is not a {cls.__name__.lower()} that optatlas saved"
-        try:
-            with safe_open(path, "np") as file:
-                about = json.loads((file.metadata() or {})["optatlas"])
-                if about["format"] != FORMAT:
-                    raise InputError(f"{path}: has format {about['format']}; upgrade optatlas")
-                if about["model"] != cls.__name__:
-                    raise InputError(wrong)
-                scales = Scales(*map(file.get_tensor, _SCALES))
-                keys = (f"weights.{i}" for i in itertools.count())
-                weights = map(file.get_tensor, itertools.takewhile(file.keys().__contains__, keys))
-                shapes = about["shapes"] and tuple(map(tuple, about["shapes"]))
-                return cls(about["kind"], scales, list(weights), about["columns"], shapes)
-        except (OSError, SafetensorError, KeyError, json.JSONDecodeError) as error:
-            raise InputError(f"{wrong} ({error}); run its case again") from error
+        wrong = f"is not a {cls.__name__.lower()} that optatlas saved"
+        with damage_reported(path, wrong, "run its case again"), safe_open(path, "np") as file:
+            about = json.loads((file.metadata() or {})["optatlas"])
+            if about["format"] != FORMAT:
+                raise InputError(f"{path}: has format {about['format']}; upgrade optatlas")
+            if about["model"] != cls.__name__:
+                raise InputError(f"{path}: {wrong}")
+            scales = Scales(*map(file.get_tensor, _SCALES))
+            keys = (f"weights.{i}" for i in itertools.count())
+            weights = map(file.get_tensor, itertools.takewhile(file.keys().__contains__, keys))
+            shapes = about["shapes"] and tuple(map(tuple, about["shapes"]))
+            return cls(about["kind"], scales, list(weights), about["columns"], shapes)
 
     def _shape(self, kind: str) -> tuple[int, ...]:
         flat = (len(self.scales.mean),), (len(self.scales.low),)

@@ -6,11 +6,10 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 
 from optatlas.core.checkpoints import Loop
-from optatlas.core.errors import InputError
+from optatlas.core.errors import damage_reported
 from optatlas.core.files import atomic, read_json, write_json
 from optatlas.core.seeds import derive_seed
 from optatlas.diffusion.model import Model
@@ -81,17 +80,15 @@ class Trained:
     def load(cls, folder: Path) -> "Trained":
         """Read what :meth:`save` wrote."""
         card = read_json(folder / CARD)
-        try:
+        with damage_reported(
+            folder, f"its {WEIGHTS} and {CARD} are damaged or differ", "train again"
+        ):
             recipe, state = Recipe(**card["recipe"]), load_file(folder / WEIGHTS)
             centre = state.pop("centre")
             with torch.device("meta"):
                 network = NETWORKS[recipe.network](centre.shape, recipe.width)
             network.load_state_dict(state, assign=True)
             scale, offset = (np.array(card[key], float) for key in ("scale", "offset"))
-        except (KeyError, TypeError, ValueError, RuntimeError, OSError, SafetensorError) as error:
-            raise InputError(
-                f"{folder}: {WEIGHTS} and {CARD} are damaged or differ; train again"
-            ) from error
         return cls(recipe, network, centre, scale, offset)
 
 

@@ -8,12 +8,11 @@ from pathlib import Path
 
 import numpy as np
 import torch
-from safetensors import SafetensorError
 from safetensors.torch import load_file, save
 from torch import Tensor
 from torch.nn import functional
 
-from optatlas.core.errors import InputError
+from optatlas.core.errors import damage_reported
 from optatlas.core.progress import track
 from optatlas.core.seeds import derive_seed
 from optatlas.training.cdro.backbone import Backbone, Tokens, padded
@@ -140,10 +139,8 @@ class Builtin(Backbone):
     @classmethod
     def load(cls, folder: Path) -> "Builtin":
         """Read what :meth:`save` wrote."""
-        try:
+        with damage_reported(folder, "the model's files are damaged", "run the case again"):
             ids = json.loads((folder / "tokenizer.json").read_bytes())["model"]["vocab"]
             made, weights = cls(sorted(ids, key=ids.get)), load_file(folder / "model.safetensors")
             made.net.load_state_dict({k: weights[_llama_name(k)] for k in made.net.state_dict()})
-        except (KeyError, ValueError, RuntimeError, OSError, SafetensorError) as error:
-            raise InputError(f"{folder}: the model's files are damaged; run again") from error
         return made

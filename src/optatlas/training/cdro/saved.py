@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from optatlas.core.devices import resolve_device
-from optatlas.core.errors import InputError
+from optatlas.core.errors import InputError, damage_reported
 from optatlas.core.files import read_json, write_json
 from optatlas.formats.table_shapes import fold
 from optatlas.formats.tables import write_table
@@ -27,11 +27,9 @@ def save_policy(folder: Path | str, policy: Policy) -> None:
 
 def load_policy(folder: Path | str, device: str = "cpu") -> Policy:
     """Read what :func:`save_policy` wrote."""
-    try:
-        task = Task.from_json(read_json(Path(folder, CARD)))
-    except (KeyError, TypeError) as error:
-        raise InputError(f"{Path(folder, CARD)}: is damaged; restore it or run again") from error
-    return Policy(load_backbone(folder, device), task)
+    stored, backbone = read_json(Path(folder, CARD)), load_backbone(folder, device)
+    with damage_reported(Path(folder, CARD), "is damaged", "restore it or run the case again"):
+        return Policy(backbone, Task.from_json(stored))
 
 
 def apart(names: Sequence[str], taken: Sequence[str]) -> list[str]:
