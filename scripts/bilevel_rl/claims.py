@@ -15,6 +15,7 @@ from optatlas.core.intervals import (
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, judge, untested
 from optatlas.report.findings import Findings, Headline, compare
+from optatlas.report.metrics import by_seed
 from optatlas.report.wording import number
 from scripts.bilevel_rl.names import BATCHES, COMMON, PL, RATE, SMALL
 
@@ -94,17 +95,11 @@ def race_claims(name: str, env: str, returns: pd.DataFrame, floor: float) -> Ite
 def main(step: Step) -> None:
     metrics = step.metrics()
     claims, tables = [*rate_claims(step.curves()), *design_claims(metrics)], {}
-    for name, env in {
-        job.problem: job.ticket.settings["env"] for job in step.inputs("race")
-    }.items():
-        rows = metrics[metrics["problem"] == name]
-        returns = rows.query("metric == 'return'").pivot(
-            index="seed", columns="method", values="value"
-        )
-        tables[name] = returns
-        claims += race_claims(
-            name, env, returns, rows.query("metric == 'random_return'")["value"].mean()
-        )
+    envs = {job.problem: job.ticket.settings["env"] for job in step.inputs("race")}
+    for name, env in envs.items():
+        tables[name] = by_seed(metrics, name, "return")
+        aimless = metrics.query("problem == @name and metric == 'random_return'")["value"].mean()
+        claims += race_claims(name, env, tables[name], aimless)
     name, returns = next(iter(tables.items()))
     method = next((m for m in OURS if m in returns), returns.columns[0])
     rivals = returns.drop(columns=[method, *OURS, "true_reward"], errors="ignore")

@@ -12,7 +12,8 @@ from optatlas.core.intervals import Estimate, proportion_interval, ratio_interva
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Finished, Step
 from optatlas.report.findings import Findings, Headline, Listing, compare
-from scripts.cdro.results import NOTES, UNTOUCHED, by_seed, ranked
+from optatlas.report.metrics import by_seed
+from scripts.cdro.results import NOTES, UNTOUCHED, ranked
 
 SHOWN, SHOWN_LENGTH = 8, 300
 

@@ -2,6 +2,8 @@
 
 import pandas as pd
 
+from optatlas.report.metrics import by_seed
+
 UNTOUCHED = "untouched"
 NOTES = (
     "This is our reading of CdRO. Only the paper's abstract could be consulted, so every formula "
@@ -9,12 +11,6 @@ NOTES = (
     "Confident wrong answers are those given with a probability over 0.9, as a share of all "
     "answers. They are only a proxy for hallucination.",
 )
-
-
-def by_seed(metrics: pd.DataFrame, problem: str, metric: str) -> pd.DataFrame:
-    """Seeds by methods."""
-    rows = metrics[(metrics["problem"] == problem) & (metrics["metric"] == metric)]
-    return rows.pivot(index="seed", columns="method", values="value")
 
 
 def ranked(metrics: pd.DataFrame, problem: str) -> list[str]:

@@ -7,6 +7,7 @@ import pandas as pd
 from optatlas.bayesopt.theory import meets_condition
 from optatlas.pipeline.specs.gp_ucb import Paths
 from optatlas.pipeline.step import Step
+from optatlas.report.metrics import by_seed
 
 
 class Plays:
@@ -20,8 +21,7 @@ class Plays:
 
     def table(self, problem: str, metric: str) -> pd.DataFrame:
         """Paths by methods."""
-        rows = self._metrics.query("problem == @problem and metric == @metric")
-        return rows.pivot(index="seed", columns="method", values="value")
+        return by_seed(self._metrics, problem, metric)
 
     def curve(self, problem: str, metric: str) -> pd.DataFrame:
         return self.curves.query("problem == @problem and metric == @metric")

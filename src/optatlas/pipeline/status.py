@@ -10,12 +10,13 @@ from optatlas.core.files import read_json, write_json, write_text
 from optatlas.pipeline.layout import DONE_MARK, ERROR_MARK, LOG, RECORD, RESULTS, SUMMARY, WORK
 from optatlas.pipeline.plan import Plan
 from optatlas.pipeline.publishing import read_summary
+from optatlas.report.claims import VERDICTS
 from optatlas.report.pages import render
 
 INDEX = "report.html"
 _STATUS = "status.json"
 _TAIL_BYTES, _MAX_SHOWN = 4000, 3
-_SHOWN, _VERDICTS = ("id", "statement", "verdict"), ("holds", "does not hold", "inconclusive")
+_SHOWN = ("id", "statement", "verdict")
 _SECTIONS = {
     "cases": "Your cases",
     **{size: f"Benchmarks at {size} size" for size in ("paper", "standard", "quick", "smoke")},
@@ -120,7 +121,7 @@ def _claims(folder: Path) -> list[dict[str, Any]]:
         found = [
             {key: c[key] for key in _SHOWN} for c in read_json(folder / "claims.json")["claims"]
         ]
-        return sorted(found, key=lambda claim: _VERDICTS.index(claim["verdict"]))
+        return sorted(found, key=lambda claim: VERDICTS.index(claim["verdict"]))
     except (KeyError, TypeError, ValueError):
         return []
 

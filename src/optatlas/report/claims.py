@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass
-from typing import Literal
+from typing import TYPE_CHECKING, Literal
 
-from optatlas.core.intervals import Estimate
 from optatlas.report.wording import number
+
+if TYPE_CHECKING:  # the Snakefile imports this module, and need not wait for scipy
+    from optatlas.core.intervals import Estimate
 
 Verdict = Literal["holds", "does not hold", "inconclusive"]
 Source = Literal["paper", "ours"]
@@ -30,7 +32,7 @@ def judge(
     id: str,
     statement: str,
     source: Source,
-    estimate: Estimate,
+    estimate: "Estimate",
     *,
     at_least: float = -math.inf,
     at_most: float = math.inf,
@@ -76,7 +78,7 @@ def judge(
     return Claim(id, statement, source, estimate.value, (low, high), threshold, verdict, reason)
 
 
-def _remedy(estimate: Estimate, bounds: list[float], samples: str) -> str:
+def _remedy(estimate: "Estimate", bounds: list[float], samples: str) -> str:
     """How many samples would shrink the interval clear of the nearest bound."""
     half = (estimate.high - estimate.low) / 2
     if not math.isfinite(half):

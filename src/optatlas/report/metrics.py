@@ -19,6 +19,12 @@ def values(
     return rows.sort_values("seed")["value"].to_numpy()
 
 
+def by_seed(metrics: pd.DataFrame, problem: str, metric: str) -> pd.DataFrame:
+    """One metric of one problem, as seeds by methods."""
+    rows = metrics[(metrics["problem"] == problem) & (metrics["metric"] == metric)]
+    return rows.pivot(index="seed", columns="method", values="value")
+
+
 def metric_listings(metrics: pd.DataFrame, labels: dict[str, str]) -> list[Listing]:
     """One table a problem: methods by metrics, as the mean over seeds and its 95% interval."""
     listings = []

@@ -111,10 +111,6 @@ class BilevelCase(Training, Case):
         return self
 
 
-def _training(settings: Training) -> Training:
-    return Training(**{key: getattr(settings, key) for key in Training.model_fields})
-
-
 def plan_benchmark(run: Run, settings: BilevelBenchmark) -> None:
     """Every method in every environment, the theory's experiments, then claims and figures."""
     contests = {name: contest for name, contest in settings.problems.items() if contest}
@@ -124,7 +120,7 @@ def plan_benchmark(run: Run, settings: BilevelBenchmark) -> None:
             for block in run.seed_blocks:
                 if seeds := [seed for seed in block if seed in settings.seeds[: contest.runs]]:
                     labels: dict[str, Any] = {"problem": name, "method": method, "seeds": seeds}
-                    run.add("race", **labels, **given, training=_training(contest))
+                    run.add("race", **labels, **given, training=contest.part(Training))
     if not run.jobs:
         raise InputError("settings.bilevel_rl: no chosen method runs on any of the problems")
     run.add("theory", theory=settings.theory)
@@ -145,7 +141,7 @@ def _beside(table: Path) -> Path:
 def plan_case(run: Run, case: BilevelCase) -> None:
     """One fit for a table; otherwise the candidates, and the better on validation episodes."""
     labels: dict[str, Any] = {"problem": run.name, "seeds": [case.seed]}
-    given: dict[str, Any] = {"training": _training(case), "pairs": case.pairs}
+    given: dict[str, Any] = {"training": case.part(Training), "pairs": case.pairs}
     if table := case.table:
         given["env"] = case.env if isinstance(case.input, Path) else case.input
         given |= {"table": table, "trajectories": case.trajectories or _beside(table)}
