@@ -32,7 +32,7 @@ format: $(VENV)/.test
 	$(BIN)/snakefmt Snakefile workflow
 
 speed: $(VENV)/.speed  ## Speed beside peers, into results/speed.md; ARGS names studies
-	$(BIN)/python -m scripts.speed $(ARGS)
+	$(BIN)/python -m speed $(ARGS)
 
 $(BIN)/python:
 	@$(PYTHON) -c 'import sys; sys.exit(sys.version_info < (3, 11) and "optatlas needs Python 3.11 or newer: make PYTHON=python3.11")'

@@ -7,7 +7,8 @@ import pytest
 from optatlas.pipeline.layout import PACKAGE, WORKFLOW
 from optatlas.pipeline.study import study_names
 
-LAYERS = ["core", "formats", "numerics", "a method folder", "report", "pipeline", "cli", "__main__"]
+LAYERS = ["core", "formats", "numerics", "a method folder", "report", "pipeline", "studies"]
+LAYERS += ["results", "api", "cli", "__main__"]
 METHODS = LAYERS.index("a method folder")
 
 
@@ -36,13 +37,11 @@ def test_a_part_imports_only_from_below(part):
             assert top not in ("snakemake", "matplotlib", "seaborn"), file
 
 
-@pytest.mark.parametrize(
-    "root", [WORKFLOW / "scripts", PACKAGE / "pipeline/specs"], ids=lambda p: p.name
-)
+@pytest.mark.parametrize("root", [WORKFLOW / "scripts", PACKAGE / "studies"], ids=lambda p: p.name)
 def test_no_study_imports_another(root):
     studies = set(study_names())
     for file, name in imports(root):
         own = file.relative_to(root).parts[0].removesuffix(".py")
-        if name[0] == "scripts" or name[:3] == ["optatlas", "pipeline", "specs"]:
-            other = name[1 if name[0] == "scripts" else 3]
+        if name[0] == "scripts" or name[:2] == ["optatlas", "studies"]:
+            other = name[1 if name[0] == "scripts" else 2]
             assert other == own or other not in studies, f"{file} imports from {other}"

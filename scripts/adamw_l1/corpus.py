@@ -1,5 +1,5 @@
 """Tokenise the corpus."""
 
-from scripts.corpora.corpus import main
+from optatlas.studies.shared.corpora.corpus import main
 
 __all__ = ["main"]

@@ -6,14 +6,14 @@ from torch import nn
 
 from optatlas.core.files import read_json, write_json
 from optatlas.pipeline.step import Step
+from optatlas.studies.adamw_l1.recording import record
+from optatlas.studies.shared.corpora.runs import corpus_of
 from optatlas.training.l1.probe import GradientProbe
 from optatlas.training.l1.recipes import Recipe, RecipeMethod
 from optatlas.training.l1.runs import probed_run
 from optatlas.training.l1.theory import Constants
 from optatlas.training.model import LanguageModel
 from optatlas.training.settings import Probing, Training
-from scripts.adamw_l1.recording import record
-from scripts.corpora.runs import corpus_of
 
 
 def record_run(step: Step, model: nn.Module, probe: GradientProbe, problem: str) -> None:

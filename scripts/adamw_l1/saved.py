@@ -7,8 +7,8 @@ import numpy as np
 from optatlas.core.errors import InputError
 from optatlas.formats.gradients import gradient_files, read_gradients
 from optatlas.pipeline.step import Step
+from optatlas.studies.adamw_l1.recording import record
 from optatlas.training.l1.records import WHOLE, Row, array_sums, rows_of
-from scripts.adamw_l1.recording import record
 
 
 def main(step: Step) -> None:

@@ -9,9 +9,9 @@ from optatlas.core.intervals import exact, mean_interval, ratio_interval
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, Source, judge, untested
 from optatlas.report.metrics import values
-from scripts.asgo.comparison import ranking, trial_listing
+from optatlas.studies.asgo.comparison import ranking, trial_listing
+from optatlas.studies.shared.corpora.runs import corpus_note, loss_findings, ranked
 from scripts.asgo.convex import RANKS
-from scripts.corpora.runs import corpus_note, loss_findings, ranked
 
 OURS = ("asgo", "asgo_released", "dasgo")
 LEADS: tuple[tuple[str, Source, str, str, str, float], ...] = (  # ..., the least lead in nats

@@ -6,8 +6,8 @@ import numpy as np
 
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
-from scripts.asgo.comparison import ranking, trial_listing
-from scripts.corpora.runs import corpus_note, loss_findings, ranked
+from optatlas.studies.asgo.comparison import ranking, trial_listing
+from optatlas.studies.shared.corpora.runs import corpus_note, loss_findings, ranked
 
 
 def window_losses(step: Step, method: str) -> np.ndarray:

@@ -8,12 +8,12 @@ import torch
 from optatlas.core.files import read_json
 from optatlas.formats.functions import load_function
 from optatlas.pipeline.step import Finished, Step
+from optatlas.studies.shared.corpora.runs import corpus_of
 from optatlas.training.costs import step_costs
 from optatlas.training.model import LanguageModel
 from optatlas.training.optim import roots
 from optatlas.training.settings import Training
 from optatlas.training.trainer import fixed_windows, train, window_losses
-from scripts.corpora.runs import corpus_of
 
 
 def main(step: Step) -> None:

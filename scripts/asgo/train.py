@@ -7,14 +7,14 @@ import numpy as np
 
 from optatlas.core.files import write_json
 from optatlas.pipeline.step import Step
+from optatlas.studies.asgo.comparison import trials_of
+from optatlas.studies.shared.corpora.runs import corpus_of
 from optatlas.training.model import LanguageModel
 from optatlas.training.model_files import save_model
 from optatlas.training.settings import Training
 from optatlas.training.trainer import History, fixed_windows, window_losses
 from optatlas.training.tuning import best_trial
 from scripts.asgo import tune
-from scripts.asgo.comparison import trials_of
-from scripts.corpora.runs import corpus_of
 
 
 def main(step: Step) -> None:

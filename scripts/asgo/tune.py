@@ -10,12 +10,12 @@ from optatlas.core.errors import InputError
 from optatlas.core.files import write_json
 from optatlas.core.seeds import derive_seed
 from optatlas.pipeline.step import Step
+from optatlas.studies.shared.corpora.runs import corpus_of
 from optatlas.training.model import LanguageModel
 from optatlas.training.optim.methods import OptimizerMethod
 from optatlas.training.settings import Training, Tuning
 from optatlas.training.trainer import History, train
 from optatlas.training.tuning import Trial, best_trial, tune
-from scripts.corpora.runs import corpus_of
 
 log = logging.getLogger("optatlas.asgo")
 

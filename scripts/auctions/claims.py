@@ -10,7 +10,14 @@ from optatlas.core.intervals import Estimate, exact, median_quartiles
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, Source, judge, untested
 from optatlas.report.findings import Findings, Headline, compare
-from scripts.auctions.comparison import about, against, ranking, revenue, revenue_ratio, truthful
+from optatlas.studies.auctions.comparison import (
+    about,
+    against,
+    ranking,
+    revenue,
+    revenue_ratio,
+    truthful,
+)
 
 VARIANTS: dict[str, tuple[str, Source]] = {
     "bundleflow": ("released", "paper"),

@@ -7,7 +7,14 @@ from optatlas.core.errors import InputError
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Findings, Headline, Listing, compare
 from optatlas.report.wording import number
-from scripts.auctions.comparison import about, against, ranking, revenue, revenue_ratio, truthful
+from optatlas.studies.auctions.comparison import (
+    about,
+    against,
+    ranking,
+    revenue,
+    revenue_ratio,
+    truthful,
+)
 
 FEW_BUYERS = 100
 

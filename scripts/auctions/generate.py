@@ -10,8 +10,8 @@ from optatlas.auctions.generators import generate_buyers
 from optatlas.auctions.settings import Market, Reading
 from optatlas.core.errors import InputError
 from optatlas.core.files import write_json
-from optatlas.pipeline.specs.auctions import Holdout
 from optatlas.pipeline.step import Step
+from optatlas.studies.auctions.keys import Holdout
 
 MIN_BUYERS = 5
 

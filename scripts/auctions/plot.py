@@ -9,8 +9,8 @@ from optatlas.auctions.menu_files import load_menu
 from optatlas.core.files import read_json
 from optatlas.pipeline.step import Step
 from optatlas.report.theme import INK, MUTED, Gallery
-from scripts.auctions import menu_figures
-from scripts.auctions.comparison import about, ranking, revenue
+from optatlas.studies.auctions import menu_figures
+from optatlas.studies.auctions.comparison import about, ranking, revenue
 
 
 def main(step: Step) -> None:

@@ -17,7 +17,7 @@ from optatlas.report.claims import Claim, judge, untested
 from optatlas.report.findings import Findings, Headline, compare
 from optatlas.report.metrics import by_seed
 from optatlas.report.wording import number
-from scripts.bilevel_rl.names import BATCHES, COMMON, PL, RATE, SMALL
+from optatlas.studies.bilevel_rl.names import BATCHES, COMMON, PL, RATE, SMALL
 
 OURS, PENDULUM = ("penalty", "penalty_restart"), "Pendulum-v1"
 NOTES = (

@@ -21,8 +21,8 @@ from optatlas.core.seeds import derive_seed
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Findings, Headline, compare
 from optatlas.report.wording import number
-from scripts.bilevel_rl.names import RANDOM
-from scripts.bilevel_rl.records import episode_count, save_scatter
+from optatlas.studies.bilevel_rl.names import RANDOM
+from optatlas.studies.bilevel_rl.records import episode_count, save_scatter
 
 log = logging.getLogger("optatlas.bilevel")
 

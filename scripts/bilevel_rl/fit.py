@@ -7,7 +7,6 @@ from pathlib import Path
 import numpy as np
 
 from optatlas.bilevel.apply import POLICY, REWARD
-from optatlas.bilevel.arena import Arena
 from optatlas.bilevel.environments import Task, open_task
 from optatlas.bilevel.models import Policy, Reward
 from optatlas.bilevel.offline import fit_table, next_pairs, write_pairs
@@ -17,6 +16,7 @@ from optatlas.bilevel.records import Log, read_log, read_preferences
 from optatlas.bilevel.rollouts import play
 from optatlas.bilevel.scoring import correlation, totals
 from optatlas.bilevel.settings import Training
+from optatlas.bilevel.setup import Setup
 from optatlas.bilevel.surrogate import Surrogate
 from optatlas.core.errors import InputError, listing
 from optatlas.core.intervals import mean_interval, proportion_interval
@@ -24,8 +24,8 @@ from optatlas.core.seeds import derive_seed
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Findings, Headline, compare
 from optatlas.report.wording import number
-from scripts.bilevel_rl.names import RANDOM
-from scripts.bilevel_rl.records import episode_count, record_accuracy, save_scatter
+from optatlas.studies.bilevel_rl.names import RANDOM
+from optatlas.studies.bilevel_rl.records import episode_count, record_accuracy, save_scatter
 
 log = logging.getLogger("optatlas.bilevel")
 FIXED = (
@@ -38,7 +38,7 @@ def main(step: Step) -> None:
     training, file = step.setting("training", Training), step.setting("trajectories", Path)
     logged, seed = read_log(file), next(step.seeds())
     pairs = read_preferences(step.setting("table", Path), logged, training.segment or 25)
-    warnings = doubts(pairs)
+    warnings = warnings_about(pairs)
     if env := step.optional("env", str):
         task = matching(open_task(env, training.time_limit), logged, file)
     else:
@@ -51,13 +51,13 @@ def main(step: Step) -> None:
     fitted = fit_table(logged, pairs, training.reward, seed, step.device)
     reward = replace(fitted.fit.reward, shapes=task.shapes)
     proposed = next_pairs(logged, pairs, fitted.fit, step.setting("pairs", int), seed)
-    arena = Arena(task, training, seed, step.device)
-    if arena.first.terminated.any() and not logged.rows[:, -1].any():
+    setup = Setup(task, training, seed, step.device)
+    if setup.first.terminated.any() and not logged.rows[:, -1].any():
         warnings.append(
             f"Episodes of {task.name} can terminate, but none in {file.name} does, so the reward "
             "cannot tell whether that is good; add a column called terminated."
         )
-    policy = reinforce(arena, reward).policy
+    policy = reinforce(setup, reward).policy
     reward.save(step.public / REWARD)
     replace(policy, columns=reward.columns).save(step.public / POLICY)
     write_pairs(step.public / "next_pairs.csv", logged, proposed)
@@ -88,7 +88,7 @@ def main(step: Step) -> None:
     )
 
 
-def doubts(pairs: Pairs) -> list[str]:
+def warnings_about(pairs: Pairs) -> list[str]:
     sizes, ended = np.diff(pairs.spans)[..., 0], pairs.ended()
     uneven = ((sizes < sizes[:, ::-1]) & ~ended).any(1).sum()
     text = f"In {uneven} pairs the segments differ in length; they are compared by total reward."

@@ -7,8 +7,8 @@ import seaborn as sns
 from optatlas.pipeline.step import Finished, Step
 from optatlas.report.panels import bands, panels, quantiles
 from optatlas.report.theme import INK, MUTED, Gallery
-from scripts.bilevel_rl import plot_benchmark
-from scripts.bilevel_rl.names import LABELS, RANDOM
+from optatlas.studies.bilevel_rl import plot_benchmark
+from optatlas.studies.bilevel_rl.names import LABELS, RANDOM
 
 MOST_PROBLEMS = 2
 

@@ -5,15 +5,15 @@ import time
 import numpy as np
 
 from optatlas.bilevel import pendulum
-from optatlas.bilevel.arena import Arena
 from optatlas.bilevel.environments import open_task
 from optatlas.bilevel.preferences import PreferenceMethod, Tutor, teach
 from optatlas.bilevel.rollouts import play
 from optatlas.bilevel.scoring import correlation, totals
 from optatlas.bilevel.settings import Training
+from optatlas.bilevel.setup import Setup
 from optatlas.core.seeds import derive_seed
 from optatlas.pipeline.step import Step
-from scripts.bilevel_rl.records import record_accuracy, record_training
+from optatlas.studies.bilevel_rl.records import record_accuracy, record_training
 
 
 def main(step: Step) -> None:
@@ -22,8 +22,8 @@ def main(step: Step) -> None:
     aimless = play(task, None, count, derive_seed(0, "random"))
     for seed in step.seeds():
         start = time.process_time()
-        arena = Arena(task, training, seed, step.device)
-        learned = teach(arena, tutor := Tutor(arena), step.method(PreferenceMethod))
+        setup = Setup(task, training, seed, step.device)
+        learned = teach(setup, tutor := Tutor(setup), step.method(PreferenceMethod))
         seconds = time.process_time() - start
         episodes = play(task, learned.policy, count, derive_seed(seed, "test"))
         step.measure("return", totals(episodes).mean())

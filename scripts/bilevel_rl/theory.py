@@ -10,7 +10,15 @@ from optatlas.bilevel.lqr_learning import SCHEDULE, Rollouts, design_by_implicit
 from optatlas.bilevel.settings import Theory
 from optatlas.core.seeds import derive_seed
 from optatlas.pipeline.step import Step
-from scripts.bilevel_rl.names import BATCHES, COMMON, INDEPENDENT, PL, RATE, SMALL, regulator
+from optatlas.studies.bilevel_rl.names import (
+    BATCHES,
+    COMMON,
+    INDEPENDENT,
+    PL,
+    RATE,
+    SMALL,
+    regulator,
+)
 
 EPISODES, HORIZON = 256, 30
 RATE_RUNS = 4

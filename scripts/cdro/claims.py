@@ -10,8 +10,8 @@ from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, Source, judge, untested
 from optatlas.report.findings import Findings, Headline, compare
 from optatlas.report.metrics import by_seed
+from optatlas.studies.cdro.results import NOTES, UNTOUCHED, ranked
 from optatlas.training.cdro.settings import BUILTIN, Problem
-from scripts.cdro.results import NOTES, UNTOUCHED, ranked
 
 SHIFTED, ABOVE_ZERO = "shifted_accuracy", 1e-9  # the second marks claims that a tie fails
 ABLATIONS = ("frozen_selector", "no_cross_entropy", "cross_entropy_only")

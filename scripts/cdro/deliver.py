@@ -13,7 +13,7 @@ from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Finished, Step
 from optatlas.report.findings import Findings, Headline, Listing, compare
 from optatlas.report.metrics import by_seed
-from scripts.cdro.results import NOTES, UNTOUCHED, ranked
+from optatlas.studies.cdro.results import NOTES, UNTOUCHED, ranked
 
 SHOWN, SHOWN_LENGTH = 8, 300
 
@@ -45,7 +45,7 @@ def main(step: Step) -> None:
         baseline,
         compare(gap, 0),
         sentence + ".",
-        warnings=[*about["warnings"], *doubts(metrics, start.problem, method, own, about)],
+        warnings=[*about["warnings"], *warnings_about(metrics, start.problem, method, own, about)],
         notes=[
             *NOTES,
             reading_note(about),
@@ -85,7 +85,7 @@ def accuracy(right: pd.Series, groups: list[str]) -> Estimate:
     return Estimate(mean, min(around.low, mean), max(around.high, mean), count)
 
 
-def doubts(
+def warnings_about(
     metrics: pd.DataFrame, problem: str, method: str, own: pd.DataFrame, about: dict[str, Any]
 ) -> list[str]:
     found, scores = [], by_seed(metrics, problem, "validation_accuracy").mean()

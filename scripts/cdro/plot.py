@@ -11,8 +11,8 @@ from optatlas.pipeline.runs import slug
 from optatlas.pipeline.step import Step
 from optatlas.report.panels import panels
 from optatlas.report.theme import MUTED, Gallery
+from optatlas.studies.cdro.results import UNTOUCHED
 from optatlas.training.cdro.settings import Problem
-from scripts.cdro.results import UNTOUCHED
 
 MAIN = (UNTOUCHED, "cdro", "lora", "full")
 SHARES = {

@@ -8,14 +8,14 @@ from optatlas.core.errors import InputError
 from optatlas.core.files import write_json
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
+from optatlas.studies.cdro.measuring import record, start_folder
+from optatlas.studies.cdro.results import UNTOUCHED
 from optatlas.training.cdro.examples import Group
 from optatlas.training.cdro.policy import Policy
 from optatlas.training.cdro.preparing import HELD_OUT, Data, prepare_file, prepare_problem
 from optatlas.training.cdro.saved import apart
 from optatlas.training.cdro.scoring import validate
 from optatlas.training.cdro.settings import BUILTIN, Preparing, Problem
-from scripts.cdro.measuring import record, start_folder
-from scripts.cdro.results import UNTOUCHED
 
 log = logging.getLogger("optatlas.cdro")
 

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from optatlas.pipeline.step import Step
+from optatlas.studies.cdro.measuring import start_folder
 from optatlas.training.cdro.hub import load_backbone
 from optatlas.training.cdro.methods import cdro, full
 from optatlas.training.cdro.policy import Policy
@@ -12,7 +13,6 @@ from optatlas.training.cdro.preparing import Data
 from optatlas.training.cdro.settings import Effort
 from optatlas.training.cdro.trainer import clock
 from optatlas.training.cdro.tuning import default_rates, settle
-from scripts.cdro.measuring import start_folder
 
 
 def main(step: Step) -> None:

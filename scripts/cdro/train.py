@@ -9,6 +9,7 @@ import numpy as np
 from optatlas.core.files import write_json
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
+from optatlas.studies.cdro.measuring import record, start_folder
 from optatlas.training.cdro.backbone import place_of
 from optatlas.training.cdro.hub import load_backbone
 from optatlas.training.cdro.methods import Chooser, Method
@@ -19,7 +20,6 @@ from optatlas.training.cdro.selector import FEATURES
 from optatlas.training.cdro.settings import Effort
 from optatlas.training.cdro.trainer import Round, draw_batches
 from optatlas.training.cdro.tuning import default_rates, settle, tune
-from scripts.cdro.measuring import record, start_folder
 
 log = logging.getLogger("optatlas.cdro")
 

@@ -9,9 +9,9 @@ from optatlas.core.files import write_json
 from optatlas.firstorder.assignment.files import read_instance, read_solution, write_solution
 from optatlas.firstorder.assignment.solver import solve
 from optatlas.firstorder.dc.task import DcMethod
-from optatlas.pipeline.specs.dc_frank_wolfe import DcCase
 from optatlas.pipeline.step import Step
-from scripts.firstorder.runs import ARTEFACTS, OUTCOME, log, skipping
+from optatlas.studies.dc_frank_wolfe.keys import DcCase
+from optatlas.studies.shared.firstorder.runs import ARTEFACTS, OUTCOME, log, skipping
 
 SECONDS = 5.0
 

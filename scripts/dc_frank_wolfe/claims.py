@@ -7,14 +7,14 @@ from optatlas.core.intervals import (
     mean_interval,
     size_interval,
 )
-from optatlas.pipeline.specs.dc_frank_wolfe import TIMED
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Findings, Headline, Listing, compare
 from optatlas.report.wording import number
-from scripts.dc_frank_wolfe.comparison import gaps
-from scripts.dc_frank_wolfe.verdicts import assignments, savings, theory
-from scripts.firstorder.results import Results
-from scripts.firstorder.runs import skips
+from optatlas.studies.dc_frank_wolfe.comparison import gaps
+from optatlas.studies.dc_frank_wolfe.spec import TIMED
+from optatlas.studies.dc_frank_wolfe.verdicts import assignments, savings, theory
+from optatlas.studies.shared.firstorder.results import Results
+from optatlas.studies.shared.firstorder.runs import skips
 
 NOTES = (
     "The method follows the authors' code, and the bounds are standard ones: the paper's text was "

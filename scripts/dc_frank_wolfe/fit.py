@@ -14,10 +14,10 @@ from optatlas.firstorder.dc.task import DcMethod, minimize
 from optatlas.firstorder.sets import polar
 from optatlas.firstorder.settings import Fit
 from optatlas.firstorder.weights import save_model
-from optatlas.pipeline.specs.dc_frank_wolfe import DcCase
 from optatlas.pipeline.step import Step
-from scripts.dc_frank_wolfe.functions import function_problem
-from scripts.firstorder.runs import ARTEFACTS, OUTCOME, skipping, trace
+from optatlas.studies.dc_frank_wolfe.functions import function_problem
+from optatlas.studies.dc_frank_wolfe.keys import DcCase
+from optatlas.studies.shared.firstorder.runs import ARTEFACTS, OUTCOME, skipping, trace
 
 SECONDS, PENALTY_SHARE, NUCLEAR_WEIGHT = 60.0, 0.01, 1e-4
 

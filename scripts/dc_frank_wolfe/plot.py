@@ -6,14 +6,14 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 
-from optatlas.pipeline.specs.dc_frank_wolfe import TIMED
 from optatlas.pipeline.step import Step
 from optatlas.report.panels import panels
 from optatlas.report.theme import Gallery
-from scripts.dc_frank_wolfe.comparison import best_costs, gaps, percent_above
+from optatlas.studies.dc_frank_wolfe.comparison import best_costs, gaps, percent_above
+from optatlas.studies.dc_frank_wolfe.spec import TIMED
+from optatlas.studies.shared.firstorder.figures import convergence
+from optatlas.studies.shared.firstorder.results import Results
 from scripts.dc_frank_wolfe.plot_case import draw_relaxed
-from scripts.firstorder.figures import convergence
-from scripts.firstorder.results import Results
 
 GAP = "above the best known cost (%)"
 

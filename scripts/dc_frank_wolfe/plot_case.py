@@ -9,8 +9,8 @@ import seaborn as sns
 from optatlas.pipeline.step import Step
 from optatlas.report.panels import panels
 from optatlas.report.theme import Gallery
-from scripts.firstorder.figures import convergence
-from scripts.firstorder.results import Results
+from optatlas.studies.shared.firstorder.figures import convergence
+from optatlas.studies.shared.firstorder.results import Results
 
 
 def main(step: Step) -> None:

@@ -14,9 +14,9 @@ from optatlas.firstorder.dc.methods import dc_gap
 from optatlas.firstorder.dc.task import DcMethod, minimize
 from optatlas.firstorder.meter import CONVERGED
 from optatlas.firstorder.sets import L1Ball, Simplex, norm, polar
-from optatlas.pipeline.specs.dc_frank_wolfe import Continuous, Generated
 from optatlas.pipeline.step import Step
-from scripts.firstorder.runs import skipping, trace
+from optatlas.studies.dc_frank_wolfe.keys import Continuous, Generated
+from optatlas.studies.shared.firstorder.runs import skipping, trace
 
 
 def main(step: Step) -> None:

@@ -4,10 +4,10 @@ from optatlas.core.intervals import median_quartiles
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Findings, Headline, Listing, compare
 from optatlas.report.wording import number
-from scripts.emulators.comparison import Results
-from scripts.emulators.data import BASELINES, CLAIM_STEP
-from scripts.emulators.experiment_claims import experiment_claims
-from scripts.emulators.theory_claims import theory_claims
+from optatlas.studies.emulators.comparison import Results
+from optatlas.studies.emulators.data import BASELINES, CLAIM_STEP
+from optatlas.studies.emulators.experiment_claims import experiment_claims
+from optatlas.studies.emulators.theory_claims import theory_claims
 
 NOTES = (
     "ξ is an emulator's mean error over the coarse solver's, both against the reference; below 1 "

@@ -11,8 +11,8 @@ from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Findings, Headline, Listing, compare
 from optatlas.report.wording import number
-from scripts.emulators.comparison import Results
-from scripts.emulators.data import Data, rollouts
+from optatlas.studies.emulators.comparison import Results
+from optatlas.studies.emulators.data import Data, rollouts
 
 FEW_TRAJECTORIES, LISTED_STEPS = 5, 20
 UNDEFINED = (

@@ -7,7 +7,7 @@ import numpy as np
 
 from optatlas.emulators.metrics import correlated_steps, ratio_of_means
 from optatlas.pipeline.step import Step
-from scripts.emulators.data import BASELINES, CLAIM_STEP, Data, datasets, rollouts
+from optatlas.studies.emulators.data import BASELINES, CLAIM_STEP, Data, datasets, rollouts
 
 DENSE_STEPS = 100
 

@@ -8,7 +8,7 @@ from optatlas.core.seeds import derive_seed
 from optatlas.emulators.problems import Setup, set_up
 from optatlas.emulators.settings import Problem
 from optatlas.pipeline.step import Step
-from scripts.emulators.data import ABOUT, timed
+from optatlas.studies.emulators.data import ABOUT, timed
 
 
 def main(step: Step) -> None:

@@ -7,11 +7,11 @@ from optatlas.core.intervals import median_quartiles
 from optatlas.pipeline.step import Step
 from optatlas.report.panels import panels
 from optatlas.report.theme import INK, Gallery
-from scripts.emulators.comparison import Results
-from scripts.emulators.data import rollouts
-from scripts.emulators.plot_fields import fields, spectra
-from scripts.emulators.plot_styles import METRIC_NAMES, style
-from scripts.emulators.plot_theory import closed_forms, scheme_errors
+from optatlas.studies.emulators.comparison import Results
+from optatlas.studies.emulators.data import rollouts
+from optatlas.studies.emulators.plot_fields import fields, spectra
+from optatlas.studies.emulators.plot_styles import METRIC_NAMES, style
+from optatlas.studies.emulators.plot_theory import closed_forms, scheme_errors
 
 LARGEST_XI = 2.0
 KNOBS = {

@@ -12,7 +12,7 @@ from optatlas.emulators.holdout import Pairing, pair_reference, rollout_steps, s
 from optatlas.emulators.settings import Reading
 from optatlas.emulators.trajectories import Trajectories, open_trajectories
 from optatlas.pipeline.step import Step
-from scripts.emulators.data import ABOUT
+from optatlas.studies.emulators.data import ABOUT
 
 log = logging.getLogger("optatlas.emulators")
 

@@ -15,7 +15,7 @@ from optatlas.emulators.training import train_emulator
 from optatlas.emulators.trajectories import open_trajectories
 from optatlas.emulators.windows import Frames
 from optatlas.pipeline.step import Step
-from scripts.emulators.data import datasets, timed
+from optatlas.studies.emulators.data import datasets, timed
 
 # What a case spends unless told: points in a batch, passes over the data, and bounds on updates.
 BATCH_POINTS, EPOCHS, FEWEST_UPDATES, MOST_UPDATES = 4096, 200, 600, 3000

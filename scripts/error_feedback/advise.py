@@ -15,7 +15,7 @@ from optatlas.firstorder.feedback.search import search
 from optatlas.formats.gradients import gradient_files, read_gradients
 from optatlas.numerics.compressors import Compressor
 from optatlas.pipeline.step import Step
-from scripts.error_feedback.sources import find_constants, load_problem
+from optatlas.studies.error_feedback.sources import find_constants, load_problem
 
 
 def main(step: Step) -> None:

@@ -12,7 +12,7 @@ from optatlas.firstorder.feedback.simulation import Descent, best_run, simulate
 from optatlas.formats.functions import guarded, split_target
 from optatlas.numerics.compressors import Compressor
 from optatlas.pipeline.step import Step
-from scripts.error_feedback.sources import load_problem
+from optatlas.studies.error_feedback.sources import load_problem
 
 PATIENCE, CURVE_POINTS = 4, 80
 

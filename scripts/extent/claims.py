@@ -6,12 +6,12 @@ import numpy as np
 import pandas as pd
 
 from optatlas.core.intervals import Estimate, exact, log_slope, mean_interval, ratio_interval
-from optatlas.pipeline.specs.extent import TUNED
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, Source, judge, untested
 from optatlas.report.findings import Findings, Headline, compare
 from optatlas.report.wording import number
-from scripts.extent.shape_claims import shape_claims
+from optatlas.studies.extent.shape_claims import shape_claims
+from optatlas.studies.extent.spec import TUNED
 
 GROUPS = {
     "unseen": "unseen families",

@@ -14,7 +14,7 @@ from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Findings, Headline, Listing, Outcome, by_margin
 from optatlas.report.wording import number
-from scripts.extent.pictures import kernel_picture, outline
+from optatlas.studies.extent.pictures import kernel_picture, outline
 from scripts.extent.read import stored
 
 CLEAR, LISTED = 1.1, 50

@@ -16,9 +16,9 @@ from optatlas.extent.frames import span
 from optatlas.extent.kernels import KernelMethod, Task, find_kernel, matching_eps
 from optatlas.extent.settings import TRAINING_FAMILIES
 from optatlas.extent.widths import Cloud, even_directions
-from optatlas.pipeline.specs.extent import Tests
 from optatlas.pipeline.step import Step
-from scripts.extent.pictures import kernel_picture
+from optatlas.studies.extent.keys import Tests
+from optatlas.studies.extent.pictures import kernel_picture
 
 GROUPS = {"unseen": UNSEEN_FAMILIES, "thin": ("thin",), "moved": ("moved",)}
 

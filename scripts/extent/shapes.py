@@ -14,9 +14,9 @@ from optatlas.extent.shape_models import Predicted, labelled, shape_clouds, trai
 from optatlas.extent.shapes import Ball, Shell
 from optatlas.extent.training import train_network
 from optatlas.extent.widths import Cloud
-from optatlas.pipeline.specs.extent import Shapes
 from optatlas.pipeline.step import Step
-from scripts.extent.pictures import outline
+from optatlas.studies.extent.keys import Shapes
+from optatlas.studies.extent.pictures import outline
 
 SOLVED_POINTS, SOLVED_SHARE = 500, 8
 

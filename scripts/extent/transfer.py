@@ -11,8 +11,8 @@ from optatlas.extent.network import mean_points
 from optatlas.extent.settings import TRAINING_FAMILIES, NetworkSpec
 from optatlas.extent.training import train_network
 from optatlas.extent.widths import Cloud
-from optatlas.pipeline.specs.extent import Tests
 from optatlas.pipeline.step import Step
+from optatlas.studies.extent.keys import Tests
 
 
 def main(step: Step) -> None:

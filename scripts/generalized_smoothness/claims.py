@@ -6,9 +6,9 @@ from optatlas.core.intervals import mean_interval, ratio_interval
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Findings, Headline, compare
 from optatlas.report.wording import number
-from scripts.firstorder.results import Results
-from scripts.firstorder.runs import skips
-from scripts.generalized_smoothness import verdicts
+from optatlas.studies.generalized_smoothness import verdicts
+from optatlas.studies.shared.firstorder.results import Results
+from optatlas.studies.shared.firstorder.runs import skips
 
 NOTES = (
     "The framework is reconstructed from the paper's abstract. The rhos, all constants, level GD "

@@ -6,7 +6,7 @@ from optatlas.firstorder.meter import DIVERGED, EXHAUSTED, STALLED
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Findings, Headline, Listing, compare
 from optatlas.report.wording import number
-from scripts.firstorder.runs import hand_over, outcomes, skips
+from optatlas.studies.shared.firstorder.runs import hand_over, outcomes, skips
 
 ADVICE = {
     EXHAUSTED: "Raise calls or seconds.",

@@ -11,10 +11,16 @@ from optatlas.firstorder.decrease.driver import Descent, descend
 from optatlas.firstorder.decrease.problems import LowRank, SampledPhase
 from optatlas.firstorder.decrease.task import Procedure
 from optatlas.formats.tables import write_table
-from optatlas.pipeline.specs.generalized_smoothness import DecreaseCase
 from optatlas.pipeline.step import Step
-from scripts.firstorder.runs import ARTEFACTS, OUTCOME, skipping, trace, write_columns
-from scripts.generalized_smoothness.inputs import Posed, pose
+from optatlas.studies.generalized_smoothness.inputs import Posed, pose
+from optatlas.studies.generalized_smoothness.keys import DecreaseCase
+from optatlas.studies.shared.firstorder.runs import (
+    ARTEFACTS,
+    OUTCOME,
+    skipping,
+    trace,
+    write_columns,
+)
 
 
 def main(step: Step) -> None:

@@ -9,9 +9,9 @@ from optatlas.firstorder.decrease.landscape import on_sphere
 from optatlas.firstorder.decrease.problems import PopulationPhase, powers_diverge
 from optatlas.firstorder.decrease.task import Move, Procedure, Task
 from optatlas.numerics.certificate import STATIONARY, certify_products
-from optatlas.pipeline.specs.generalized_smoothness import Instance
 from optatlas.pipeline.step import Step
-from scripts.generalized_smoothness.instances import build
+from optatlas.studies.generalized_smoothness.instances import build
+from optatlas.studies.generalized_smoothness.keys import Instance
 
 POWERS, SCALES, ROUNDS = (2, 3, 4, 6), np.geomspace(1, 30, 4), 100
 STEPS = np.geomspace(1e-8, 10, 30)

@@ -7,10 +7,10 @@ import numpy as np
 from optatlas.core.seeds import derive_seed
 from optatlas.firstorder.decrease.driver import REACHED, Descent, descend
 from optatlas.firstorder.decrease.task import Procedure
-from optatlas.pipeline.specs.generalized_smoothness import Instance
 from optatlas.pipeline.step import Step
-from scripts.firstorder.runs import skipping, trace
-from scripts.generalized_smoothness.instances import build
+from optatlas.studies.generalized_smoothness.instances import build
+from optatlas.studies.generalized_smoothness.keys import Instance
+from optatlas.studies.shared.firstorder.runs import skipping, trace
 
 RECOVERED = 0.05
 

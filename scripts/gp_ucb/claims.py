@@ -10,7 +10,7 @@ from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, judge, untested
 from optatlas.report.findings import Findings, Headline, Listing, compare
 from optatlas.report.wording import number
-from scripts.gp_ucb.plays import Plays
+from optatlas.studies.gp_ucb.plays import Plays
 
 CLEARLY_STEEPER, GRID_EFFECT, SHORT_HORIZON = 0.7, 0.1, 1000
 NOTES = (

@@ -1,7 +1,7 @@
 """Write the next experiments, and say what the theorem does not cover."""
 
 from optatlas.pipeline.step import Step
-from scripts.experiments.deliver import deliver
+from optatlas.studies.shared.campaigns.deliver import deliver
 
 FITTED = (
     "The kernel and the noise were fitted to the runs. The regret theorem takes them as known, so "

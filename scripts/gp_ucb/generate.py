@@ -6,8 +6,8 @@ import numpy as np
 
 from optatlas.bayesopt.grid import grid_kernel, square_root, unit_grid
 from optatlas.core.seeds import derive_seed
-from optatlas.pipeline.specs.gp_ucb import Paths
 from optatlas.pipeline.step import Step
+from optatlas.studies.gp_ucb.keys import Paths
 
 
 def main(step: Step) -> None:

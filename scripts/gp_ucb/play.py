@@ -7,8 +7,8 @@ import numpy as np
 from optatlas.bayesopt.grid import Play, grid_kernel, play, unit_grid
 from optatlas.bayesopt.rules import Rule, grid_beta
 from optatlas.bayesopt.theory import late_slope, regret_bound
-from optatlas.pipeline.specs.gp_ucb import Paths
 from optatlas.pipeline.step import Step
+from optatlas.studies.gp_ucb.keys import Paths
 
 TRACED_TIMES = 40
 

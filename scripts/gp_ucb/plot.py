@@ -10,8 +10,8 @@ from optatlas.bayesopt.theory import older_exponent, regret_bound
 from optatlas.pipeline.step import Step
 from optatlas.report.panels import bands, panels, quantiles
 from optatlas.report.theme import INK, MUTED, Gallery
-from scripts.experiments.comparison import Searches
-from scripts.gp_ucb.plays import Plays
+from optatlas.studies.gp_ucb.plays import Plays
+from optatlas.studies.shared.campaigns.comparison import Searches
 
 
 def main(step: Step) -> None:

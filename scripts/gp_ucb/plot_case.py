@@ -1,5 +1,5 @@
 """Draw a case's figures."""
 
-from scripts.experiments.plot_case import main
+from optatlas.studies.shared.campaigns.plot_case import main
 
 __all__ = ["main"]

@@ -5,7 +5,7 @@ from functools import partial
 from optatlas.bayesopt.methods import with_rule
 from optatlas.bayesopt.rules import Rule
 from optatlas.pipeline.step import Step
-from scripts.experiments.search import run
+from optatlas.studies.shared.campaigns.search import run
 
 
 def main(step: Step) -> None:

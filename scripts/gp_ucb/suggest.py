@@ -5,7 +5,7 @@ from functools import partial
 from optatlas.bayesopt.methods import with_rule
 from optatlas.bayesopt.rules import Rule
 from optatlas.pipeline.step import Step
-from scripts.experiments.suggest import suggest
+from optatlas.studies.shared.campaigns.suggest import suggest
 
 
 def main(step: Step) -> None:

@@ -3,12 +3,12 @@
 from dataclasses import replace
 
 from optatlas.core.intervals import exact, mean_interval
-from optatlas.pipeline.specs.shared.experiments import Search
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, Verdict, judge, untested
 from optatlas.report.findings import Findings, Headline, compare
 from optatlas.report.wording import number
-from scripts.experiments.comparison import RELOCATED, Searches
+from optatlas.studies.shared.campaigns.comparison import RELOCATED, Searches
+from optatlas.studies.shared.campaigns.keys import Search
 
 HEAT = ("heat", "heat_paper", "hamming_matern", "hamming_rational", "additive", "invariant")
 TASKS = ("maxsat", "pest", "labs", "contamination", "ackley")

@@ -1,5 +1,5 @@
 """Write the next experiments."""
 
-from scripts.experiments.deliver import deliver as main
+from optatlas.studies.shared.campaigns.deliver import deliver as main
 
 __all__ = ["main"]

@@ -2,7 +2,7 @@
 
 from optatlas.bayesopt.task import SearchMethod
 from optatlas.pipeline.step import Step
-from scripts.experiments.search import run
+from optatlas.studies.shared.campaigns.search import run
 
 
 def main(step: Step) -> None:

@@ -2,7 +2,7 @@
 
 from optatlas.bayesopt.task import SearchMethod
 from optatlas.pipeline.step import Step
-from scripts.experiments.suggest import suggest
+from optatlas.studies.shared.campaigns.suggest import suggest
 
 
 def main(step: Step) -> None:

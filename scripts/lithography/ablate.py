@@ -16,7 +16,7 @@ from optatlas.lithography.settings import Correction
 from optatlas.lithography.task import MaskTask
 from optatlas.lithography.tokman import network_alone, tokman
 from optatlas.pipeline.step import Step
-from scripts.lithography.stored import kernels_of, load_items, network_name
+from optatlas.studies.lithography.stored import kernels_of, load_items, network_name
 
 
 def main(step: Step) -> None:

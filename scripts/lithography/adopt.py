@@ -5,7 +5,7 @@ from pathlib import Path
 from optatlas.core.errors import InputError
 from optatlas.lithography.mask_files import ASSISTS, MAIN, read_mask, write_layers
 from optatlas.pipeline.step import Step
-from scripts.lithography.stored import load_items, mask_name
+from optatlas.studies.lithography.stored import load_items, mask_name
 
 
 def main(step: Step) -> None:

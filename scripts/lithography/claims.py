@@ -10,9 +10,9 @@ from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, Source, judge, untested
 from optatlas.report.findings import Findings, Headline, Listing, compare
-from scripts.lithography import comparison
-from scripts.lithography.comparison import described, ratio, scores
-from scripts.lithography.stored import load_items
+from optatlas.studies.lithography import comparison
+from optatlas.studies.lithography.comparison import described, ratio, scores
+from optatlas.studies.lithography.stored import load_items
 
 PAPERS = ("tokman", "network")
 PIXELS = ("multilevel_ilt", "simple_ilt")

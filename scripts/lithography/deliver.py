@@ -14,9 +14,9 @@ from optatlas.lithography.scoring import CORNERS, Hotspot, score_mask
 from optatlas.lithography.settings import Correction
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Findings, Headline, Listing, compare
-from scripts.lithography import comparison
-from scripts.lithography.comparison import described, details
-from scripts.lithography.stored import kernels_of, load_items, mask_name
+from optatlas.studies.lithography import comparison
+from optatlas.studies.lithography.comparison import described, details
+from optatlas.studies.lithography.stored import kernels_of, load_items, mask_name
 
 SEVERITY = (*KINDS, "mask width", "mask space", "epe")
 LISTED = 20

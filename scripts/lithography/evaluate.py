@@ -14,7 +14,7 @@ from optatlas.lithography.scoring import CORNERS, Hotspot, process_window, score
 from optatlas.lithography.settings import MaskRules
 from optatlas.lithography.shapes import Shapes
 from optatlas.pipeline.step import Step
-from scripts.lithography.stored import focus_series, kernels_of, load_items, mask_name
+from optatlas.studies.lithography.stored import focus_series, kernels_of, load_items, mask_name
 
 DOSES = np.linspace(0.86, 1.14, 29)
 SAMPLED_WINDOWS = 32

@@ -13,7 +13,7 @@ from optatlas.lithography.manufacture import rule_violations, smallest_pitch
 from optatlas.lithography.optics import Kernels
 from optatlas.lithography.settings import MaskRules
 from optatlas.pipeline.step import Step
-from scripts.lithography.stored import Item, kernels_of, save_items
+from optatlas.studies.lithography.stored import Item, kernels_of, save_items
 
 log = logging.getLogger("optatlas.lithography")
 
@@ -42,7 +42,8 @@ def main(step: Step) -> None:
         item, snapped = read(file, source, kernels.window)
         items.append(item)
         warnings += [
-            f"{file.name}: {doubt}" for doubt in doubts(item, snapped, source.rules, kernels)
+            f"{file.name}: {warning}"
+            for warning in warnings_about(item, snapped, source.rules, kernels)
         ]
     for warning in warnings:
         log.warning(warning)
@@ -61,7 +62,7 @@ def read(file: Path, source: Source, window: int) -> tuple[Item, int]:
     return Item(file.name, layout, drawing.cell, drawing.unit), drawing.snapped
 
 
-def doubts(item: Item, snapped: int, rules: MaskRules, kernels: Kernels) -> Iterator[str]:
+def warnings_about(item: Item, snapped: int, rules: MaskRules, kernels: Kernels) -> Iterator[str]:
     target, finest = item.layout.target, kernels.finest_pitch
     if snapped:
         yield f"{snapped:,} vertices were moved by up to 0.5 nm, onto the 1 nm grid."

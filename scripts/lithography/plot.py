@@ -8,9 +8,9 @@ from optatlas.lithography.shapes import Shapes
 from optatlas.lithography.tokens import Tokens
 from optatlas.pipeline.step import Finished, Step
 from optatlas.report.theme import Gallery
-from scripts.lithography import charts, comparison, pictures
-from scripts.lithography.comparison import details, scores
-from scripts.lithography.stored import kernels_of, load_items, mask_name
+from optatlas.studies.lithography import charts, comparison, pictures
+from optatlas.studies.lithography.comparison import details, scores
+from optatlas.studies.lithography.stored import kernels_of, load_items, mask_name
 
 
 def main(step: Step) -> None:

@@ -6,7 +6,7 @@ from optatlas.lithography.mask_files import ASSISTS, MAIN, write_layers
 from optatlas.lithography.settings import Correction
 from optatlas.lithography.task import MaskMethod, MaskTask
 from optatlas.pipeline.step import Step
-from scripts.lithography.stored import kernels_of, load_items, mask_name, network_name
+from optatlas.studies.lithography.stored import kernels_of, load_items, mask_name, network_name
 
 
 def main(step: Step) -> None:

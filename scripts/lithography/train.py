@@ -3,7 +3,7 @@
 from optatlas.lithography.denoising import train_network
 from optatlas.lithography.settings import Network
 from optatlas.pipeline.step import Step
-from scripts.lithography.stored import kernels_of, network_name
+from optatlas.studies.lithography.stored import kernels_of, network_name
 
 
 def main(step: Step) -> None:

@@ -12,7 +12,7 @@ from optatlas.report.claims import Claim, judge, untested
 from optatlas.report.findings import Findings, Headline, compare
 from optatlas.report.metrics import values
 from optatlas.report.wording import number
-from scripts.mecefo.throughput import PAPER_PROBLEM
+from optatlas.studies.mecefo.throughput import PAPER_PROBLEM
 
 NOTES = (
     "The method is a reconstruction from published summaries of the paper, which simulates its "
@@ -60,11 +60,16 @@ def survival(step: Step, metrics: pd.DataFrame) -> Iterator[Claim]:
             untested(id, s, "ours", "It needs kills above 0.") for id, s in statements.items()
         )
     else:
-        drill = read_json(step.input("drill") / "blows.json")
-        good = sum(blow["survivors_kept"] and blow["steps_lost"] <= 1 for blow in drill["blows"])
-        share, note = exact(good / len(drill["planned"])), f"{good} of {len(drill['planned'])} did."
+        struck = read_json(step.input("drill") / "faults.json")
+        good = sum(
+            fault["survivors_kept"] and fault["steps_lost"] <= 1 for fault in struck["faults"]
+        )
+        share, note = (
+            exact(good / len(struck["planned"])),
+            f"{good} of {len(struck['planned'])} did.",
+        )
         yield judge("survives", statements["survives"], "ours", share, at_least=1, note=note)
-        waits = [blow["seconds"] for blow in drill["blows"] if blow["kind"] != "freeze"]
+        waits = [fault["seconds"] for fault in struck["faults"] if fault["kind"] != "freeze"]
         worst, note = exact(max(waits)), f"The median is {number(np.median(waits))} s."
         yield judge("recovery", statements["recovery"], "ours", worst, at_most=1, note=note)
     ratio = exact(one(metrics, "recovery", "restart") / one(metrics, "recovery", "mecefo"))

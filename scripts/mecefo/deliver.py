@@ -9,8 +9,8 @@ from optatlas.core.files import read_json
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Listing
+from optatlas.studies.shared.corpora.runs import corpus_note, loss_findings, ranked
 from optatlas.training.mecefo.ledger import Entry
-from scripts.corpora.runs import corpus_note, loss_findings, ranked
 
 COLUMNS = ["validation_loss", "test_loss", "tokens", "failures", "steps_redone", "recovery"]
 COLUMNS += ["wall_throughput"]

@@ -5,18 +5,20 @@ from dataclasses import asdict
 from optatlas.core.files import write_json
 from optatlas.pipeline.step import Step
 from optatlas.training.mecefo import policies
-from optatlas.training.mecefo.drills import drill
+from optatlas.training.mecefo.faults import inject_faults
 from optatlas.training.mecefo.settings import Job, Supervision
 from scripts.mecefo.train import supervisor_of
 
-LONGER_THAN_THE_DRILL = 1_000_000
+ENDLESS = 1_000_000
 
 
 def main(step: Step) -> None:
-    job = step.setting("job", Job).replace(steps=LONGER_THAN_THE_DRILL)
+    job = step.setting("job", Job).replace(steps=ENDLESS)
     kinds = [*["kill"] * step.setting("kills", int), "double", "double", "freeze"]
     supervision = Supervision(rejoin_after=0, frozen_after=3)
-    _, blows = drill(
+    _, faults = inject_faults(
         supervisor_of(step, job, policies.mecefo, [], supervision), kinds, step.ticket.seeds[0]
     )
-    write_json(step / "blows.json", {"planned": kinds, "blows": [asdict(blow) for blow in blows]})
+    write_json(
+        step / "faults.json", {"planned": kinds, "faults": [asdict(fault) for fault in faults]}
+    )

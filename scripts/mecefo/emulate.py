@@ -1,12 +1,12 @@
 """The loss that one policy ends with under failure schedules, in a one-process emulation."""
 
 from optatlas.pipeline.step import Step
+from optatlas.studies.shared.corpora.runs import corpus_of
 from optatlas.training.mecefo.emulation import emulate
 from optatlas.training.mecefo.plans import Policy
 from optatlas.training.mecefo.settings import Job
 from optatlas.training.mecefo.traces import draw_trace
 from optatlas.training.trainer import fixed_windows, window_losses
-from scripts.corpora.runs import corpus_of
 
 CHECKS = 16
 

@@ -10,7 +10,7 @@ from optatlas.core.files import read_json
 from optatlas.pipeline.step import Step
 from optatlas.report.panels import panels
 from optatlas.report.theme import INK, MUTED, Gallery
-from scripts.mecefo.throughput import PAPER_PROBLEM
+from optatlas.studies.mecefo.throughput import PAPER_PROBLEM
 
 STATES = {"healthy": "#c9d6e0", "dead": INK, "doing more": "#d55e00", "idle": "#f2e3b3"}
 AFTER = {"failure": "dead", "takeover": "doing more", "idle": "idle"}

@@ -10,6 +10,8 @@ import torch
 from optatlas.core.files import read_json, write_json
 from optatlas.pipeline.launch import CHECKPOINTS
 from optatlas.pipeline.step import Step
+from optatlas.studies.mecefo.throughput import PAPER, model_drops
+from optatlas.studies.shared.corpora.runs import corpus_of
 from optatlas.training.mecefo.ledger import Ledger
 from optatlas.training.mecefo.plans import Policy
 from optatlas.training.mecefo.settings import Job, Supervision
@@ -17,8 +19,6 @@ from optatlas.training.mecefo.supervisor import Supervisor
 from optatlas.training.mecefo.traces import Event, draw_trace, read_trace
 from optatlas.training.model_files import save_model
 from optatlas.training.trainer import fixed_windows, window_losses
-from scripts.corpora.runs import corpus_of
-from scripts.mecefo.throughput import PAPER, model_drops
 
 
 def supervisor_of(

@@ -6,9 +6,9 @@ from optatlas.core.intervals import exact
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Findings, Headline, compare
 from optatlas.report.wording import number
-from scripts.firstorder.results import Results
-from scripts.firstorder.runs import skips
-from scripts.online_to_batch.verdicts import COUNT, VARIANTS, ratio, verdicts
+from optatlas.studies.online_to_batch.verdicts import COUNT, VARIANTS, ratio, verdicts
+from optatlas.studies.shared.firstorder.results import Results
+from optatlas.studies.shared.firstorder.runs import skips
 
 NOTES = (
     "The method is reconstructed from the paper's abstract and a digest. The tight constants, the "

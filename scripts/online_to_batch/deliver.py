@@ -7,7 +7,7 @@ from optatlas.firstorder.meter import DIVERGED, EXHAUSTED
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Findings, Headline, Listing, Outcome, compare
 from optatlas.report.wording import number
-from scripts.firstorder.runs import hand_over, outcomes, skips
+from optatlas.studies.shared.firstorder.runs import hand_over, outcomes, skips
 
 ADVICE = {
     EXHAUSTED: "Raise calls or tolerance; scale=true helps where columns differ in size.",

@@ -13,9 +13,15 @@ from optatlas.firstorder.sets import region_of
 from optatlas.firstorder.starts import read_start, user_objective
 from optatlas.firstorder.weights import WEIGHTS, save_model
 from optatlas.formats.tables import write_table
-from optatlas.pipeline.specs.online_to_batch import ConvexCase
 from optatlas.pipeline.step import Step
-from scripts.firstorder.runs import ARTEFACTS, OUTCOME, skipping, trace, write_columns
+from optatlas.studies.online_to_batch.keys import ConvexCase
+from optatlas.studies.shared.firstorder.runs import (
+    ARTEFACTS,
+    OUTCOME,
+    skipping,
+    trace,
+    write_columns,
+)
 
 
 def main(step: Step) -> None:

@@ -5,7 +5,7 @@ from optatlas.firstorder.convex.reference import reference
 from optatlas.firstorder.linear import LinearModel
 from optatlas.firstorder.sets import norm
 from optatlas.pipeline.step import Step
-from scripts.online_to_batch.instances import instances
+from optatlas.studies.online_to_batch.instances import instances
 
 
 def main(step: Step) -> None:

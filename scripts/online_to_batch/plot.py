@@ -9,9 +9,9 @@ from optatlas.firstorder.convex.problems import spread_quadratic
 from optatlas.pipeline.step import Step
 from optatlas.report.panels import panels
 from optatlas.report.theme import INK, MUTED, Gallery
-from scripts.firstorder.figures import convergence
-from scripts.firstorder.results import Results
-from scripts.online_to_batch.instances import FLAT
+from optatlas.studies.online_to_batch.instances import FLAT
+from optatlas.studies.shared.firstorder.figures import convergence
+from optatlas.studies.shared.firstorder.results import Results
 
 # These would hide the curves that they equal, or nearly so; the tables have them.
 TWINS = {"tight": "nag", "nag_restart": "restart"}

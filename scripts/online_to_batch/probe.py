@@ -13,8 +13,8 @@ from optatlas.firstorder.convex.task import Problem, minimize
 from optatlas.firstorder.objectives import Quadratic
 from optatlas.firstorder.sets import Ball, norm
 from optatlas.pipeline.step import Step
-from scripts.firstorder.runs import trace
-from scripts.online_to_batch.instances import FLAT
+from optatlas.studies.online_to_batch.instances import FLAT
+from optatlas.studies.shared.firstorder.runs import trace
 
 ROUNDS, COMPARED, BUDGET = 3000, 500, 2000
 FACTORS = (0.1, 0.3, 0.6, 1, 3, 10, 100)

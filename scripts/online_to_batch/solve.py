@@ -10,8 +10,8 @@ from optatlas.firstorder.convex.task import ConvexMethod, Problem, Solution, min
 from optatlas.firstorder.linear import LinearModel
 from optatlas.firstorder.sets import Ball
 from optatlas.pipeline.step import Step
-from scripts.firstorder.runs import skipping, trace
-from scripts.online_to_batch.instances import instances
+from optatlas.studies.online_to_batch.instances import instances
+from optatlas.studies.shared.firstorder.runs import skipping, trace
 
 DEEPEST, SLOPE_FROM = 1e-10, 100
 

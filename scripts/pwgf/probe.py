@@ -6,8 +6,8 @@ import torch
 from optatlas.core.intervals import log_slope
 from optatlas.numerics.certificate import SADDLE, STATIONARY
 from optatlas.numerics.hessian import ScalarFunction
-from optatlas.pipeline.specs.pwgf import Probes
 from optatlas.pipeline.step import Step
+from optatlas.studies.pwgf.keys import Probes
 from optatlas.transport.flows import functionals, perturbed
 from optatlas.transport.flows.curvature import Hessian, dense
 from optatlas.transport.flows.settings import FlowSettings, Instance

@@ -8,13 +8,13 @@ import torch
 from optatlas.numerics.certificate import STATIONARY
 from optatlas.numerics.hessian import ScalarFunction
 from optatlas.pipeline.step import Step
+from optatlas.studies.pwgf.traces import record
 from optatlas.transport.flows.curvature import certify_particles
 from optatlas.transport.flows.functionals import generate
 from optatlas.transport.flows.inputs import from_points, make_start
 from optatlas.transport.flows.settings import FlowSettings, Instance
 from optatlas.transport.flows.solve import measured
 from optatlas.transport.flows.walk import FlowMethod, Walk
-from scripts.pwgf.traces import record
 
 FILE_PARTICLES = 50
 

@@ -8,11 +8,11 @@ import torch
 from optatlas.core.files import write_json
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
+from optatlas.studies.pwgf.traces import record
 from optatlas.transport.flows import inputs
 from optatlas.transport.flows.settings import FlowSettings
 from optatlas.transport.flows.solve import minimise
 from optatlas.transport.flows.walk import FlowMethod, Row
-from scripts.pwgf.traces import record
 
 
 def read(step: Step) -> inputs.Brought:

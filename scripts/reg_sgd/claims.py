@@ -4,9 +4,9 @@ from optatlas.core.intervals import mean_interval, ratio_interval
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Findings, Headline, compare
 from optatlas.report.wording import number
-from scripts.firstorder.results import Results
-from scripts.firstorder.runs import skips
-from scripts.reg_sgd import verdicts
+from optatlas.studies.reg_sgd import verdicts
+from optatlas.studies.shared.firstorder.results import Results
+from optatlas.studies.shared.firstorder.runs import skips
 
 VARIANTS = ("reg_sgd", "theory", "fast_decay")
 NOTES = (

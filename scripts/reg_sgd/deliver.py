@@ -8,7 +8,7 @@ from optatlas.firstorder.meter import CONVERGED, DIVERGED, EXHAUSTED
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Findings, Headline, Listing, compare
 from optatlas.report.wording import number
-from scripts.firstorder.runs import ARTEFACTS, hand_over, outcomes, skips
+from optatlas.studies.shared.firstorder.runs import ARTEFACTS, hand_over, outcomes, skips
 
 ADVICE = {EXHAUSTED: "Raise steps or seconds.", DIVERGED: "Lower step or strength."}
 

@@ -18,9 +18,15 @@ from optatlas.firstorder.meter import CONVERGED
 from optatlas.firstorder.sets import norm
 from optatlas.firstorder.starts import read_start
 from optatlas.formats.matrices import holds_vector, is_sparse_file, read_system
-from optatlas.pipeline.specs.reg_sgd import InverseCase
 from optatlas.pipeline.step import Step
-from scripts.firstorder.runs import ARTEFACTS, OUTCOME, skipping, trace, write_columns
+from optatlas.studies.reg_sgd.keys import InverseCase
+from optatlas.studies.shared.firstorder.runs import (
+    ARTEFACTS,
+    OUTCOME,
+    skipping,
+    trace,
+    write_columns,
+)
 
 ENTRIES, FEWEST_STEPS, MOST_STEPS, AMPLIFIED = 5e8, 2000, 200_000, 100
 

@@ -5,7 +5,7 @@ import numpy as np
 from optatlas.firstorder.inverse.problems import least_norm
 from optatlas.pipeline.runs import slug
 from optatlas.pipeline.step import Step
-from scripts.reg_sgd.instances import instances
+from optatlas.studies.reg_sgd.instances import instances
 
 
 def main(step: Step) -> None:

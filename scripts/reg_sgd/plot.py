@@ -11,10 +11,10 @@ from optatlas.pipeline.runs import slug
 from optatlas.pipeline.step import Step
 from optatlas.report.panels import panels
 from optatlas.report.theme import INK, MUTED, Gallery
-from scripts.firstorder.figures import convergence
-from scripts.firstorder.results import Results
+from optatlas.studies.reg_sgd.verdicts import first
+from optatlas.studies.shared.firstorder.figures import convergence
+from optatlas.studies.shared.firstorder.results import Results
 from scripts.reg_sgd.plot_case import picture
-from scripts.reg_sgd.verdicts import first
 
 
 def main(step: Step) -> None:

@@ -7,9 +7,9 @@ import numpy as np
 from optatlas.pipeline.step import Step
 from optatlas.report.panels import panels
 from optatlas.report.theme import Gallery
-from scripts.firstorder.figures import convergence
-from scripts.firstorder.results import Results
-from scripts.firstorder.runs import ARTEFACTS
+from optatlas.studies.shared.firstorder.figures import convergence
+from optatlas.studies.shared.firstorder.results import Results
+from optatlas.studies.shared.firstorder.runs import ARTEFACTS
 
 
 def main(step: Step) -> None:

@@ -13,7 +13,7 @@ from optatlas.firstorder.inverse.settings import Tuning
 from optatlas.firstorder.inverse.system import System
 from optatlas.firstorder.inverse.task import solve
 from optatlas.pipeline.step import Step
-from scripts.firstorder.runs import trace
+from optatlas.studies.shared.firstorder.runs import trace
 
 SCHEDULES = {
     "p = 1/7, q = 4/7": Schedule(0.5, 1, 1 / 7, 4 / 7),

@@ -10,8 +10,8 @@ from optatlas.firstorder.inverse.task import DISCREPANCY, InverseMethod, solve
 from optatlas.firstorder.sets import norm
 from optatlas.pipeline.runs import slug
 from optatlas.pipeline.step import Step
-from scripts.firstorder.runs import skipping, trace
-from scripts.reg_sgd.instances import Built, instances
+from optatlas.studies.reg_sgd.instances import Built, instances
+from optatlas.studies.shared.firstorder.runs import skipping, trace
 
 WHOLE, NEAR = ("lsqr", "sart", "back_projection"), 0.1
 

@@ -11,8 +11,8 @@ from optatlas.diffusion.scores import mean_auc, recall_at, share
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, Source, judge, untested
 from optatlas.report.findings import Findings, Headline, Listing, compare
-from scripts.rods.pooled import DETECTORS, Pool, pools
-from scripts.rods.wording import in_percent, percent, spanned
+from optatlas.studies.rods.pooled import DETECTORS, Pool, pools
+from optatlas.studies.rods.wording import in_percent, percent, spanned
 
 FEWEST_BAD, MODELS = 100, 3
 FAMILY = ("rods", "rods_sas", "rods_constant", "always_on")

@@ -10,7 +10,7 @@ from optatlas.diffusion.settings import seed_range
 from optatlas.diffusion.task import Method, Task, run_method
 from optatlas.diffusion.thresholds import Thresholds
 from optatlas.pipeline.step import Step
-from scripts.rods.sources import open_source
+from optatlas.studies.rods.sources import open_source
 
 
 def main(step: Step) -> None:

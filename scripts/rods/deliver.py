@@ -18,11 +18,11 @@ from optatlas.diffusion.thresholds import Thresholds
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Findings, Headline, Listing, Outcome, compare
 from optatlas.report.wording import number
-from scripts.rods import artefacts
-from scripts.rods.measures import record
-from scripts.rods.pooled import DETECTORS
-from scripts.rods.screening import Screening
-from scripts.rods.wording import in_percent, percent, spanned
+from optatlas.studies.rods import artefacts
+from optatlas.studies.rods.measures import record
+from optatlas.studies.rods.pooled import DETECTORS
+from optatlas.studies.rods.screening import Screening
+from optatlas.studies.rods.wording import in_percent, percent, spanned
 
 FEW_SEEDS, FEW_BAD, MOST_NAMED = 100, 100, 10
 log = logging.getLogger("optatlas.diffusion")

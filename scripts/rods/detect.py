@@ -12,7 +12,7 @@ from optatlas.diffusion.settings import Problem
 from optatlas.diffusion.task import Task, calibrate
 from optatlas.diffusion.tuning import tune_detectors
 from optatlas.pipeline.step import Step
-from scripts.rods.stored import noise_seeds, trained_model
+from optatlas.studies.rods.stored import noise_seeds, trained_model
 
 FIELD_SIDE, FIELD_REACH, PATHS = 100, 1.25, 40
 

@@ -7,8 +7,8 @@ import seaborn as sns
 from optatlas.pipeline.step import Step
 from optatlas.report.panels import panels
 from optatlas.report.theme import Gallery
-from scripts.rods import charts, plot_case, plot_samples
-from scripts.rods.pooled import Pool, pools
+from optatlas.studies.rods import charts, plot_case, plot_samples
+from optatlas.studies.rods.pooled import Pool, pools
 
 
 def main(step: Step) -> None:

@@ -12,8 +12,8 @@ from optatlas.diffusion.scores import Repairs, total_variation
 from optatlas.diffusion.settings import Problem
 from optatlas.diffusion.task import Method, Task, run_method
 from optatlas.pipeline.step import Step
-from scripts.rods.measures import record
-from scripts.rods.stored import calibrated_task, noise_seeds
+from optatlas.studies.rods.measures import record
+from optatlas.studies.rods.stored import calibrated_task, noise_seeds
 
 TIMINGS = 7
 

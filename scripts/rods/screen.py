@@ -16,7 +16,7 @@ from optatlas.diffusion.task import CALIBRATION_SEEDS, Task, fit, inspect
 from optatlas.diffusion.thresholds import Thresholds
 from optatlas.diffusion.tuning import FEWEST, tune
 from optatlas.pipeline.step import Step
-from scripts.rods.sources import Source, open_source
+from optatlas.studies.rods.sources import Source, open_source
 
 MOST_TUNING, MAX_VALUES, LONG_RUN = 1000, 2**27, 5e12
 log = logging.getLogger("optatlas.diffusion")

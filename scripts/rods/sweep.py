@@ -6,7 +6,7 @@ from optatlas.diffusion.scores import Repairs
 from optatlas.diffusion.settings import Problem, Steering, steps_in
 from optatlas.diffusion.task import fit, inspect
 from optatlas.pipeline.step import Step
-from scripts.rods.stored import calibrated_task, noise_seeds
+from optatlas.studies.rods.stored import calibrated_task, noise_seeds
 
 
 def main(step: Step) -> None:

@@ -10,11 +10,11 @@ from optatlas.formats.points import Points
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Findings, Headline, Outcome, by_margin
 from optatlas.report.wording import number
+from optatlas.studies.semidiscrete_ot.problems import save_picture, user_problem
 from optatlas.transport.maps import MAP, TransportMap
 from optatlas.transport.quality import assess
 from optatlas.transport.sites import merge, write_potentials
 from optatlas.transport.sources import Samples
-from scripts.semidiscrete_ot.problems import save_picture, user_problem
 
 TEST_POINTS, POOR, CLEAR = 2**20, 0.02, 1.25
 

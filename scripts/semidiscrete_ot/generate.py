@@ -3,11 +3,11 @@
 import numpy as np
 
 from optatlas.pipeline.step import Step
+from optatlas.studies.semidiscrete_ot.problems import save_picture, user_problem
 from optatlas.transport.instances import generate
 from optatlas.transport.newton import newton
 from optatlas.transport.quality import Reference
 from optatlas.transport.settings import Instance
-from scripts.semidiscrete_ot.problems import save_picture, user_problem
 
 
 def main(step: Step) -> None:

@@ -5,12 +5,12 @@ import time
 import numpy as np
 
 from optatlas.pipeline.step import Step
+from optatlas.studies.semidiscrete_ot.problems import user_problem
 from optatlas.transport.instances import make_law
 from optatlas.transport.pot_peers import tune_pot
 from optatlas.transport.quality import Reference, mass_error
 from optatlas.transport.semidiscrete import Effort, Problem, Solver
 from optatlas.transport.settings import Instance
-from scripts.semidiscrete_ot.problems import user_problem
 
 MAX_TUNING_ENTRIES = 2**24
 

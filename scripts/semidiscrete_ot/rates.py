@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from optatlas.pipeline.specs.semidiscrete_ot import Rates
 from optatlas.pipeline.step import Step
+from optatlas.studies.semidiscrete_ot.keys import Rates
 from optatlas.transport.instances import generate
 from optatlas.transport.pot_peers import emd_potentials
 from optatlas.transport.projected_sgd import iterates

@@ -4,8 +4,8 @@ import logging
 
 from optatlas.core.files import write_json
 from optatlas.pipeline.step import Step
+from optatlas.studies.semidiscrete_ot.problems import user_problem
 from optatlas.transport.sites import describe, merge
-from scripts.semidiscrete_ot.problems import user_problem
 
 log = logging.getLogger("optatlas.transport")
 

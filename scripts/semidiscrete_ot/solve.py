@@ -8,9 +8,9 @@ from optatlas.core.errors import InputError
 from optatlas.core.files import write_json
 from optatlas.core.seeds import derive_seed
 from optatlas.pipeline.step import Step
+from optatlas.studies.semidiscrete_ot.problems import user_problem
 from optatlas.transport.quality import mass_error
 from optatlas.transport.semidiscrete import Effort, Solver, Unsuited
-from scripts.semidiscrete_ot.problems import user_problem
 
 MAX_VALIDATION_POINTS = 2**20
 

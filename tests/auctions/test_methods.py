@@ -17,7 +17,7 @@ from optatlas.auctions.menus import Menu, PriceRule
 from optatlas.auctions.settings import FlowTraining, Market, Training
 from optatlas.auctions.task import MenuTask
 from optatlas.auctions.truthfulness import audit
-from optatlas.pipeline.specs.auctions import METHODS
+from optatlas.studies.auctions.spec import METHODS
 
 pytestmark = pytest.mark.xdist_group("auction methods")
 ITEMS = tuple("abcd")

@@ -7,7 +7,7 @@ import pytest
 from optatlas.core.errors import InputError
 from optatlas.pipeline.config import load_config
 from optatlas.pipeline.layout import WORKFLOW
-from scripts.experiments.objectives import load_objective
+from optatlas.studies.shared.campaigns.objectives import load_objective
 
 EXAMPLE = WORKFLOW / "config/examples/heat_kernels"
 

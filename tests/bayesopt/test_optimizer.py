@@ -22,7 +22,8 @@ from optatlas.bayesopt.trust import Schedule, TrustRegion
 from optatlas.core.checkpoints import checkpointing
 from optatlas.core.errors import InputError
 from optatlas.formats.functions import load_function
-from optatlas.pipeline.specs import gp_ucb, heat_kernels
+from optatlas.studies.gp_ucb import spec as gp_ucb
+from optatlas.studies.heat_kernels import spec as heat_kernels
 
 MIXED = Space(
     {

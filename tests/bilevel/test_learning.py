@@ -11,7 +11,6 @@ from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
 from optatlas.bilevel import preferences
-from optatlas.bilevel.arena import Agent, Arena
 from optatlas.bilevel.design import design_reward
 from optatlas.bilevel.environments import open_task
 from optatlas.bilevel.fitting import Bracket, logistic_fit, neural_if_better, start_fit
@@ -22,6 +21,7 @@ from optatlas.bilevel.preferences import Tutor, learn
 from optatlas.bilevel.rollouts import Batch, advantages, draw_noise, play
 from optatlas.bilevel.scoring import correlation, duels, totals
 from optatlas.bilevel.settings import Training
+from optatlas.bilevel.setup import Agent, Setup
 from optatlas.bilevel.teachers import Simulated, ask
 from optatlas.core.errors import InputError
 
@@ -125,8 +125,8 @@ def test_reward_design_removes_a_misleading_term(parking):
 def test_runs_repeat_and_agents_share_their_noise(parking):
     first, second = (learn(parking, seed=3, **TINY).policy([1.0, 0.0]) for _ in range(2))
     assert first == second != 0
-    arena = Arena(open_task(parking), Training(**TINY), 0)
-    agents = Agent(arena), Agent(arena)
+    setup = Setup(open_task(parking), Training(**TINY), 0)
+    agents = Agent(setup), Agent(setup)
     for done in range(2):
         batches = [agent.run() for agent in agents]
         for agent, batch in zip(agents, batches, strict=True):
@@ -216,10 +216,10 @@ def test_segments_stay_in_one_episode_and_survive_copying(episodes, length):
 
 
 def test_a_teacher_may_skip_pairs_and_judges_duels_from_both_sides(parking):
-    arena, answers = Arena(open_task(parking), Training(**TINY), 0), iter([None, 1] * 10)
-    (tutor := Tutor(arena, lambda a, b: next(answers))).begin(20)
+    setup, answers = Setup(open_task(parking), Training(**TINY), 0), iter([None, 1] * 10)
+    (tutor := Tutor(setup, lambda a, b: next(answers))).begin(20)
     assert (len(tutor.pairs), len(tutor.held_out), tutor.asked) == (9, 1, 20)
-    first, second = (play(arena.task, None, 6, seed) for seed in (0, 1))
+    first, second = (play(setup.task, None, 6, seed) for seed in (0, 1))
     wanted = totals(first) > totals(second)
     assert duels(Simulated(), first, second, 40, 0).tolist() == wanted.tolist()
     assert duels(lambda a, b: 1, first, second, 10, 0).mean() == 0.5
@@ -232,7 +232,7 @@ def altered(**changes):
 def test_an_undeclared_time_limit_is_found(parking):
     once = altered(step=lambda *_: ([[0.0]], 0.0, True, False, {}))
     arenas = [
-        Arena(open_task(env), Training(batch=200, lanes=4), 0) for env in (parking, once, Ledge)
+        Setup(open_task(env), Training(batch=200, lanes=4), 0) for env in (parking, once, Ledge)
     ]
     assert [(a.segment, a.discount) for a in arenas] == [(25, 0.97), (1, 0.97), (50, 0.99)]
 

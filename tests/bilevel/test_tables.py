@@ -11,7 +11,6 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from optatlas.bilevel.apply import POLICY, REWARD, apply_case
-from optatlas.bilevel.arena import Arena
 from optatlas.bilevel.environments import open_task
 from optatlas.bilevel.models import Policy
 from optatlas.bilevel.offline import fit_table, next_pairs, write_log, write_pairs
@@ -20,6 +19,7 @@ from optatlas.bilevel.records import read_log, read_preferences
 from optatlas.bilevel.rollouts import play
 from optatlas.bilevel.scoring import totals
 from optatlas.bilevel.settings import ApplySettings, Training
+from optatlas.bilevel.setup import Setup
 from optatlas.bilevel.surrogate import Surrogate
 from optatlas.core.errors import InputError
 from optatlas.pipeline.config import load_config
@@ -45,8 +45,8 @@ def offline(example, tmp_path_factory):
     log, folder = read_log(example / "trajectories.csv"), tmp_path_factory.mktemp("case")
     pairs = read_preferences(example / "preferences.csv", log)
     fitted, surrogate = fit_table(log, pairs, "quadratic"), Surrogate(log)
-    arena = Arena(surrogate.task(), Training(steps=60_000, batch=3200), 0)
-    reinforce(arena, fitted.fit.reward).policy.save(folder / POLICY)
+    setup = Setup(surrogate.task(), Training(steps=60_000, batch=3200), 0)
+    reinforce(setup, fitted.fit.reward).policy.save(folder / POLICY)
     fitted.fit.reward.save(folder / REWARD)
     return log, pairs, fitted, surrogate, folder
 

@@ -19,8 +19,8 @@ from optatlas.diffusion.settings import Schedule, Steering, seed_range
 from optatlas.diffusion.task import Task, calibrate
 from optatlas.diffusion.thresholds import Thresholds, upper_cut
 from optatlas.diffusion.training import Recipe, Trained, recipe_for, train
-from optatlas.pipeline.specs.rods import METHODS
-from scripts.rods.pooled import Trial
+from optatlas.studies.rods.pooled import Trial
+from optatlas.studies.rods.spec import METHODS
 from scripts.rods.train import RECIPES
 
 GRID, ONE = Grid(), np.zeros(1, int)

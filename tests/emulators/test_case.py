@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from optatlas.emulators.apply import apply_emulator
-from optatlas.pipeline.specs.emulators import EmulatorsApply
+from optatlas.studies.emulators.keys import EmulatorsApply
 
 
 def test_a_forced_fno_learns_public_burgers_data_and_reloads(optatlas, public_data, tmp_path):

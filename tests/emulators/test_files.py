@@ -20,7 +20,7 @@ from optatlas.emulators.settings import Reading
 from optatlas.emulators.training import train_emulator
 from optatlas.emulators.trajectories import open_trajectories
 from optatlas.formats.arrays import list_arrays, read_array
-from optatlas.pipeline.specs.emulators import CASE_TRAINING, EmulatorsApply
+from optatlas.studies.emulators.keys import CASE_TRAINING, EmulatorsApply
 
 
 def waves(count=4, steps=5, grid=(16,), gamma=-0.5, scheme="explicit", **states):

@@ -15,7 +15,7 @@ from optatlas.emulators.settings import Domain, Problem, Size, Training
 from optatlas.emulators.training import learning_rate, train_emulator, unrolled_loss
 from optatlas.emulators.windows import Windows
 from optatlas.formats.functions import load_function
-from optatlas.pipeline.specs.emulators import CASE_TRAINING, METHODS
+from optatlas.studies.emulators.keys import CASE_TRAINING, METHODS
 
 BUILD = {name: load_function(method.target) for name, method in METHODS.items()}
 PAPER_COUNTS = {

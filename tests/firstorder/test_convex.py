@@ -19,7 +19,7 @@ from optatlas.firstorder.objectives import Quadratic
 from optatlas.firstorder.sets import Ball, Box, L1Ball, Simplex, norm
 from optatlas.formats.functions import load_function
 from optatlas.formats.libsvm import read_examples
-from optatlas.pipeline.specs.online_to_batch import METHODS
+from optatlas.studies.online_to_batch.spec import METHODS
 
 LOSSES = ["logistic", "squared", "hinge", "squared_hinge", "huber", "absolute"]
 MODEL = generated_model("logistic", 60, 5, 1, 0.01, 0)

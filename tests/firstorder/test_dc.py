@@ -13,8 +13,8 @@ from optatlas.firstorder.dc.problem import Problem
 from optatlas.firstorder.dc.task import frank_wolfe_gap, minimize
 from optatlas.firstorder.linear import LinearModel
 from optatlas.firstorder.sets import Ball, L1Ball, Simplex, norm, polar
-from optatlas.pipeline.specs.dc_frank_wolfe import DcCase
-from scripts.dc_frank_wolfe.functions import function_problem
+from optatlas.studies.dc_frank_wolfe.functions import function_problem
+from optatlas.studies.dc_frank_wolfe.keys import DcCase
 
 
 def test_with_no_g_it_is_frank_wolfe():

@@ -25,8 +25,9 @@ from optatlas.firstorder.decrease.problems import (
 from optatlas.firstorder.objectives import Quadratic
 from optatlas.firstorder.sets import norm
 from optatlas.formats.functions import load_function
-from optatlas.pipeline.specs.generalized_smoothness import METHODS, DecreaseCase
-from scripts.generalized_smoothness.inputs import pose
+from optatlas.studies.generalized_smoothness.inputs import pose
+from optatlas.studies.generalized_smoothness.keys import DecreaseCase
+from optatlas.studies.generalized_smoothness.spec import METHODS
 
 RNG = np.random.default_rng(0)
 A, SIGNAL = RNG.standard_normal((60, 6)), on_sphere(6, 1, RNG)

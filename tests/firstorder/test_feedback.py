@@ -17,10 +17,10 @@ from optatlas.firstorder.feedback.search import search, stated_rate
 from optatlas.firstorder.feedback.simulation import best_run, simulate, worst_values
 from optatlas.formats.libsvm import read_examples
 from optatlas.numerics.compressors import Compression, Compressor
-from optatlas.pipeline.specs.error_feedback import Source
+from optatlas.studies.error_feedback.keys import Source
+from optatlas.studies.error_feedback.sources import find_constants, load_problem
 from scripts.error_feedback.advise import recorded
-from scripts.error_feedback.sources import find_constants, load_problem
-from scripts.error_feedback.speed import pepit_rate
+from speed.error_feedback import pepit_rate
 
 THREE = ("ef", "ef21", "cgd")
 KNOWN = [  # kappa, eps, then step and rate for EF, then for CGD

@@ -21,7 +21,7 @@ from optatlas.firstorder.inverse.task import solve, solve_validated
 from optatlas.firstorder.sets import norm
 from optatlas.formats.functions import load_function
 from optatlas.formats.matrices import read_matrix
-from optatlas.pipeline.specs.reg_sgd import METHODS
+from optatlas.studies.reg_sgd.spec import METHODS
 from scripts.reg_sgd import probe
 
 SCAN, HEAD = problems.even_scan(32, 12), shepp_logan(32).ravel()

@@ -13,7 +13,7 @@ from optatlas.firstorder.inverse.problems import even_scan
 from optatlas.firstorder.inverse.radon import Geometry, shepp_logan
 from optatlas.firstorder.inverse.scans import read_scan
 from optatlas.firstorder.inverse.settings import ScanKeys
-from optatlas.pipeline.specs.reg_sgd import InverseCase
+from optatlas.studies.reg_sgd.keys import InverseCase
 
 HEAD = np.pad(shepp_logan(32), 4)
 

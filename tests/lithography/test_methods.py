@@ -20,7 +20,7 @@ from optatlas.lithography.settings import Correction, Network
 from optatlas.lithography.task import MaskTask
 from optatlas.lithography.tokman import network_alone
 from optatlas.pipeline.config import load_config
-from optatlas.pipeline.specs.lithography import METHODS
+from optatlas.studies.lithography.spec import METHODS
 
 
 @pytest.fixture(scope="module")

@@ -16,8 +16,8 @@ import torch
 
 from optatlas.core.errors import InputError
 from optatlas.training.mecefo import policies
-from optatlas.training.mecefo.drills import drill
 from optatlas.training.mecefo.emulation import emulate
+from optatlas.training.mecefo.faults import inject_faults
 from optatlas.training.mecefo.rank import serve
 from optatlas.training.mecefo.settings import Job, Supervision
 from optatlas.training.mecefo.supervisor import Supervisor
@@ -76,8 +76,8 @@ def test_real_ranks_equal_the_emulation(supervisor, corpus, policy):
 def test_kills_deaths_while_groups_form_and_a_freeze_are_survived(supervisor):
     job = JOB.replace(steps=100_000)
     run = supervisor(job, rejoin_after=0, frozen_after=3)
-    _, blows = drill(run, [*["kill"] * 4, "double", "double", "freeze"])
-    assert [(b.survivors_kept, b.steps_lost <= 1) for b in blows] == [(True, True)] * 7
+    _, faults = inject_faults(run, [*["kill"] * 4, "double", "double", "freeze"])
+    assert [(b.survivors_kept, b.steps_lost <= 1) for b in faults] == [(True, True)] * 7
     assert events(run, "failure")[-1].detail == "it stopped answering"
     assert [commit.step for commit in run.ledger.commits] == list(range(run.step))
 
@@ -85,8 +85,8 @@ def test_kills_deaths_while_groups_form_and_a_freeze_are_survived(supervisor):
 def test_exact_takeover_ends_with_the_failure_free_weights(supervisor, tokens, tmp_path):
     job = JOB.replace(steps=40)
     run = supervisor(job, policies.exact, rejoin_after=0)
-    struck, blows = drill(run, ["kill"] * 2, stop=False)
-    assert len(blows) == 2
+    struck, faults = inject_faults(run, ["kill"] * 2, stop=False)
+    assert len(faults) == 2
     assert same(struck, Supervisor(job, tokens, tmp_path / "calm", fork=True).run())
 
 

@@ -113,7 +113,7 @@ def test_a_new_method_in_the_registry_runs_only_its_jobs(checkout):
     shutil.copy(checkout / GRAND, checkout / "src/optatlas/auctions/another.py")
     entry = 'METHODS["another"] = Method("optatlas.auctions.another:grand_bundle", "Another")\n'
     checkout.edit(
-        "src/optatlas/pipeline/specs/auctions.py", "FLOW_METHODS =", entry + "FLOW_METHODS ="
+        "src/optatlas/studies/auctions/spec.py", "FLOW_METHODS =", entry + "FLOW_METHODS ="
     )
     checkout.configure(extra_methods=["another"])
     # The case lists the registry's labels in its last steps, but trains nothing.

@@ -61,7 +61,7 @@ def test_planning_and_light_steps_load_no_torch():
     for study in study_names():
         light = [step for step, cost in load_study(study).costs.items() if cost.local]
         assert "plot" in light
-        modules += [f"optatlas.pipeline.specs.{study}", *(f"scripts.{study}.{s}" for s in light)]
+        modules += [f"optatlas.studies.{study}.spec", *(f"scripts.{study}.{s}" for s in light)]
     code = f"import sys, {', '.join(modules)}; print({{'torch', 'numba'}} & set(sys.modules))"
     done = subprocess.run(
         [sys.executable, "-c", code], cwd=WORKFLOW, capture_output=True, text=True
@@ -79,7 +79,7 @@ def test_every_key_is_explained(study):
 @each_study
 def test_it_has_its_place_in_the_whole(study):
     assert len(load_study(study).title) <= 52
-    assert (WORKFLOW / f"scripts/{study}/speed.py").is_file()
+    assert (WORKFLOW / f"speed/{study}.py").is_file()
     assert f"(docs/studies/{study}.md)" in (WORKFLOW / "README.md").read_text()
     for page in ("python", "formats", "speed"):
         assert study in (WORKFLOW / f"docs/{page}.md").read_text()

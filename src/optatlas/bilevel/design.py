@@ -7,11 +7,11 @@ from typing import Any
 import numpy as np
 import torch
 
-from optatlas.bilevel.arena import Agent, Arena
 from optatlas.bilevel.environments import Source, open_task
 from optatlas.bilevel.models import Policy
 from optatlas.bilevel.rollouts import Batch
 from optatlas.bilevel.settings import Training
+from optatlas.bilevel.setup import Agent, Setup
 from optatlas.core.errors import InputError
 from optatlas.core.progress import track
 
@@ -51,8 +51,8 @@ def design_reward(
             the environment's reward in the second policy's, so it should make that the smaller.
     """
     training = Training.model_validate(settings)
-    arena = Arena(open_task(environment, training.time_limit), training, seed, device)
-    w, v, s, cut = Agent(arena), Agent(arena), training.penalty, arena.task.observations
+    setup = Setup(open_task(environment, training.time_limit), training, seed, device)
+    w, v, s, cut = Agent(setup), Agent(setup), training.penalty, setup.task.observations
     p, path, scores = torch.tensor(np.asarray(start, float), requires_grad=True), [], []
 
     size = 1e-12
@@ -64,7 +64,7 @@ def design_reward(
             raise InputError("reward must give one finite value a row, and depend on p")
         return values
 
-    for done in track(range(arena.rounds), "round"):
+    for done in track(range(setup.rounds), "round"):
         first, second = w.run(), v.run()
         at_w, at_v = paid(first), paid(second)
         # Steps of fixed length would let v drift from w by more than s explains, so it restarts.
@@ -74,7 +74,7 @@ def design_reward(
         (bracket,) = torch.autograd.grad((at_w.mean() - at_v.mean()) / s, p)
         size = max(float(bracket.norm()), 0.9 * size)
         with torch.no_grad():
-            p -= rate * arena.pace(done) * bracket / size
+            p -= rate * setup.pace(done) * bracket / size
         path.append(p.detach().numpy().copy())
         scores.append(first.rewards.mean())
     return Designed(path[-1], w.policy(), np.array(path), np.array(scores))

@@ -5,13 +5,13 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
-from optatlas.bilevel.arena import Agent, Arena
 from optatlas.bilevel.environments import Source, open_task
 from optatlas.bilevel.fitting import Bracket, neural_if_better, start_fit
 from optatlas.bilevel.models import Policy, Reward
 from optatlas.bilevel.pairs import Pairs, draw_pairs
 from optatlas.bilevel.rollouts import Batch
 from optatlas.bilevel.settings import Training
+from optatlas.bilevel.setup import Agent, Setup
 from optatlas.bilevel.teachers import Simulated, Teacher, ask
 from optatlas.core.errors import InputError
 from optatlas.core.progress import track
@@ -49,7 +49,7 @@ class Tutor:
     A tenth is spent on the first batch, and the rest evenly over four fifths of the rounds.
     """
 
-    def __init__(self, arena: Arena, teacher: Teacher | None = None) -> None:
+    def __init__(self, arena: Setup, teacher: Teacher | None = None) -> None:
         self.arena, settings = arena, arena.settings
         seed = derive_seed(arena.seed, "teacher")
         self.teacher = teacher or Simulated(settings.teacher_noise, settings.mistakes, seed)
@@ -111,11 +111,11 @@ class Tutor:
 class PreferenceMethod(Protocol):
     """Learns a policy in ``arena`` from the labels of ``tutor``."""
 
-    def __call__(self, arena: Arena, tutor: Tutor) -> Learned:
+    def __call__(self, arena: Setup, tutor: Tutor) -> Learned:
         """Stay within ``arena.rounds`` rounds of two batches."""
 
 
-def penalty(arena: Arena, tutor: Tutor, *, restart: bool = False) -> Learned:
+def penalty(arena: Setup, tutor: Tutor, *, restart: bool = False) -> Learned:
     """The two-policy method: w ascends the return J, and v ascends J - s G, with G the loss on
     its own pairs. What sets their visits apart enters the reward's gradient."""
     w, v, trace = Agent(arena), Agent(arena), []
@@ -146,12 +146,12 @@ def upper_weights(pairs: Pairs, reward: Reward, rows: int) -> np.ndarray:
     return weights
 
 
-def penalty_restart(arena: Arena, tutor: Tutor) -> Learned:
+def penalty_restart(arena: Setup, tutor: Tutor) -> Learned:
     """The two-policy method with v restarted from w in every round: a truncated hypergradient."""
     return penalty(arena, tutor, restart=True)
 
 
-def alternating(arena: Arena, tutor: Tutor) -> Learned:
+def alternating(arena: Setup, tutor: Tutor) -> Learned:
     """One policy, and no bracket, as in PEBBLE. The steps that it saves go to a second update."""
     agent, trace = Agent(arena), []
     tutor.begin()
@@ -165,7 +165,7 @@ def alternating(arena: Arena, tutor: Tutor) -> Learned:
     return Learned(agent.policy(), tutor.reward, trace)
 
 
-def reinforce(arena: Arena, reward: Reward | None, labels: int = 0) -> Learned:
+def reinforce(arena: Setup, reward: Reward | None, labels: int = 0) -> Learned:
     """Plain reinforcement learning on a fixed reward, or on the environment's own."""
     agent, trace = Agent(arena), []
     for done in track(range(arena.rounds), "round"):
@@ -176,13 +176,13 @@ def reinforce(arena: Arena, reward: Reward | None, labels: int = 0) -> Learned:
     return Learned(agent.policy(), reward, trace)
 
 
-def fit_once(arena: Arena, tutor: Tutor) -> Learned:
+def fit_once(arena: Setup, tutor: Tutor) -> Learned:
     """Spend every label on random actions, fit the reward once, then learn the policy."""
     tutor.begin(arena.settings.labels)
     return reinforce(arena, tutor.reward, tutor.asked)
 
 
-def true_reward(arena: Arena, tutor: Tutor) -> Learned:
+def true_reward(arena: Setup, tutor: Tutor) -> Learned:
     """The ceiling: learn from the environment's own reward, with no label."""
     return reinforce(arena, None)
 
@@ -207,11 +207,11 @@ def learn(
         settings: The fields of :class:`optatlas.bilevel.settings.Training`.
     """
     training = Training.model_validate(settings)
-    arena = Arena(open_task(environment, training.time_limit), training, seed, device)
+    arena = Setup(open_task(environment, training.time_limit), training, seed, device)
     return teach(arena, Tutor(arena, teacher), method)
 
 
-def teach(arena: Arena, tutor: Tutor, method: PreferenceMethod) -> Learned:
+def teach(arena: Setup, tutor: Tutor, method: PreferenceMethod) -> Learned:
     """Run a method, and refuse a result that no label stands behind."""
     learned = method(arena, tutor)
     if tutor.asked and (tutor.pairs.labels == 0.5).all():

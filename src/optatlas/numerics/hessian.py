@@ -134,7 +134,7 @@ class Curvature:
             raise InputError(
                 f"{self._name}: its value or gradient is NaN or infinite at this point"
             )
-        self.warnings = _doubts(value)
+        self.warnings = _warnings(value)
 
     def product(self, vector: np.ndarray) -> np.ndarray:
         """The Hessian times a vector, flat in and out."""
@@ -151,22 +151,22 @@ class Curvature:
         return result.detach().reshape(-1).cpu().numpy()
 
 
-def _doubts(value: Tensor) -> tuple[str, ...]:
+def _warnings(value: Tensor) -> tuple[str, ...]:
     seen, waiting = set(), [value.grad_fn]
     while waiting:
         if (node := waiting.pop()) is not None and node not in seen:
             seen.add(node)
             waiting += [before for before, _ in node.next_functions]
     names = {node.name().partition("Backward")[0] for node in seen}
-    doubts = []
+    found = []
     if kinks := sorted(name.lower() for name in names if name.startswith(_KINKS)):
-        doubts.append(
+        found.append(
             f"The function uses {', '.join(kinks)}, so it may not be twice differentiable: "
             "the Hessian describes only the smooth piece that the point lies on."
         )
     if value.dtype != torch.float64:
-        doubts.append(f"The function computes in {value.dtype}, so small values may be rounding.")
-    return tuple(doubts)
+        found.append(f"The function computes in {value.dtype}, so small values may be rounding.")
+    return tuple(found)
 
 
 def certify(function: Function, point: Tensor | np.ndarray, **options: Any) -> Certificate:

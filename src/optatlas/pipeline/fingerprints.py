@@ -9,6 +9,7 @@ import ast
 import functools
 import hashlib
 import importlib.metadata
+import re
 import sys
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,7 +21,7 @@ from optatlas.pipeline.hashes import HashCache, digest
 from optatlas.pipeline.layout import PACKAGE, WORKFLOW
 
 # Specs list methods and defaults: in the fingerprint, adding one method would re-run them all.
-_UNTRACKED = "optatlas.pipeline.specs"
+_UNTRACKED = re.compile(r"optatlas\.(_moved|studies\..*\.(keys|spec))\b")
 _ROOTS = {"optatlas": PACKAGE.parent, "scripts": WORKFLOW}
 _DISTRIBUTIONS = {
     "PIL": "Pillow",
@@ -58,7 +59,7 @@ class Fingerprints:
         elif self._module(source, None) is None:
             raise InputError(f"the module {source} is missing from this installation")
         while waiting:
-            if (name := waiting.pop()) in seen or name.startswith(_UNTRACKED):
+            if (name := waiting.pop()) in seen or _UNTRACKED.match(name):
                 continue
             seen.add(name)
             if parent := name.rpartition(".")[0]:

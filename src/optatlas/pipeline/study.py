@@ -3,7 +3,6 @@
 from __future__ import annotations
 
 import importlib
-import pkgutil
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -12,7 +11,7 @@ from pydantic import Field, PositiveInt, field_validator
 
 from optatlas.core.errors import InputError, suggest
 from optatlas.core.settings import Settings
-from optatlas.pipeline import specs
+from optatlas.pipeline.layout import PACKAGE
 from optatlas.pipeline.values import MethodName, UserFile
 
 if TYPE_CHECKING:
@@ -123,12 +122,12 @@ class Study:
 
 def study_names() -> list[str]:
     """The installed studies."""
-    return sorted(m.name for m in pkgutil.iter_modules(specs.__path__) if not m.ispkg)
+    return sorted(spec.parent.name for spec in PACKAGE.glob("studies/*/spec.py"))
 
 
 def load_study(name: str) -> Study:
     """Import one study's spec."""
     if name not in (names := study_names()):
         raise InputError(f"there is no study '{name}'; {suggest(name, names)}")
-    study: Study = importlib.import_module(f"{specs.__name__}.{name}").STUDY
+    study: Study = importlib.import_module(f"optatlas.studies.{name}.spec").STUDY
     return study

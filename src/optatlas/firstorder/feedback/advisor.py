@@ -65,14 +65,14 @@ def advise(
     for scheme in SCHEMES:
         setting = Setting(scheme, mu, L, working_eps(rule, shape))
         sent = Compressor("none") if scheme == "gd" else rule
-        doubts = {
+        caveats = {
             "mu and L are local estimates": local,
             "one power step has no eps, so that of the SVD is used": sent.eps(shape) is None,
             "workers whose functions differ can make it stall or diverge": (
                 workers > 1 and scheme in ("ef", "cgd") and setting.eps > 0
             ),
         }
-        reasons = [reason for reason, applies in doubts.items() if applies]
+        reasons = [reason for reason, applies in caveats.items() if applies]
         basis = "tight for one worker" if workers == 1 else "for workers that share mu and L"
         basis += ", in expectation" if sent.kind == "randk" else ""
         rounds = setting.rounds(target)

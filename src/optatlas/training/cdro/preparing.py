@@ -163,7 +163,7 @@ def prepare_file(
     )
     counts = [(*key, count) for key, count in sorted(tally.items())]
     data = Data(task, groups[: len(train)], groups[len(train) :], sets, counts)
-    data.warnings = [*warnings, *_doubts(policy, data)]
+    data.warnings = [*warnings, *_warnings(policy, data)]
     return policy, data
 
 
@@ -172,7 +172,7 @@ def _set_name(file: Path, tests: Sequence[Path]) -> str:
     return f"{file.parent.name}/{file.name}" if shared else file.name
 
 
-def _doubts(policy: Policy, data: Data) -> list[str]:
+def _warnings(policy: Policy, data: Data) -> list[str]:
     found, task = [], data.task
     if cut := sum(count for *_, fate, count in data.counts if fate == CUT):
         found.append(

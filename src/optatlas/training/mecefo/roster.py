@@ -8,8 +8,8 @@ from dataclasses import dataclass
 from typing import Any
 
 from optatlas.core.errors import InputError
+from optatlas.training.mecefo.launcher import Launcher
 from optatlas.training.mecefo.links import distributed
-from optatlas.training.mecefo.nursery import Nursery
 from optatlas.training.mecefo.settings import Supervision
 from optatlas.training.mecefo.wire import Message, Wire
 
@@ -36,7 +36,7 @@ class Roster:
         """Of the ranks that run, or are starting."""
         self._selector = selectors.DefaultSelector()
         # Before the sockets and the store's thread exist, which a fork would copy.
-        self._nursery = None if self.external else Nursery(fork)
+        self._launcher = None if self.external else Launcher(fork)
         self._listener = _listening(*supervision.address)
         self.address: tuple[str, int] = self._listener.getsockname()[:2]
         self._selector.register(self._listener, selectors.EVENT_READ)
@@ -54,13 +54,13 @@ class Roster:
 
     def start(self, rank: int) -> None:
         """Start a local rank."""
-        if self._nursery:
-            self.pids[rank] = self._nursery.start(self.address, rank)
+        if self._launcher:
+            self.pids[rank] = self._launcher.start(self.address, rank)
 
     def remove(self, rank: int) -> None:
         """Kill a rank if it is local, and cut its line, which ends it if it is not."""
-        if self._nursery:
-            self._nursery.kill(rank)
+        if self._launcher:
+            self._launcher.kill(rank)
         for member in self._members():
             if member.rank == rank:
                 self._hang_up(member)
@@ -69,11 +69,11 @@ class Roster:
 
     def renew(self) -> None:
         """End every local rank, and load Python and torch again, as a restarted job does."""
-        if self._nursery:
+        if self._launcher:
             for rank in list(self.pids):
                 self.remove(rank)
-            self._nursery.close()
-            self._nursery = Nursery()
+            self._launcher.close()
+            self._launcher = Launcher()
 
     def _hang_up(self, member: Member) -> None:
         self._selector.unregister(member.wire.socket)
@@ -129,8 +129,8 @@ class Roster:
 
     def close(self, complaint: str | None = None) -> None:
         """End every rank."""
-        if self._nursery:
-            self._nursery.close()
+        if self._launcher:
+            self._launcher.close()
         for member in self._members():
             member.wire.send("stop", complaint=complaint)
             self._hang_up(member)

@@ -43,7 +43,7 @@ class Supervisor:
         supervision: How ranks are started and watched.
         seed: Fixes the first weights and the batches.
         device: ``cpu`` or ``cuda``.
-        fork: See :class:`Nursery`.
+        fork: See :class:`Launcher`.
 
     Attributes:
         ledger: The events and the steps.

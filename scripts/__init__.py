@@ -1,1 +1,0 @@
-"""The workflow's steps: each module has a ``main(step)``."""

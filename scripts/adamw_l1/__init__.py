@@ -1,1 +1,0 @@
-"""Steps of the adamw_l1 study."""

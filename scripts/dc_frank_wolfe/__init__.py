@@ -1,1 +1,0 @@
-"""Steps of the dc_frank_wolfe study."""

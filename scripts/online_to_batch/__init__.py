@@ -1,1 +1,0 @@
-"""Steps of the online_to_batch study."""

@@ -1,1 +1,0 @@
-"""Steps of the perturbed Wasserstein gradient flow study."""

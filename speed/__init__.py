@@ -1,0 +1,1 @@
+"""The rows of ``make speed``: a module for each study, and one for the workflow."""

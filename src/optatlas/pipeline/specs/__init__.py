@@ -1,1 +1,0 @@
-"""One module a study, found by name; each defines ``STUDY``."""

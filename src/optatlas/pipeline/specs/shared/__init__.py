@@ -1,1 +1,0 @@
-"""Settings and plans that several studies have in common."""

@@ -1,0 +1,1 @@
+"""The studies: each one's keys, jobs, tables, verdicts and charts."""

@@ -1,0 +1,1 @@
+"""The adamw_l1 study."""

@@ -1,0 +1,1 @@
+"""The dc_frank_wolfe study."""

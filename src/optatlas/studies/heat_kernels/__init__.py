@@ -1,0 +1,1 @@
+"""The heat_kernels study."""

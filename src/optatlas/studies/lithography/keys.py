@@ -1,0 +1,67 @@
+"""The keys of the lithography study."""
+
+from typing import Literal
+
+from pydantic import Field, PositiveInt
+
+from optatlas.core.settings import Settings
+from optatlas.lithography.settings import Correction, Network, Optics
+from optatlas.pipeline.study import Benchmark, Case
+from optatlas.pipeline.values import MethodName, UserFile
+
+
+class Process(Settings):
+    """How masks print, and how they are made and scored."""
+
+    optics: Optics = Optics()
+    """The scanner: a preset (contest-like, immersion) or a mapping."""
+    kernels: UserFile | None = None
+    """Kernels to use instead (.npz, or a contest folder); optics still gives the threshold."""
+    source_map: UserFile | None = None
+    """A square PNG or array of the source's brightness, spanning ±sigma_out."""
+    raster: Literal["exact", "inclusive"] = "exact"
+    """Inclusive moves right and top edges out by 1 nm, to compare with OpenILT."""
+    layer: str | None = None
+    """The layer of a layout file, such as 68/20; null takes the only one."""
+    cell: str | None = None
+    """Its cell; null takes the only top cell."""
+    correction: Correction = Correction()
+    network: Network = Network()
+
+
+class Ablation(Settings):
+    """Refinement from each network's start and from the drawn layout, with no assist features."""
+
+    clips: int = Field(default=3, ge=0)
+    """How many of the generated clips it uses; 0 skips it."""
+    budgets: tuple[PositiveInt, ...] = Field(default=(5, 10, 20, 40, 80), min_length=1)
+    """The numbers of steps to try."""
+    aligned: bool = False
+    """Whether to train a network with the other way of cutting edges too."""
+
+
+class LithographyBenchmark(Process, Benchmark):
+    """Masks for generated layouts."""
+
+    clips: PositiveInt = 3
+    """Generated test clips."""
+    field: int | None = Field(default=None, ge=1500)
+    """The side of a generated layout that needs many windows, in nm; null leaves it out."""
+    field_methods: tuple[MethodName, ...] = ("tokman", "edge_ilt", "uncorrected")
+    """Those of the methods that run on it."""
+    files: tuple[UserFile, ...] = ()
+    """Layout files that together make one more problem, such as the ten contest clips."""
+    ablation: Ablation = Ablation()
+
+
+class LithographyCase(Process, Case):
+    """The best mask for the user's layout."""
+
+    tiling: Literal["auto", "clip", "windows"] = "auto"
+    """One periodic window, or many; auto takes one for GLP and for layouts up to 1,280 nm."""
+    mask: UserFile | None = None
+    """Score this mask (GDSII, OASIS, GLP or PNG) instead of making one."""
+    mask_layer: str | None = None
+    """Its layers, such as 7/0+8/0; null takes the only one, or 1/0 and 2/0."""
+    mask_cell: str | None = None
+    """Its cell; null takes the only top cell."""

@@ -1,0 +1,52 @@
+"""The keys of the mecefo study."""
+
+from typing import Any, Literal
+
+from pydantic import Field, NonNegativeInt, PositiveInt
+
+from optatlas.core.settings import Settings
+from optatlas.pipeline.values import UserFile
+from optatlas.studies.shared.corpora.keys import CorpusBenchmark, CorpusCase
+from optatlas.training.mecefo.settings import Job, Supervision
+
+Schedule = Literal["low", "mid", "high"]
+
+
+class Quality(Settings):
+    """What failures cost in loss, measured in one process that emulates the ranks."""
+
+    training: dict[str, Any] = {"replicas": 4, "stages": 4}  # noqa: RUF012
+    """The keys in which these runs differ from the real ones."""
+    schedules: tuple[Schedule, ...] = Field(default=("low", "mid", "high"), min_length=1)
+    """MeCeFO's. Other methods meet only the last."""
+    methods: tuple[str, ...] = ("mecefo", "drop")
+    """The built-in methods to emulate; your own always are."""
+
+
+class MecefoBenchmark(CorpusBenchmark):
+    """Recovery policies on real processes, what a degraded block costs, and the loss."""
+
+    training: Job = Job()
+    layouts: tuple[tuple[PositiveInt, PositiveInt], ...] = Field(default=((2, 2),), min_length=1)
+    """The replicas and stages of the real runs, in place of those in training."""
+    schedule: Schedule = "mid"
+    """The failures that they meet."""
+    kills: NonNegativeInt = 20
+    """SIGKILLs at random moments in the test of faults, before two double deaths and a freeze."""
+    widths: tuple[PositiveInt, ...] = Field(default=(128, 512), min_length=1)
+    """Of the timed blocks. Throughput is modelled with the last."""
+    turns: int = Field(default=20, ge=2)
+    """Passes that each is timed for."""
+    rate_steps: tuple[PositiveInt, ...] = Field(default=(1000, 4000, 16000), min_length=2)
+    """Run lengths T of the convergence experiment."""
+    rate_draws: PositiveInt = 8
+    """Its repeats."""
+    quality: Quality | None = Quality()
+    """The runs that measure the loss; null leaves them out."""
+
+
+class MecefoCase(Supervision, Job, CorpusCase):
+    """A model trained on the user's text, through failures."""
+
+    trace: UserFile | None = None
+    """Failures to cause: a table or JSON lines of step or time_s, rank, and event."""

@@ -1,0 +1,104 @@
+"""The methods, jobs and costs of the mecefo study."""
+
+from typing import Any
+
+from pydantic import ValidationError
+
+from optatlas.core.errors import InputError
+from optatlas.core.settings import explain
+from optatlas.pipeline.problems import chosen
+from optatlas.pipeline.runs import Run
+from optatlas.pipeline.study import LIGHT, Cost, Method, Study
+from optatlas.studies.mecefo.keys import MecefoBenchmark, MecefoCase
+from optatlas.studies.shared.corpora.spec import CORPUS_SUFFIXES, SCORE, TOKENISING, TRAINING
+from optatlas.training.mecefo.settings import Job, Supervision
+
+_POLICIES = "optatlas.training.mecefo.policies"
+METHODS = {
+    "mecefo": Method(f"{_POLICIES}:mecefo", "MeCeFO"),
+    "mecefo_balanced": Method(f"{_POLICIES}:mecefo_balanced", "MeCeFO, balanced"),
+    "exact": Method(f"{_POLICIES}:exact", "Exact takeover"),
+    "exact_balanced": Method(f"{_POLICIES}:exact_balanced", "Exact, balanced"),
+    "drop": Method(f"{_POLICIES}:drop", "Drop the replica"),
+    "restart": Method(f"{_POLICIES}:restart", "Restart on a spare"),
+    "restart_waiting": Method(f"{_POLICIES}:restart_waiting", "Wait, then restart"),
+    "no_failure": Method(f"{_POLICIES}:exact", "No failure"),
+}
+RANKS = Cost(mem_mb=(3000, 8000, 256000), minutes=(10, 240, 2880), threads=(2, 4, 32), gpu=True)
+
+
+def _varied(job: Job, where: str, **changes: Any) -> Job:
+    try:
+        return job.replace(**changes)
+    except ValidationError as error:
+        raise explain(error, f"settings.mecefo.{where}") from None
+
+
+def plan_benchmark(run: Run, settings: MecefoBenchmark) -> None:
+    """Time blocks, run each policy for real, strike a job at random, and emulate a larger one."""
+    corpus, first = settings.plan_corpus(run), settings.seeds[:1]
+    layouts = dict.fromkeys(settings.layouts)
+    jobs = [_varied(settings.training, "layouts", replicas=d, stages=p) for d, p in layouts]
+    timing: dict[str, Any] = {"widths": settings.widths, "turns": settings.turns}
+    draws = range(settings.rate_draws)
+    parts = run.add("parts", seeds=draws, rate_steps=settings.rate_steps, **timing)
+    for method in run.methods:
+        real: dict[str, Any] = {"jobs": jobs, "schedule": settings.schedule}
+        run.add("train", method=method, seeds=first, needs=[corpus, parts], **real)
+    if settings.kills:
+        run.add("drill", seeds=first, needs=[corpus], job=jobs[0], kills=settings.kills)
+    if quality := settings.quality:
+        job = _varied(settings.training, "quality.training", **quality.training)
+        for method in dict.fromkeys(["no_failure", *chosen(run, ("no_failure", *quality.methods))]):
+            schedules = quality.schedules if method == "mecefo" else quality.schedules[-1:]
+            for seeds in run.seed_blocks:
+                labels: dict[str, Any] = {"method": method, "seeds": seeds}
+                run.add("emulate", **labels, needs=[corpus], job=job, schedules=schedules)
+    run.gather("claims")
+    run.gather("plot")
+
+
+def plan_case(run: Run, case: MecefoCase) -> None:
+    """Each policy meets the trace. With no trace they would train alike, so only the first runs."""
+    if case.trace:
+        from optatlas.training.mecefo.traces import read_trace
+
+        if case.listen is not None:
+            raise InputError("a trace can kill only ranks that the job starts; drop it, or listen")
+        read_trace(case.trace, case.layout)
+    corpus = case.plan_corpus(run)
+    given: dict[str, Any] = {"jobs": [case.part(Job)], "supervision": case.part(Supervision)}
+    for method in run.methods if case.trace else run.methods[:1]:
+        labels: dict[str, Any] = {"problem": run.name, "method": method, "seeds": [case.seed]}
+        run.add("train", **labels, needs=[corpus], trace=case.trace, **given)
+    run.gather("deliver")
+    run.gather("plot")
+
+
+STUDY = Study(
+    name="mecefo",
+    title="Training through node failures (MeCeFO)",
+    purpose="Trains a language model on ranks that may die, and compares ways to carry on.",
+    paper="Hu, He, Yan, Sun, Yuan and Yuan, MeCeFO: Enhancing LLM Training Robustness via "
+    "Fault-Tolerant Optimization, NeurIPS 2025, arXiv 2510.16415.",
+    brings="a corpus, and perhaps a failure trace",
+    gets="model.safetensors, model.json, events.csv",
+    suffixes=CORPUS_SUFFIXES,
+    methods=METHODS,
+    case_methods=("mecefo", "exact_balanced", "drop"),
+    benchmark=MecefoBenchmark,
+    case=MecefoCase,
+    plan_benchmark=plan_benchmark,
+    plan_case=plan_case,
+    costs={
+        "corpus": TOKENISING,
+        "parts": Cost(mem_mb=(1500, 2000, 8000), gpu=True),
+        "train": RANKS,
+        "drill": RANKS,
+        "emulate": TRAINING,
+        "claims": LIGHT,
+        "deliver": LIGHT,
+        "plot": LIGHT,
+    },
+    apply=SCORE,
+)

@@ -1,0 +1,1 @@
+"""The online_to_batch study."""

@@ -1,0 +1,1 @@
+"""The reg_sgd study."""

@@ -1,0 +1,1 @@
+"""The semidiscrete_ot study."""

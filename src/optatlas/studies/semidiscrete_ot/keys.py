@@ -1,0 +1,107 @@
+"""The keys of the semidiscrete_ot study."""
+
+from pathlib import Path
+from typing import Annotated, Self
+
+from pydantic import Field, PlainValidator, PositiveInt, ValidationInfo, model_validator
+
+from optatlas.core.errors import InputError, listing, suggest
+from optatlas.core.settings import Settings
+from optatlas.pipeline.study import Benchmark, Case
+from optatlas.pipeline.values import UserFile, UserFunction, user_file, user_function
+from optatlas.transport.settings import LAWS, Instance, SourceOptions
+
+_OPTIONS = {
+    "box": {"bounds"},
+    "ball": {"center", "scale"},
+    "gaussian": {"center", "scale"},
+    "student": {"center", "scale", "freedom"},
+    "mixture": {"centers", "shares", "scale"},
+    "file": {"bounds", "mass", "coordinates", "weight"},
+}
+
+
+def _source(value: object, info: ValidationInfo) -> str | Path:
+    text = "box" if value is None or value == "uniform" else str(value)
+    if text in LAWS:
+        return text
+    if ".py:" in text or text.endswith(".py"):
+        return user_function(text, info)
+    if text.isalpha():
+        raise InputError(f"there is no law '{text}'; {suggest(text, LAWS)}")
+    return user_file(text, info)
+
+
+class Problem(Instance):
+    """A problem on which the solvers race."""
+
+    samples: PositiveInt = 2**20
+    """The largest budget of points; smaller ones, each a quarter of the next, trace the curve."""
+    only: tuple[str, ...] = ()
+    """The built-in methods to run on it; empty is all that are chosen."""
+    skip: tuple[str, ...] = ()
+    """Methods that are too slow to run on it."""
+
+
+class Rates(Settings):
+    """How convergence rates are measured."""
+
+    runs: int = Field(default=40, ge=2)
+    """Independent runs, whose mean error is fitted."""
+    exponents: tuple[PositiveInt, ...] = Field(default=(11, 12, 13, 14, 15, 16), min_length=3)
+    """Errors are taken after 2^e samples for each e."""
+    plug_in_runs: int = Field(default=10, ge=0)
+    """Runs of ot.emd on the first problem, at a 16th of those sample counts."""
+
+
+class TransportBenchmark(Benchmark):
+    """Solvers against known answers, and the paper's rates."""
+
+    problems: dict[str, Problem | None]
+    """The problems that solvers race on, by name; null drops one."""
+    files: tuple[UserFile, ...] = ()
+    """Tables of 2-D sites to add as problems, with a uniform source on their box."""
+    budgets: PositiveInt = 4
+    """How many budgets make a curve."""
+    rate_problems: dict[str, Instance | None]
+    """The problems that rates are measured on, by name; null drops one."""
+    rates: Rates = Rates()
+
+
+class TransportCase(Case):
+    """The cells of the user's sites."""
+
+    coordinates: tuple[str, ...] | None = None
+    """The sites' columns; null takes x, y, z or longitude and latitude, else all numeric ones."""
+    weight: str | None = None
+    """The column of weights, or none; null takes one called weight, capacity, population or so."""
+    source: Annotated[Path | str, PlainValidator(_source)] = "box"
+    """box, ball, gaussian, student, mixture, an image, a file of samples, or file.py:function."""
+    source_options: SourceOptions = SourceOptions()
+    power: float = Field(default=2.0, gt=1)
+    """The p of the cost |x - y|^p."""
+    cost: UserFunction | None = None
+    """Your own cost instead, as file.py:function of (points, sites)."""
+    samples: PositiveInt | None = None
+    """Points that SGD may draw; null is 2,048 a site, but from 2^20 to 2^22."""
+    tolerance: float | None = Field(default=None, gt=0, lt=1)
+    """A mass error (total variation) at which SGD stops sooner."""
+
+    @model_validator(mode="after")
+    def _options_apply(self) -> Self:
+        kind = "file" if isinstance(self.source, Path) else self.source
+        given = self.source_options.model_dump(exclude_defaults=True)
+        if idle := set(given) - _OPTIONS.get(kind, set()):
+            raise InputError(
+                f"source_options.{listing(sorted(idle))} does not apply to this source"
+            )
+        return self
+
+
+class TransportApply(Settings):
+    """Sending new points to a case's sites."""
+
+    coordinates: tuple[str, ...] | None = None
+    """The points' columns, in the order of the sites'; null finds them by name."""
+    cost: UserFunction | None = None
+    """The case's own cost, if it had one: a saved map runs no code."""

@@ -1,0 +1,105 @@
+"""The methods, jobs and costs of the semidiscrete_ot study."""
+
+from typing import Any
+
+from optatlas.core.errors import InputError
+from optatlas.pipeline.problems import check_methods, chosen
+from optatlas.pipeline.runs import Run
+from optatlas.pipeline.study import LIGHT, Apply, Cost, Method, Study
+from optatlas.studies.semidiscrete_ot.keys import (
+    Problem,
+    TransportApply,
+    TransportBenchmark,
+    TransportCase,
+)
+from optatlas.transport.settings import LAWS, Instance
+
+_IN = "optatlas.transport."
+METHODS = {
+    "tuned_sgd": Method(_IN + "tuned_sgd:tuned_sgd", "Averaged SGD, tuned default"),
+    "projected_sgd": Method(_IN + "projected_sgd:projected_sgd", "Averaged SGD, as published"),
+    "preconditioned_sgd": Method(
+        _IN + "preconditioned_sgd:preconditioned_sgd", "Averaged SGD, preconditioned"
+    ),
+    "newton": Method(_IN + "newton:newton", "Exact Newton"),
+    "pot_tuned": Method(_IN + "pot_peers:pot_tuned", "POT, tuned"),
+    "pot_default": Method(_IN + "pot_peers:pot_default", "POT, defaults"),
+    "emd": Method(_IN + "pot_peers:emd", "Exact transport of a subsample"),
+}
+
+
+def plan_benchmark(run: Run, settings: TransportBenchmark) -> None:
+    """Every solver on every problem, the rates, then claims and figures."""
+    problems: dict[str, dict[str, Any]] = {
+        name: {"instance": given.part(Instance)}
+        for name, given in settings.problems.items()
+        if given
+    }
+    problems |= {file.name: {"file": file} for file in settings.files}
+    if not problems:
+        raise InputError("problems: there is none left; keep one, or add a file to files")
+    for name, given in problems.items():
+        problem = settings.problems.get(name) or Problem()
+        check_methods(run, problem.skip, "skip")
+        answer = run.add("generate", problem=name, **given)
+        effort: dict[str, Any] = {"samples": problem.samples, "budgets": settings.budgets}
+        planar = (problem.source, problem.dimension, problem.power) == ("box", 2, 2)
+        for method in chosen(run, problem.only):
+            if method not in problem.skip and (planar or method != "newton"):
+                for seeds in run.seed_blocks:
+                    labels: dict[str, Any] = {"problem": name, "method": method, "seeds": seeds}
+                    run.add("race", **labels, needs=[answer], **given, **effort)
+    plug_in = settings.rates.plug_in_runs
+    for name, instance in settings.rate_problems.items():
+        if instance:
+            rates = settings.rates.replace(plug_in_runs=plug_in)
+            run.add("rates", problem=name, instance=instance, rates=rates)
+            plug_in = 0
+    run.gather("claims")
+    run.gather("plot")
+
+
+def plan_case(run: Run, case: TransportCase) -> None:
+    """The candidate solvers on the user's sites, then the best of them."""
+    keys = ("coordinates", "weight", "source_options", "power", "cost")
+    given: dict[str, Any] = {key: getattr(case, key) for key in keys} | {"file": case.input}
+    kind = "law" if case.source in LAWS else "sampler" if isinstance(case.source, str) else "data"
+    given[kind] = case.source
+    read = run.add("read", problem=run.name, **given)
+    effort: dict[str, Any] = {"samples": case.samples, "tolerance": case.tolerance}
+    for method in run.methods:
+        labels: dict[str, Any] = {"problem": run.name, "method": method, "seeds": [case.seed]}
+        run.add("solve", **labels, needs=[read], **given, **effort)
+    run.gather("deliver", seed=case.seed, **given)
+    run.gather("plot")
+
+
+_SOLVER = Cost(minutes=(5, 15, 240), gpu=True)
+STUDY = Study(
+    name="semidiscrete_ot",
+    title="Sharing a mass among sites (semi-discrete OT)",
+    purpose="Splits a continuous mass among weighted sites at the least cost.",
+    paper="Genans, Godichon-Baggioni, Vialard and Wintenberger, Stochastic Optimization in "
+    "Semi-Discrete Optimal Transport: Convergence Analysis and Minimax Rate, NeurIPS 2025, "
+    "arXiv 2510.25287.",
+    brings="a table of sites and weights",
+    gets="potentials.csv, map.json",
+    suffixes=(".csv", ".tsv", ".txt", ".npy", ".npz"),
+    methods=METHODS,
+    case_methods=("tuned_sgd", "preconditioned_sgd", "newton"),
+    benchmark=TransportBenchmark,
+    case=TransportCase,
+    plan_benchmark=plan_benchmark,
+    plan_case=plan_case,
+    costs={
+        "generate": Cost(minutes=(5, 15, 240)),
+        "race": _SOLVER,
+        "rates": Cost(minutes=(5, 15, 240)),
+        "read": Cost(),
+        "solve": _SOLVER,
+        "deliver": Cost(gpu=True),
+        "claims": LIGHT,
+        "plot": LIGHT,
+    },
+    apply=Apply(_IN + "maps:apply_map", TransportApply),
+)

@@ -1,0 +1,45 @@
+"""The methods, jobs and costs of heat_kernels and gp_ucb, which share their case."""
+
+from typing import Any
+
+from optatlas.pipeline.problems import chosen
+from optatlas.pipeline.runs import Run
+from optatlas.pipeline.study import LIGHT, Cost
+from optatlas.studies.shared.campaigns.keys import Experiments, Search, SearchBenchmark
+from optatlas.studies.shared.keys import case_keys
+
+SEARCH = Cost(mem_mb=(1000, 2000, 2000), minutes=(5, 30, 120))
+
+
+CASE_COSTS = {"suggest": SEARCH, "deliver": LIGHT, "plot_case": LIGHT}
+SUFFIXES = (".csv", ".tsv", ".txt", ".wcnf")
+
+
+def plan_search(
+    run: Run, settings: SearchBenchmark, problem: str, search: Search, **more: Any
+) -> None:
+    """Each method's search of one problem, and the peers'."""
+    own = search.replace(only=(), peers={})
+    for method in chosen(run, search.only):
+        for seeds in run.seed_blocks:
+            run.add("search", problem=problem, method=method, seeds=seeds, search=own, **more)
+    for peer, count in search.peers.items() if settings.with_peers else ():
+        seeds = settings.seeds[:count]
+        run.add(
+            "search",
+            problem=problem,
+            method=peer,
+            seeds=seeds,
+            uses=["optuna"],
+            search=own,
+            peer=peer,
+            **more,
+        )
+
+
+def plan_experiments(run: Run, case: Experiments, methods: list[str]) -> None:
+    """Each method's suggestions, then the best of them."""
+    for method in methods:
+        run.add("suggest", problem=run.name, method=method, seeds=[case.seed], case=case_keys(case))
+    run.gather("deliver")
+    run.gather("plot_case")
