@@ -6,27 +6,31 @@ from pathlib import Path
 HERE = Path(str(workflow.current_basedir))
 sys.path.insert(0, str(HERE / "src"))  # a checkout runs its own code
 
-from optatlas.pipeline.dag import Dag
+from optatlas.pipeline.layout import PACKAGE
+from optatlas.pipeline.rules import Jobs
 
 
 configfile: str(HERE / "config" / "config.yaml")
 
 
-dag = Dag(workflow, config)
-
-
-rule all:
-    default_target: True
-    input:
-        dag.records(),
+jobs = Jobs(workflow)
 
 
 include: "workflow/rules/common.smk"
 
 
-for study in dag.plan.studies:
+jobs.load(config, rules.local_step.output.record)
+
+
+rule all:
+    default_target: True
+    input:
+        jobs.published,
+
+
+for study in jobs.studies:
 
     include: f"workflow/rules/{study}.smk"
 
 
-include: "workflow/rules/report.smk"
+include: "workflow/rules/results.smk"

@@ -11,7 +11,8 @@ import pandas as pd
 
 from optatlas.core.files import read_json, write_json, write_text
 from optatlas.formats.tables import write_table
-from optatlas.pipeline.layout import RECORD, RESULTS, SUMMARY
+from optatlas.pipeline.hashes import HashCache
+from optatlas.pipeline.layout import RESULTS, SUMMARY
 from optatlas.pipeline.publishing import replacing
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import VERDICTS
@@ -21,14 +22,15 @@ from optatlas.report.pages import render
 
 PAGE = "report.html"
 WIDE_PIXELS = 1100
+MARKS = shutil.ignore_patterns(".snakemake_timestamp")
 
 
 def main(step: Step) -> None:
-    about = step.ticket.settings["about"]
-    with replacing(step.root / RESULTS / step.ticket.settings["folder"]) as folder:
+    about = step.spec.settings["about"]
+    with replacing(step.root / RESULTS / step.spec.settings["folder"]) as folder:
         for job in step.finished:
             if job.public.is_dir():
-                shutil.copytree(job.public, folder, dirs_exist_ok=True)
+                shutil.copytree(job.public, folder, ignore=MARKS, dirs_exist_ok=True)
         findings, figures = take(folder / FINDINGS), take(folder / "captions.json")["figures"]
         claims, tables = findings.pop("claims"), findings.pop("tables")
         artefacts = sorted(path.name for path in folder.iterdir() if path.name != "figures")
@@ -52,9 +54,10 @@ def main(step: Step) -> None:
             "figures": figures,
             "files": sorted([*files, SUMMARY, PAGE]),
         }
-        write_json(folder / SUMMARY, summary)
 
-        others = sorted({path.name for path in folder.iterdir()} - {*artefacts, "figures"})
+        others = sorted(
+            {SUMMARY, *(path.name for path in folder.iterdir())} - {*artefacts, "figures"}
+        )
         page = render(
             "result.html",
             summary=summary,
@@ -67,6 +70,8 @@ def main(step: Step) -> None:
             ],
         )
         write_text(folder / PAGE, page)
+        hashes = {name: HashCache().content(folder / name) for name in sorted([*files, PAGE])}
+        write_json(folder / SUMMARY, summary | {"hashes": hashes})
 
 
 def label(step: Step, method: Any) -> Any:
@@ -88,15 +93,16 @@ def for_people(step: Step, table: dict[str, Any]) -> dict[str, Any]:
 
 
 def provenance(step: Step) -> dict[str, Any]:
-    tickets = [*(job.ticket for job in step.finished), step.ticket]
-    code = sorted({fingerprint for ticket in tickets for fingerprint in ticket.code.values()})
-    devices = {read_json(job / RECORD)["device"] for job in step.finished}
+    specs = [*(job.spec for job in step.finished), step.spec]
+    code = sorted({fingerprint for spec in specs for fingerprint in spec.code.values()})
+    devices = {job.record["device"] for job in step.finished}
     return {
-        "key": step.ticket.key,
-        "settings": step.ticket.settings["settings"],
+        "key": step.spec.key,
+        "settings": step.spec.settings["settings"],
         "fingerprint": hashlib.sha256("".join(code).encode()).hexdigest()[:16],
-        "inputs": {path: content for ticket in tickets for path, content in ticket.files.items()},
-        "libraries": dict(sorted(item for ticket in tickets for item in ticket.libraries.items())),
+        "inputs": {path: h for job in step.finished for path, h in job.record["files"].items()}
+        | step.spec.files,
+        "libraries": dict(sorted(item for spec in specs for item in spec.libraries.items())),
         "device": "cuda" if "cuda" in devices else "cpu",
     }
 

@@ -45,7 +45,7 @@ def finished_folder(folder: Path, jobs: int) -> int:
         (folder / WORK / path / RECORD).touch()
     ((result, publisher),) = plan.publishers.items()
     summary = folder / RESULTS / result / SUMMARY
-    write_json(summary, json.loads(summary.read_text()) | {"key": publisher.ticket.key})
+    write_json(summary, json.loads(summary.read_text()) | {"key": publisher.spec.key})
     return len(plan.jobs)
 
 

@@ -27,7 +27,7 @@ def ranked_runs(step: Step) -> list[tuple[Finished, float]]:
         return [(saved[0], 0.0)]
     metrics, pilot = step.metrics(), step.input("probe", method="adamw")
     losses = metrics[metrics["metric"] == "validation_loss"].set_index("method")["value"]
-    if not read_json(pilot / "run.json")["constants"]:
+    if not read_json(pilot / "recording/run.json")["constants"]:
         raise InputError("the loss did not fall under everyday AdamW; lower lr, or raise steps")
     wanted = step.setting("candidates", list[str])
     runs = [(job, float(losses[job.method])) for job in step.inputs("probe")]
@@ -36,8 +36,8 @@ def ranked_runs(step: Step) -> list[tuple[Finished, float]]:
 
 def main(step: Step) -> None:
     (job, loss), *others = ranked_runs(step)
-    shutil.copy(job / "probe.csv", step.public)
-    whole = pd.read_csv(job / "probe.csv").query("level == 'model'")
+    shutil.copy(job / "recording/probe.csv", step.public)
+    whole = pd.read_csv(job / "recording/probe.csv").query("level == 'model'")
     averaged = whole[whole["kind"] == "averaged"]
     used = (averaged if len(averaged) else whole).dropna(subset="density")
     density = mean_interval(used["density"])
@@ -58,11 +58,11 @@ def main(step: Step) -> None:
     )
     if job.method:
         known = Constants(
-            **read_json(step.input("probe", method="adamw") / "run.json")["constants"]
+            **read_json(step.input("probe", method="adamw") / "recording/run.json")["constants"]
         )
         settings, decay = (
             theorem_settings(known),
-            read_json(job / "run.json")["recipe"]["weight_decay"],
+            read_json(job / "recording/run.json")["recipe"]["weight_decay"],
         )
         theory, notes = (
             {"constants": asdict(known), "settings": asdict(settings), "note": INDICATIVE},

@@ -18,7 +18,7 @@ def main(step: Step) -> None:
     gallery, job = Gallery(step.public, step.labels), ranked_runs(step)[0][0]
     if step.inputs("rates"):
         rates(gallery, step.curves(), step.metrics())
-    table = pd.read_csv(job / "probe.csv", dtype={"group": str})
+    table = pd.read_csv(job / "recording/probe.csv", dtype={"group": str})
     training(gallery, table, job)
     layers(gallery, table)
 
@@ -98,8 +98,8 @@ def training(gallery: Gallery, table: pd.DataFrame, job: Finished) -> None:
         ):
             panels[0].axhline(level, color=MUTED, linestyle=style, label=name)
         panels[0].set(yscale="log", ylabel="l1 / l2")
-        if (job / "histogram.npy").exists():
-            x, shares = np.load(job / "histogram.npy")
+        if (job / "recording/histogram.npy").exists():
+            x, shares = np.load(job / "recording/histogram.npy")
             panels[1].bar(x, shares, x[1] - x[0], color="#9db8cc", linewidth=0, label="gradient")
             panels[1].plot(x, np.exp(-x * x / 2) / np.sqrt(2 * np.pi), color=INK, label="Gaussian")
             panels[1].set(
@@ -118,7 +118,7 @@ def training(gallery: Gallery, table: pd.DataFrame, job: Finished) -> None:
                 errorbar=None,
                 ax=panels[2],
             )
-            if decay := read_json(job / "run.json")["recipe"]["weight_decay"]:
+            if decay := read_json(job / "recording/run.json")["recipe"]["weight_decay"]:
                 panels[2].axhline(1 / decay, color=MUTED, linestyle="--", label="1 / decay")
             panels[2].set(ylabel="magnitude", ylim=(0, None))
         for axes in panels:

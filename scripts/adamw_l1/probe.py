@@ -25,7 +25,7 @@ def main(step: Step) -> None:
     corpus, training = corpus_of(step), step.setting("training", Training)
     recipes = [Recipe(step.setting("lr", float), weight_decay=step.setting("weight_decay", float))]
     for pilot in step.inputs("probe"):
-        if not (known := read_json(pilot / "run.json")["constants"]):
+        if not (known := read_json(pilot / "recording/run.json")["constants"]):
             return
         recipes = step.method(RecipeMethod)(Constants(**known), recipes[0])
     for seed in step.seeds():
@@ -41,5 +41,6 @@ def main(step: Step) -> None:
         record_run(step, model, probe, step.problem)
         found = probe.constants()
         write_json(
-            step / "run.json", {"recipe": asdict(recipe), "constants": found and asdict(found)}
+            step / "recording/run.json",
+            {"recipe": asdict(recipe), "constants": found and asdict(found)},
         )

@@ -32,7 +32,7 @@ def main(step: Step) -> None:
     points = [("K", k, k, sweep.at_dimension) for k in sorted(sweep.steps)]
     points += [("d", d, sweep.at_steps, d) for d in sorted(sweep.dimensions)]
     runs = {(k, d): [(tuned(step, k, d, s), s) for s in sweep.noises] for *_, k, d in points}
-    for seed in track(step.ticket.seeds, "seeds"):
+    for seed in track(step.spec.seeds, "seeds"):
         worst: dict[tuple[str, str], float] = defaultdict(float)
         for axis, x, k, d in points:
             found = rates.descend(runs[k, d], k, d, seed)

@@ -26,7 +26,7 @@ def main(step: Step) -> None:
                 model, RECIPE, corpus, training, step.setting("probing", Probing), seed
             )
             record_run(step, model, probe, f"width {size.width}")
-    write_json(step / "run.json", {"recipe": asdict(RECIPE)})
+    write_json(step / "recording/run.json", {"recipe": asdict(RECIPE)})
 
     optimizer = AnalysedAdamW([x := torch.zeros(1, dtype=torch.float64)], 0.02, weight_decay=1)
     for _ in range(1000):

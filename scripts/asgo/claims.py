@@ -102,7 +102,7 @@ def model_claims(step: Step, metrics: pd.DataFrame, order: list[str]) -> Iterato
     statement = "A whole step with ASGO costs at most 1.25 times one with AdamW."
     if {"asgo", "adamw"} <= set(order) and step.inputs("race"):
         ratio = ratio_interval(
-            *(np.load(step.input("race") / f"seconds-{m}.npy") for m in ("asgo", "adamw"))
+            *(np.load(step.input("race") / f"times/{m}.npy") for m in ("asgo", "adamw"))
         )
         yield judge("step_cost", statement, "ours", ratio, at_most=1.25, samples="turns")
     else:

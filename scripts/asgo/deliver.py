@@ -12,17 +12,19 @@ from optatlas.studies.shared.corpora.runs import corpus_note, loss_findings, ran
 
 def window_losses(step: Step, method: str) -> np.ndarray:
     job = step.input("train", method=method)
-    return np.load(job / f"test-{job.seeds[0]}.npy")
+    return np.load(job / f"runs/test-{job.seeds[0]}.npy")
 
 
 def main(step: Step) -> None:
     method = (order := ranked(step))[0]
-    shutil.copytree(step.input("train", method=method) / "model", step.public, dirs_exist_ok=True)
+    shutil.copytree(
+        step.input("train", method=method) / "runs/model", step.public, dirs_exist_ok=True
+    )
     tables = {"ranking.csv": ranking(step), "trials.csv": trial_listing(step)}
     for name, table in tables.items():
         write_table(step.public / name, table.columns, table.rows)
 
-    trained = step.input("train", method=method).ticket.settings["training"]
+    trained = step.input("train", method=method).spec.settings["training"]
     seen = np.prod([trained[key] for key in ("steps", "batch", "context", "accumulation")])
     passes = seen / step.metrics().set_index("metric")["value"]["train_tokens"]
     repeats = f"Training read the text {passes:.0f} times over, so it may overfit; bring more text."

@@ -27,7 +27,7 @@ def main(step: Step) -> None:
     def build(job: Finished, seed: int) -> tuple[LanguageModel, torch.optim.Optimizer]:
         best = read_json(job / "best.json")
         model = LanguageModel(training.model, corpus.vocabulary, seed).to(step.device)
-        return model, load_function(job.ticket.target)(model, best["lr"], **best["options"])
+        return model, load_function(job.spec.target)(model, best["lr"], **best["options"])
 
     runs = {method: build(job, 0) for method, job in {job.method: job for job in jobs}.items()}
     costs = step_costs(runs, corpus, training, step.setting("turns", int))
@@ -37,7 +37,7 @@ def main(step: Step) -> None:
     least, steps = min(cost.whole.mean() for cost in costs.values()), {}
     for method, cost in costs.items():
         steps[method] = max(1, round(training.steps * least / cost.whole.mean()))
-        np.save(step / f"seconds-{method}.npy", cost.whole)
+        np.save(step / f"times/{method}.npy", cost.whole)
         step.measure("step_time", 1e3 * cost.whole.mean(), "ms", timed=True, method=method)
         step.measure("optimizer_time", 1e3 * cost.optimizer.mean(), "ms", timed=True, method=method)
         step.measure("state_size", cost.state_bytes / 1e6, "MB", method=method)
@@ -46,7 +46,7 @@ def main(step: Step) -> None:
     again = step.setting("equal_time", list[str])
     for job, seed in [(j, seed) for j in jobs if j.method in again for seed in j.seeds]:
         if (count := steps[job.method]) == training.steps:
-            loss = float(np.load(job / f"test-{seed}.npy").mean())
+            loss = float(np.load(job / f"runs/test-{seed}.npy").mean())
         else:
             model, optimizer = build(job, seed)
             train(model, optimizer, corpus, training.replace(steps=count), seed, label=job.method)

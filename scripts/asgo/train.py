@@ -28,7 +28,7 @@ def main(step: Step) -> None:
             record(step, seed, *kept[0])
             corpus, training = corpus_of(step), step.setting("training", Training)
             about = {"method": step.method_name, "lr": best.lr, "options": best.options}
-            save_model(step / "model", kept[0][0], corpus, training.context, **about)
+            save_model(step / "runs/model", kept[0][0], corpus, training.context, **about)
     else:
         if not (tuned := step.inputs("tune")):
             tune.main(step)
@@ -48,7 +48,7 @@ def record(step: Step, seed: int, model: LanguageModel, history: History) -> Non
     corpus, training = corpus_of(step), step.setting("training", Training)
     losses = window_losses(model, fixed_windows(corpus.test, training))
     losses[np.isnan(losses)] = np.inf
-    np.save(step / f"test-{seed}.npy", losses)
+    np.save(step / f"runs/test-{seed}.npy", losses)
     step.measure("validation_loss", history.validation, "nats")
     step.measure("test_loss", losses.mean(), "nats")
     if corpus.bytes_per_token:

@@ -57,7 +57,7 @@ def search(
     )
     step.measure("diverged_trials", sum(math.isinf(trial.loss) for trial in trials))
     step.measure("best_rate", best_trial(trials).lr)
-    write_json(step / "trials.json", {"trials": [asdict(trial) for trial in trials]})
+    write_json(step / "runs/trials.json", {"trials": [asdict(trial) for trial in trials]})
     return best_trial(trials)
 
 

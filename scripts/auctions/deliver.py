@@ -24,7 +24,7 @@ def main(step: Step) -> None:
     problem, test = data.problem, Buyers.load(data / "test.npz")
     ranked = ranking(step, problem)
     jobs = {job.method: job for job in step.inputs("train")}
-    menus = {name: load_menu(job / f"menu-{job.seeds[0]}.json") for name, job in jobs.items()}
+    menus = {name: load_menu(job / f"menus/{job.seeds[0]}.json") for name, job in jobs.items()}
     allowed = [name for name in ranked if is_allowed(step, menus[name])]
     method = next((name for name in allowed if name in step.setting("candidates", list[str])), None)
     if method is None:

@@ -14,9 +14,9 @@ def main(step: Step) -> None:
     data = step.input("generate")
     validation, test = Buyers.load(data / "validation.npz"), Buyers.load(data / "test.npz")
     for seed in step.seeds():
-        menu = load_menu(step.input("train") / f"menu-{seed}.json")
+        menu = load_menu(step.input("train") / f"menus/{seed}.json")
         payments = menu.sell(test).payments
-        np.save(step / f"payments-{seed}.npy", payments)
+        np.save(step / f"payments/{seed}.npy", payments)
         step.measure("revenue", payments.mean())
         step.measure("revenue_standard_error", payments.std() / np.sqrt(max(len(test) - 1, 1)))
         step.measure("validation_revenue", menu.revenue(validation))

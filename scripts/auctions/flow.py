@@ -16,4 +16,4 @@ def main(step: Step) -> None:
     save_flow(step / "flow.safetensors", flow)
     if items == 2:  # for a picture
         axis = torch.linspace(0.08, 0.92, 8)
-        np.save(step / "paths.npy", flow.path(torch.cartesian_prod(axis, axis)).numpy())
+        np.save(step / "pictures/paths.npy", flow.path(torch.cartesian_prod(axis, axis)).numpy())

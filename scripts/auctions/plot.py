@@ -21,7 +21,7 @@ def main(step: Step) -> None:
     for problem, test in tests.items():
         trained = {job.method: job for job in reversed(step.inputs("train", problem=problem))}
         menus = {
-            m: load_menu(trained[m] / f"menu-{trained[m].seeds[0]}.json")
+            m: load_menu(trained[m] / f"menus/{trained[m].seeds[0]}.json")
             for m in ranking(step, problem)
         }
         if problem == first:
@@ -36,7 +36,7 @@ def main(step: Step) -> None:
         if len({len(test.items) for test in alike.values()}) > 1:
             by_items(gallery, step, alike)
     ablations(gallery, step, first, set(tests))
-    for paths in (job / "paths.npy" for job in step.inputs("flow")):
+    for paths in (job / "pictures/paths.npy" for job in step.inputs("flow")):
         if paths.exists():
             menu_figures.flow_paths(gallery, np.load(paths))
     for job in step.inputs("check_generators"):

@@ -20,7 +20,7 @@ def main(step: Step) -> None:
         menu = method(task)
         taken = menu.sell(train).offers  # offers that nobody takes are dropped
         menu = menu.keep(np.unique(taken[taken >= 0]))
-        save_menu(step / f"menu-{seed}.json", menu, step.method_name, validation)
+        save_menu(step / f"menus/{seed}.json", menu, step.method_name, validation)
         if task.trace:
             steps, seconds, revenue = zip(*task.trace, strict=True)
             step.trace("validation_revenue", revenue, x_name="step", x=steps)

@@ -95,7 +95,7 @@ def race_claims(name: str, env: str, returns: pd.DataFrame, floor: float) -> Ite
 def main(step: Step) -> None:
     metrics = step.metrics()
     claims, tables = [*rate_claims(step.curves()), *design_claims(metrics)], {}
-    envs = {job.problem: job.ticket.settings["env"] for job in step.inputs("race")}
+    envs = {job.problem: job.spec.settings["env"] for job in step.inputs("race")}
     for name, env in envs.items():
         tables[name] = by_seed(metrics, name, "return")
         aimless = metrics.query("problem == @name and metric == 'random_return'")["value"].mean()

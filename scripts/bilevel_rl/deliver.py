@@ -28,7 +28,7 @@ log = logging.getLogger("optatlas.bilevel")
 
 
 def main(step: Step) -> None:
-    jobs, (seed,) = {job.method: job for job in step.inputs("train")}, step.ticket.seeds
+    jobs, (seed,) = {job.method: job for job in step.inputs("train")}, step.spec.seeds
     task = open_task(step.setting("env", str), step.setting("training", Training).time_limit)
     teacher, count = load_teacher(step.optional("teacher", str)), episode_count(step, task)
     policies = {name: Policy.load(job / "artefacts" / POLICY) for name, job in jobs.items()}
@@ -56,7 +56,7 @@ def main(step: Step) -> None:
     returns = {name: totals(episodes) for name, episodes in tests.items()}
     for name, values in returns.items():
         step.measure("return", values.mean(), method=name, seed=seed)
-    np.savez(step / "returns.npz", names=list(returns), values=list(returns.values()))
+    np.savez(step / "pictures/returns.npz", names=list(returns), values=list(returns.values()))
     save_scatter(step, reward := Reward.load(step.public / REWARD), tests[method] + tests[RANDOM])
 
     over_random = leads(tests[method], tests[RANDOM])

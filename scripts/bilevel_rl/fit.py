@@ -61,7 +61,7 @@ def main(step: Step) -> None:
     reward.save(step.public / REWARD)
     replace(policy, columns=reward.columns).save(step.public / POLICY)
     write_pairs(step.public / "next_pairs.csv", logged, proposed)
-    np.save(step / "pairs.npy", [pairs.logits(reward), pairs.labels])
+    np.save(step / "pictures/pairs.npy", [pairs.logits(reward), pairs.labels])
     step.measure("labels", len(pairs))
     record_accuracy(step, fitted.hits)
 
@@ -109,7 +109,7 @@ def try_out(
     step: Step, task: Task, policy: Policy, reward: Reward, warnings: list[str], *, real: bool
 ) -> str:
     """Play the policy beside random actions, and say how that went."""
-    (seed,), count = step.ticket.seeds, episode_count(step, task)
+    (seed,), count = step.spec.seeds, episode_count(step, task)
     entrants = {step.method_name: policy, RANDOM: None}
     tests = {name: play(task, p, count, derive_seed(seed, "test")) for name, p in entrants.items()}
     learned = [np.array([reward.of_rows(e.rows).sum() for e in test]) for test in tests.values()]
@@ -123,7 +123,7 @@ def try_out(
     ours, aimless = (number(values.mean()) for values in (own if real else learned))
     if real:
         every = [episode for test in tests.values() for episode in test]
-        np.savez(step / "returns.npz", names=list(tests), values=own)
+        np.savez(step / "pictures/returns.npz", names=list(tests), values=own)
         save_scatter(step, reward, every)
         if correlation(reward, every) < -0.3:
             warnings.append(

@@ -23,7 +23,7 @@ def main(step: Step) -> None:
         outcome(gallery, job)
     if len(training := curves[curves["metric"] == "reward"]):
         learning(gallery, training)
-    saved = [job / "pendulum.safetensors" for job in step.inputs("race")]
+    saved = [job / "pictures/pendulum.safetensors" for job in step.inputs("race")]
     if path := next((path for path in saved if path.exists()), None):
         plot_benchmark.pendulum_reward(gallery, path)
 
@@ -50,8 +50,8 @@ def learning(gallery: Gallery, curves: pd.DataFrame) -> None:
 
 
 def outcome(gallery: Gallery, job: Finished) -> None:
-    if (job / "pairs.npy").exists():
-        logits, labels = np.load(job / "pairs.npy")
+    if (job / "pictures/pairs.npy").exists():
+        logits, labels = np.load(job / "pictures/pairs.npy")
         names = {0: "a is better", 0.5: "tie", 1: "b is better"}
         table = pd.DataFrame({"logit": logits, "label": [names[label] for label in labels]})
         caption = "The labelled pairs, by how much the delivered reward prefers segment b to a."
@@ -60,8 +60,11 @@ def outcome(gallery: Gallery, job: Finished) -> None:
             sns.boxplot(table, x="logit", y="label", order=order, color=MUTED, fill=False, ax=axes)
             axes.axvline(0, color=INK, linewidth=1)
             axes.set(xlabel="log-odds that b is better", ylabel="label")
-    if (job / "returns.npz").exists():
-        saved, (learned, own) = np.load(job / "returns.npz"), np.load(job / "rewards.npy")
+    if (job / "pictures/returns.npz").exists():
+        saved, (learned, own) = (
+            np.load(job / "pictures/returns.npz"),
+            np.load(job / "pictures/rewards.npy"),
+        )
         table = pd.DataFrame(saved["values"].T, columns=saved["names"]).melt(var_name="method")
         table["method"] = table["method"].replace(RANDOM, "Random actions")
         caption = (

@@ -33,6 +33,6 @@ def main(step: Step) -> None:
         if learned.reward:
             step.measure("reward_correlation", correlation(learned.reward, episodes + aimless))
             record_accuracy(step, tutor.held_out.hits(learned.reward))
-            if task.name == pendulum.NAME and seed == step.ticket.seeds[0]:
-                learned.reward.save(step / "pendulum.safetensors")
+            if task.name == pendulum.NAME and seed == step.spec.seeds[0]:
+                learned.reward.save(step / "pictures/pendulum.safetensors")
         step.measure("training_time", seconds, "CPU s", timed=True)

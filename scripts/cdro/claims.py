@@ -49,7 +49,7 @@ def main(step: Step) -> None:
         f"{shifted[baseline].mean():.3f}."
     )
     models = {problems[name].model for name in run if name in problems} - {BUILTIN}
-    models |= {job.ticket.settings.get("model", BUILTIN) for job in step.inputs("prepare")}
+    models |= {job.spec.settings.get("model", BUILTIN) for job in step.inputs("prepare")}
     Findings(
         Headline("Shifted accuracy", share_interval(shifted[method])),
         method,

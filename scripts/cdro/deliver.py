@@ -25,7 +25,7 @@ def main(step: Step) -> None:
     jobs = {job.method: job for job in step.inputs("train")} | {UNTOUCHED: start}
     shutil.copytree(jobs[method] / "model", step.public / "model", copy_function=link)
 
-    about = read_json(start / "about.json")
+    about = read_json(start / "scores/about.json")
     made = {name: answers(job) for name, job in jobs.items()}
     own, before = made[method], made[UNTOUCHED]
     said = [part[key].tolist() for part in (own, before) for key in ("answer", "probability")]
@@ -68,7 +68,7 @@ def link(source: str, target: str) -> None:
 
 
 def answers(job: Finished) -> pd.DataFrame:
-    sets = read_json(job / "answers.json")["sets"].values()
+    sets = read_json(job / "scores/answers.json")["sets"].values()
     return pd.concat(map(pd.DataFrame, sets), ignore_index=True)
 
 
@@ -119,7 +119,7 @@ def reading_note(about: dict[str, Any]) -> str:
 def trials(step: Step) -> Listing:
     rows = []
     for job in step.inputs("train"):
-        stored = read_json(job / "trials.json")
+        stored = read_json(job / "scores/trials.json")
         rows += [
             [
                 step.labels[job.method],

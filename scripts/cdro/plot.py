@@ -7,7 +7,7 @@ import pandas as pd
 import seaborn as sns
 
 from optatlas.core.files import read_json
-from optatlas.pipeline.runs import slug
+from optatlas.pipeline.layout import slug
 from optatlas.pipeline.step import Step
 from optatlas.report.panels import panels
 from optatlas.report.theme import MUTED, Gallery
@@ -42,7 +42,7 @@ def main(step: Step) -> None:
             caption = "The other problems: means over seeds, and their range."
             shares(gallery, metrics[metrics["metric"] != "both_right"], sets[1:], caption)
     for job in step.inputs("train", method="cdro"):
-        if (file := job / f"{slug(first)}-{job.seeds[0]}.json").exists():
+        if (file := job / f"scores/{slug(first)}-{job.seeds[0]}.json").exists():
             selector(gallery, read_json(file))
             break
     reliability(gallery, step.curves(), sets)

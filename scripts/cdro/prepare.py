@@ -96,4 +96,4 @@ def describe(step: Step, policy: Policy, data: Data) -> None:
         "columns": [*ours[:3], *apart(task.fields, ours), *ours[3:]],
         "rows": tests,
     }
-    write_json(step / "about.json", about)
+    write_json(step / "scores/about.json", about)

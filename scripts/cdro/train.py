@@ -8,6 +8,7 @@ import numpy as np
 
 from optatlas.core.files import write_json
 from optatlas.formats.tables import write_table
+from optatlas.pipeline.layout import slug
 from optatlas.pipeline.step import Step
 from optatlas.studies.cdro.measuring import record, start_folder
 from optatlas.training.cdro.backbone import place_of
@@ -63,12 +64,14 @@ def repair(step: Step, name: str, effort: Effort, seed: int) -> None:
         rounds = {key: [getattr(made, key) for made in learnt] for key in vars(learnt[0])}
         places = [place_of(matrix) for matrix in matrices]
         write_json(
-            Path(f"{start_folder(step.folder, name, seed)}.json"),
+            step / f"scores/{slug(name)}-{seed}.json",
             rounds | {"places": places, "names": FEATURES},
         )
     if step.optional("case", bool):
         save_policy(step / "model", policy)
-        write_json(step / "trials.json", {"trials": list(map(vars, trials)), **dict(settings)})
+        write_json(
+            step / "scores/trials.json", {"trials": list(map(vars, trials)), **dict(settings)}
+        )
     if step.optional("rank", bool):
         if not learnt:  # another method was forced: one round on the untouched model ranks them
             del policy

@@ -38,7 +38,7 @@ def main(step: Step) -> None:
             times, costs = zip(*found.history, strict=True)
             step.trace("cost", costs, x_name="seconds", x=times, timed=True)
             if found.relaxed is not None:
-                np.save(step / "relaxed.npy", found.relaxed)
+                np.save(step / "outcome/relaxed.npy", found.relaxed)
             about = f"{len(instance.items)} items and {len(instance.places)} places."
             outcome = {"value": found.cost, "status": found.status, "seconds": times[-1]}
             write_json(step / OUTCOME, outcome | {"known": known, "about": about})

@@ -12,7 +12,7 @@ from optatlas.studies.shared.firstorder.runs import hand_over, outcomes, skips
 
 def main(step: Step) -> None:
     name = "assign" if step.inputs("assign") else "fit"
-    runs, case = outcomes(step, name), step.inputs(name)[0].ticket.settings["case"]
+    runs, case = outcomes(step, name), step.inputs(name)[0].spec.settings["case"]
     sign = -1 if case["goal"] == "max" else 1
     least = min(sign * run["value"] for run in runs.values())
 

@@ -30,7 +30,7 @@ def main(step: Step) -> None:
                 xlabel = x_name.replace("gradients", "gradients of phi, or subgradients of g")
                 curves = results.curve(name, "gap", x_name)
                 convergence(gallery, axes, curves, 1e-9, title=name, xlabel=xlabel, ylabel="gap q")
-    relaxed = [job / "relaxed.npy" for job in step.inputs("solve", method="dcfw")]
+    relaxed = [job / "outcome/relaxed.npy" for job in step.inputs("solve", method="dcfw")]
     relaxed = [path for path in relaxed if path.exists()][:1]
     caption = "The DC gap of sin(pi x) cos(pi y) on a square under the two generic splits"
     caption += ", and DC-FW's matrix before rounding." if relaxed else "."

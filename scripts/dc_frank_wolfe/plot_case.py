@@ -23,7 +23,9 @@ def main(step: Step) -> None:
                 floor = 1e-12 * (curves["value"].max() or 1) if metric == "gap" else None
                 convergence(gallery, axes, curves, floor, xlabel="LMO calls", ylabel=metric)
         return
-    relaxed = [job / "relaxed.npy" for job in jobs if (job / "relaxed.npy").exists()][:1]
+    relaxed = [
+        job / "outcome/relaxed.npy" for job in jobs if (job / "outcome/relaxed.npy").exists()
+    ][:1]
     records = results.curve(None, "cost", "seconds")
     ends = records.groupby("method").tail(1).assign(x=results.table("time").max(axis=None))
     records = pd.concat([records, ends], ignore_index=True)

@@ -35,8 +35,8 @@ def main(step: Step) -> None:
                 step.trace("cost", costs, x_name="seconds", x=times, timed=True, problem=name)
                 if found.relaxed is not None:
                     step.measure("converged", found.status == CONVERGED, problem=name)
-                    if not (step / "relaxed.npy").exists():
-                        np.save(step / "relaxed.npy", found.relaxed)
+                    if not (step / "outcome/relaxed.npy").exists():
+                        np.save(step / "outcome/relaxed.npy", found.relaxed)
         for name, given in step.setting("problems", dict[str, Continuous]).items():
             with skipping(step, name):
                 continuous(step, method, name, given, seed)

@@ -30,7 +30,7 @@ def main(step: Step) -> None:
     problem, data = next(iter(results.data.items()))
     method = results.trained(problem)[0]
     job, truth = step.input("train", method=method), data.truth()
-    shutil.copytree(job / f"model-{job.seeds[0]}", step.public, dirs_exist_ok=True)
+    shutil.copytree(job / f"models/{job.seeds[0]}", step.public, dirs_exist_ok=True)
     predicted = rollouts(job)
     save_rollouts(step, data, predicted)
     own, last = data.errors(predicted, truth), truth.shape[1] - 1

@@ -24,7 +24,7 @@ def main(step: Step) -> None:
             raise InputError(
                 f"{step.problem}: the solver diverges in {name}; lower steps or points"
             )
-        np.save(step / f"{name}.npy", with_constants(frames, setup))
+        np.save(step / f"sets/{name}.npy", with_constants(frames, setup))
 
     states = setup.states(problem.train, stream("train"))
     save("train", solvers[problem.teacher](states, problem.horizon))

@@ -23,15 +23,15 @@ def main(step: Step) -> None:
         samples = usable(data, set(step.setting("skip", list[int])))
         steps, notes = rollout_steps(data, step.optional("steps", int)), list(data.notes)
         if pairing := paired(step, data, samples, steps, reading.time_stride):
-            np.save(step / "test-reference.npy", pairing.frames)
+            np.save(step / "sets/test-reference.npy", pairing.frames)
             notes += [f"The reference was restricted by {pairing.rule}."] if pairing.rule else []
         tested = pairing.samples if pairing else []
         parts = split(data, samples, steps, step.setting("seed", int), tested)
         test = replace(parts.test, stop=pairing.frames.shape[1]) if pairing else parts.test
         horizon = step.optional("horizon", int) or parts.train.stop
         train = replace(parts.train, stop=min(parts.train.stop, horizon + 1))
-        np.save(step / "validation-coarse.npy", parts.validation.of(data).load())
-        np.save(step / "test-coarse.npy", test.of(data).load())
+        np.save(step / "sets/validation-coarse.npy", parts.validation.of(data).load())
+        np.save(step / "sets/test-coarse.npy", test.of(data).load())
         if parts.warning:
             log.warning(parts.warning)
         state = data.source.blocks[0].states[0]

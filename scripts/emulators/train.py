@@ -31,7 +31,7 @@ def main(step: Step) -> None:
             frames, ends = Part(**data.about["train"]).of(whole), whole.repeated_ends
             training = with_effort(training, frames, **step.setting("effort", dict))
         else:
-            frames = np.load(data.job / "train.npy")
+            frames = np.load(data.job / "sets/train.npy")
         for seed in step.seeds():
             start = time.process_time()
             model = train_emulator(
@@ -46,11 +46,11 @@ def main(step: Step) -> None:
             )
             step.measure("training_time", time.process_time() - start, "CPU s", timed=True)
             step.measure("parameters", sum(parameter.numel() for parameter in model.parameters()))
-            save_emulator(step / f"model-{seed}", model, step.method_name, reading, ends)
+            save_emulator(step / f"models/{seed}", model, step.method_name, reading, ends)
             for name in data.sets:
                 held = data.inputs(name)
                 predicted, cost = timed(model.rollout, held[:, 0], held.shape[1] - 1)
-                np.save(step / f"{name}-{seed}.npy", predicted[:, :, : model.outputs])
+                np.save(step / f"rollouts/{name}-{seed}.npy", predicted[:, :, : model.outputs])
                 if name == "test":
                     step.measure("step_cost", cost, "CPU µs", timed=True)
 

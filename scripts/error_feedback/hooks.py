@@ -35,7 +35,7 @@ def main(step: Step) -> None:
         return [
             (hook, lr, seed, Trial(hook, lr, steps, seed).run())
             for hook, lr in chosen.items()
-            for seed in step.ticket.seeds
+            for seed in step.spec.seeds
         ]
 
     torch.set_num_threads(1)

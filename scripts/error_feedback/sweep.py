@@ -19,8 +19,8 @@ PATIENCE, CURVE_POINTS = 4, 80
 
 def scheme_of(step: Step) -> Scheme:
     """A sweep goes on to steps that diverge, so a user's scheme may return infinity."""
-    if split_target(step.ticket.target)[0]:
-        return guarded(step.ticket.target, Scheme, finite=False)
+    if split_target(step.spec.target)[0]:
+        return guarded(step.spec.target, Scheme, finite=False)
     return step.method(Scheme)
 
 

@@ -101,7 +101,7 @@ def kernel_claims(errors: Errors, metrics: pd.DataFrame, settings: dict) -> Iter
 
 def main(step: Step) -> None:
     metrics, curves = step.metrics(), step.curves()
-    settings = {job.problem: job.ticket.settings for job in step.inputs("evaluate")}
+    settings = {job.problem: job.spec.settings for job in step.inputs("evaluate")}
     claims: list[Claim] = []
     for problem, given in settings.items():
         claims += kernel_claims(

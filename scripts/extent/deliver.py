@@ -75,7 +75,7 @@ def main(step: Step) -> None:
     elif len(about["columns"]) <= 3:
         write_kernels(step.public / "kernel.ply", about["columns"], points)
     for job in step.inputs("solve"):
-        if (job / "network").exists():
+        if (job / "network/model.json").exists():
             shutil.copytree(job / "network", step.public, dirs_exist_ok=True)
 
     error = float(np.mean([own["kernel"]["width_error"] for own in found.values()]))

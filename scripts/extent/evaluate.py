@@ -40,7 +40,7 @@ def main(step: Step) -> None:
         for job in step.inputs("train"):
             from optatlas.extent.network import KernelNetwork
 
-            network = KernelNetwork.load(job / str(seed), step.device)
+            network = KernelNetwork.load(job / f"networks/{seed}", step.device)
         score(step, seed, network)
 
 
@@ -87,4 +87,4 @@ def score(step: Step, seed: int, network: object) -> None:
         step.trace("error", [fmean(values)], x_name="size", x=[k])
     if step.method_name == "construction":
         step.measure("share_of_bound", max(bound_share(*pair) for pair in pairs))
-    np.savez(step / f"picture-{seed}.npz", **kernel_picture(usual[1].cloud, kernels[1]))
+    np.savez(step / f"pictures/{seed}.npz", **kernel_picture(usual[1].cloud, kernels[1]))

@@ -24,13 +24,13 @@ def main(step: Step) -> None:
         return
     seed, metrics = jobs[0].seeds[0], step.metrics()
     first = [job for job in jobs if job.problem == jobs[0].problem and seed in job.seeds]
-    kernel(gallery, {j.method: np.load(j / f"picture-{seed}.npz") for j in first[:3]}, ["x", "y"])
+    kernel(gallery, {j.method: np.load(j / f"pictures/{seed}.npz") for j in first[:3]}, ["x", "y"])
     errors(gallery, step.curves(), metrics)
     if len(transfer := metrics[metrics["problem"] == "transfer"]):
         families(gallery, transfer)
     for job in step.inputs("shapes")[:1]:
-        kinds = job.ticket.settings["shapes"]["kinds"]
-        predicted_shapes(gallery, {kind: np.load(job / f"{kind}.npz") for kind in kinds})
+        kinds = job.spec.settings["shapes"]["kinds"]
+        predicted_shapes(gallery, {kind: np.load(job / f"pictures/{kind}.npz") for kind in kinds})
 
 
 def errors(gallery: Gallery, curves: pd.DataFrame, metrics: pd.DataFrame) -> None:

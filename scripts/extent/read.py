@@ -16,7 +16,7 @@ log = logging.getLogger("optatlas.extent")
 
 def stored(job: Finished) -> Iterator[tuple[str, Cloud]]:
     for i, name in enumerate(read_json(job / "reading.json")["names"]):
-        yield name, Cloud(np.load(job / f"{i}.npy"))
+        yield name, Cloud(np.load(job / f"clouds/{i}.npy"))
 
 
 def main(step: Step) -> None:
@@ -25,7 +25,7 @@ def main(step: Step) -> None:
     for warning in read.warnings:
         log.warning("%s", warning)
     for i, points in enumerate(read.points.values()):
-        np.save(step / f"{i}.npy", points)
+        np.save(step / f"clouds/{i}.npy", points)
     rank = max(Cloud(points).frame.rank for points in read.points.values())
     about = {"names": list(read.points), "columns": read.columns, "warnings": read.warnings}
     write_json(step / "reading.json", about | {"rank": rank})

@@ -74,9 +74,9 @@ def main(step: Step) -> None:
                 )
                 raw = model.predict(test)
                 report(step, list(map(scores, raw, exact, test)), kind, variant)
-                if variant == "frozen" and seed == step.ticket.seeds[0]:
+                if variant == "frozen" and seed == step.spec.seeds[0]:
                     np.savez(
-                        step / f"{kind}.npz",
+                        step / f"pictures/{kind}.npz",
                         points=test[1, :, :2],
                         outside=raw[1].outside(test[1]),
                         exact=outline(exact[1]),

@@ -11,6 +11,6 @@ def main(step: Step) -> None:
     for seed in step.seeds():
         start = time.process_time()
         network = train_network(step.setting("spec", NetworkSpec), seed, step.device)
-        network.save(step / str(seed))
+        network.save(step / f"networks/{seed}")
         step.measure("training_time", time.process_time() - start, "s", timed=True)
         step.measure("parameters", sum(p.numel() for p in network.parameters()))

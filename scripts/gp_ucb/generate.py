@@ -17,4 +17,4 @@ def main(step: Step) -> None:
     root = square_root(grid_kernel(points, paths.nu or math.inf, paths.length))
     for seed in step.seeds():
         normal = np.random.default_rng(derive_seed(seed, "path")).standard_normal(len(points))
-        np.save(step / f"path-{seed}.npy", (root @ normal).reshape([side] * paths.dimension))
+        np.save(step / f"paths/{seed}.npy", (root @ normal).reshape([side] * paths.dimension))

@@ -29,7 +29,7 @@ def main(step: Step) -> None:
         return play(rule, path.ravel(), kernels[len(path)], paths.noise_variance, paths.steps, seed)
 
     for seed in step.seeds():
-        fine = np.load(step.input("generate") / f"path-{seed}.npy")
+        fine = np.load(step.input("generate") / f"paths/{seed}.npy")
         path = fine[(slice(None, None, (len(fine) - 1) // (paths.side - 1)),) * paths.dimension]
         found = run(path, seed)
         regret, information = found.regret[times - 1], found.information[times - 1]
@@ -45,7 +45,7 @@ def main(step: Step) -> None:
             step.measure("excess_slope", late_slope(found.regret / (t**0.5 * np.log(t.clip(2)))))
             if paths.refine:
                 step.measure("finer_grid_slope", late_slope(run(fine, seed).regret))
-        if seed == step.ticket.seeds[0] and paths.dimension == 1:
+        if seed == step.spec.seeds[0] and paths.dimension == 1:
             mean, sd = found.posterior.mean, found.posterior.sd()
             counts = np.bincount(found.queries, minlength=len(path))
-            np.savez(step / "example.npz", path=path, mean=mean, sd=sd, counts=counts)
+            np.savez(step / "pictures/example.npz", path=path, mean=mean, sd=sd, counts=counts)

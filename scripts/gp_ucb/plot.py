@@ -30,7 +30,7 @@ def main(step: Step) -> None:
 
 def simple_regret(gallery: Gallery, step: Step, plays: Plays) -> None:
     caption = "Test functions with a fitted model: the median and quartiles over the seeds."
-    tasks = {job.problem: job.ticket.settings["search"]["task"] for job in step.inputs("search")}
+    tasks = {job.problem: job.spec.settings["search"]["task"] for job in step.inputs("search")}
     with panels(gallery, "searches", caption, len(tasks)) as grid:
         for axes, (problem, task) in zip(grid, tasks.items(), strict=True):
             curves, optimum = plays.curves.query("problem == @problem"), PROBLEMS[task]().optimum
@@ -93,13 +93,13 @@ def queries(gallery: Gallery, step: Step, problem: str) -> None:
     jobs = [
         j for m in ("gp_ucb", "mvr") for j in step.inputs("play", problem=problem, method=m)[:1]
     ]
-    if not jobs or not (jobs[0] / "example.npz").exists():
+    if not jobs or not (jobs[0] / "pictures/example.npz").exists():
         return
     caption = "The first path and the final posterior (mean ± 2 sd), over where each rule asked."
     layout = {"sharex": True, "sharey": "row", "height_ratios": (2, 1)}
     with gallery.figure("queries", caption, 2, len(jobs), size=(4.8, 2.2), **layout) as grid:
         for job, top, bottom in zip(jobs, grid, grid[len(jobs) :], strict=False):
-            found, colour = np.load(job / "example.npz"), gallery.colour(job.method)
+            found, colour = np.load(job / "pictures/example.npz"), gallery.colour(job.method)
             x, mean, sd = np.linspace(0, 1, len(found["path"])), found["mean"], found["sd"]
             top.fill_between(
                 x, mean - 2 * sd, mean + 2 * sd, color=colour, alpha=0.3, label="posterior"

@@ -24,9 +24,9 @@ NOTES = (
 def main(step: Step) -> None:
     found = Searches(step)
     plans = {
-        job.problem: Search(**job.ticket.settings["search"])
+        job.problem: Search(**job.spec.settings["search"])
         for job in step.inputs("search")
-        if "file" not in job.ticket.settings
+        if "file" not in job.spec.settings
     }
     long = [name for name, plan in plans.items() if plan.task == "pest"]
     problem = (long or found.problems)[0]

@@ -22,7 +22,7 @@ from optatlas.studies.lithography.stored import kernels_of, load_items, network_
 def main(step: Step) -> None:
     kernels, correction = kernels_of(step), step.setting("correction", Correction)
     items = load_items(step.input("generate"))[: step.setting("clips", int)]
-    trained = {job.ticket.key: job for job in step.inputs("train")}
+    trained = {job.folder.name: job for job in step.inputs("train")}
     for seed in step.seeds():
         keys = step.setting("starts", dict[str, str])
         starts = {name: trained[key] / network_name(seed) for name, key in keys.items()}
@@ -34,7 +34,7 @@ def main(step: Step) -> None:
                     rows.append(
                         {"method": start, "clip": clip, "steps": budget} | attempt(task, budget)
                     )
-        write_json(step / f"attempts-{seed}.json", {"rows": rows})
+        write_json(step / f"attempts/{seed}.json", {"rows": rows})
         trace(step, rows)
         passes(step, MaskTask(items[0].layout, kernels, network=starts["network"]))
 

@@ -33,11 +33,11 @@ def main(step: Step) -> None:
             rows.append(figures)
             if number == 0:
                 details["window"] = window(step, mask, item.layout)
-                write_json(step / f"details-{seed}.json", details)
+                write_json(step / f"scores/details-{seed}.json", details)
         for metric in dict.fromkeys(name for row in rows for name in row):
             values = [row[metric] for row in rows if metric in row]
             step.measure(metric, float(np.mean(values)), UNITS.get(metric, ""))
-        write_json(step / f"layouts-{seed}.json", {"rows": rows})
+        write_json(step / f"scores/layouts-{seed}.json", {"rows": rows})
 
 
 def assess(

@@ -22,7 +22,7 @@ def main(step: Step) -> None:
     else:
         picture = step.optional("source", Path)
         source = read_source(picture) if picture else source_map(optics)
-        np.savez(step / "source.npz", source=source, sigma=optics.sigma_out)
+        np.savez(step / "pictures/source.npz", source=source, sigma=optics.sigma_out)
         kernels = compute_kernels(optics, source)
         planes = {"0 nm": kernels.focus}
         for z in (share * optics.defocus for share in FOCUS_SHARES):
@@ -31,5 +31,7 @@ def main(step: Step) -> None:
             )
     save_kernels(step / "kernels.npz", kernels)
     for number, stack in enumerate(planes.values()):
-        save_kernels(step / f"plane-{number}.npz", replace(kernels, focus=stack, defocus=stack[:1]))
+        save_kernels(
+            step / f"planes/{number}.npz", replace(kernels, focus=stack, defocus=stack[:1])
+        )
     write_json(step / "planes.json", {"planes": list(planes)})

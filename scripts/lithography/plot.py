@@ -35,7 +35,7 @@ def main(step: Step) -> None:
             tokens = Tokens(Shapes(stored["points"], stored["starts"]))
             pictures.passes(gallery, tokens, stored["offsets"])
     charts.process_windows(gallery, before_and_after(step, first.problem, methods))
-    charts.optics(gallery, kernels_of(step), step.input("kernels") / "source.npz")
+    charts.optics(gallery, kernels_of(step), step.input("kernels") / "pictures/source.npz")
 
 
 def ranked(step: Step, problem: str) -> list[str]:

@@ -89,7 +89,7 @@ def costs(step: Step, metrics: pd.DataFrame, drops: dict[str, float]) -> Iterato
     statement = "Two degraded blocks store no more activations than one exact block."
     note = f"With weights and optimiser state, the node needs up to {peak} times its usual memory."
     yield judge("memory", statement, "paper", stored, at_most=1, note=note)
-    shares = [ratio_interval(*np.load(f)) for f in step.input("parts").folder.glob("seconds-*")]
+    shares = [ratio_interval(*np.load(f)) for f in step.input("parts").folder.glob("times/*.npy")]
     worst = max(shares, key=lambda share: share.value)
     statement = "At every width, a degraded block costs at most 0.75 of an exact one."
     yield judge("compute", statement, "ours", worst, at_most=0.75, samples="turns")

@@ -17,7 +17,7 @@ def main(step: Step) -> None:
     kinds = [*["kill"] * step.setting("kills", int), "double", "double", "freeze"]
     supervision = Supervision(rejoin_after=0, frozen_after=3)
     _, faults = inject_faults(
-        supervisor_of(step, job, policies.mecefo, [], supervision), kinds, step.ticket.seeds[0]
+        supervisor_of(step, job, policies.mecefo, [], supervision), kinds, step.spec.seeds[0]
     )
     write_json(
         step / "faults.json", {"planned": kinds, "faults": [asdict(fault) for fault in faults]}

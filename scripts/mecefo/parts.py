@@ -14,7 +14,7 @@ def main(step: Step) -> None:
     for width in step.setting("widths", list[int]):
         costs = block_costs(width, SHAPE, step.setting("turns", int), step.device)
         exact = costs["exact"]
-        np.save(step / f"seconds-{width}.npy", [costs["degraded"].seconds, exact.seconds])
+        np.save(step / f"times/{width}.npy", [costs["degraded"].seconds, exact.seconds])
         for name, cost in costs.items():
             held = 1 if name == "exact" else 2  # the neighbour has two stages
             peak = held * (cost.stored_bytes + cost.state_bytes)

@@ -8,7 +8,6 @@ import numpy as np
 import torch
 
 from optatlas.core.files import read_json, write_json
-from optatlas.pipeline.launch import CHECKPOINTS
 from optatlas.pipeline.step import Step
 from optatlas.studies.mecefo.throughput import PAPER, model_drops
 from optatlas.studies.shared.corpora.runs import corpus_of
@@ -25,8 +24,8 @@ def supervisor_of(
     step: Step, job: Job, policy: Policy, trace: list[Event], supervision: Supervision | None
 ) -> Supervisor:
     torch.set_num_threads(1)  # with no threads and no GPU, this process is safe to fork
-    tokens, seed = step.input("corpus") / "tokens", step.ticket.seeds[0]
-    folder, device = step / CHECKPOINTS / f"{job.replicas}x{job.stages}", step.device
+    tokens, seed = step.input("corpus") / "tokens", step.spec.seeds[0]
+    folder, device = step.checkpoints / f"{job.replicas}x{job.stages}", step.device
     return Supervisor(
         job,
         tokens,

@@ -17,7 +17,7 @@ ADVICE = {
 
 def main(step: Step) -> None:
     runs = outcomes(step, "fit")
-    case = step.inputs("fit")[0].ticket.settings["case"]
+    case = step.inputs("fit")[0].spec.settings["case"]
     least = min(run["value"] for run in runs.values())
     bound = min(least, max(float(run["bound"]) for run in runs.values()))
 

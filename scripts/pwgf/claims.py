@@ -90,7 +90,7 @@ def probe_claims(metrics: pd.DataFrame, curves: pd.DataFrame) -> Iterator[Claim]
 
 def main(step: Step) -> None:
     metrics, jobs = step.metrics(), step.inputs("race")
-    kinds = {j.problem: j.ticket.settings.get("instance", {}).get("kind", "mmd") for j in jobs}
+    kinds = {j.problem: j.spec.settings.get("instance", {}).get("kind", "mmd") for j in jobs}
     raced = metrics[metrics["problem"].str.endswith(" start")]
     runs = raced.pivot_table("value", ["problem", "method", "seed"], "metric", sort=False)
     runs = runs.reset_index()

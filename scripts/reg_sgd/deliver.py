@@ -43,8 +43,8 @@ def main(step: Step) -> None:
     for name in ("reg_sgd", "lsqr", "back_projection"):
         if name in jobs and others:
             shutil.copy(jobs[name] / ARTEFACTS / "solution.npy", step.public / f"{name}.npy")
-    for name in [m for m in (method, *others) if (jobs[m] / "schedule.json").exists()][:1]:
-        shutil.copy(file := jobs[name] / "schedule.json", step.public)
+    for name in [m for m in (method, *others) if (jobs[m] / "outcome/schedule.json").exists()][:1]:
+        shutil.copy(file := jobs[name] / "outcome/schedule.json", step.public)
         stored = read_json(file)
         verb = "meets" if stored["guarantees"]["converges"] else "misses"
         notes.append(

@@ -78,7 +78,7 @@ def record(
     if schedule := found.schedule:
         promised, left = check(schedule, found.steps * started), schedule.shrinkage(found.steps)
         content = asdict(schedule) | {"guarantees": asdict(promised), "null_space_left": left}
-        write_json(step / "schedule.json", content)
+        write_json(step / "outcome/schedule.json", content)
         warnings += promised.warnings
     gain = norm(found.x) * system.smoothness**0.5 / (norm(system.data) or 1) if exact else 0
     if gain > AMPLIFIED:

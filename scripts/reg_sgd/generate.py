@@ -3,7 +3,7 @@
 import numpy as np
 
 from optatlas.firstorder.inverse.problems import least_norm
-from optatlas.pipeline.runs import slug
+from optatlas.pipeline.layout import slug
 from optatlas.pipeline.step import Step
 from optatlas.studies.reg_sgd.instances import instances
 
@@ -11,4 +11,4 @@ from optatlas.studies.reg_sgd.instances import instances
 def main(step: Step) -> None:
     for built in instances(step):
         pairs = [[truth, least_norm(built.matrix, truth)] for truth in built.truths]
-        np.save(step / f"{slug(built.name)}.npy", pairs)
+        np.save(step / f"solutions/{slug(built.name)}.npy", pairs)

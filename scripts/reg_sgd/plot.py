@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 import seaborn as sns
 
-from optatlas.pipeline.runs import slug
+from optatlas.pipeline.layout import slug
 from optatlas.pipeline.step import Step
 from optatlas.report.panels import panels
 from optatlas.report.theme import INK, MUTED, Gallery
@@ -79,7 +79,7 @@ def main(step: Step) -> None:
 
 
 def solutions(step: Step, name: str, methods: tuple[str, ...]) -> dict[str, np.ndarray]:
-    file = f"{slug(name)}.npy"
+    file = f"solutions/{slug(name)}.npy"
     found = dict(
         zip(("Truth", "Least norm"), np.load(step.inputs("generate")[0] / file)[0], strict=True)
     )

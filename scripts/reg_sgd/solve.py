@@ -8,7 +8,7 @@ from optatlas.firstorder.decrease.landscape import on_sphere
 from optatlas.firstorder.inverse.system import System
 from optatlas.firstorder.inverse.task import DISCREPANCY, InverseMethod, solve
 from optatlas.firstorder.sets import norm
-from optatlas.pipeline.runs import slug
+from optatlas.pipeline.layout import slug
 from optatlas.pipeline.step import Step
 from optatlas.studies.reg_sgd.instances import Built, instances
 from optatlas.studies.shared.firstorder.runs import skipping, trace
@@ -18,7 +18,10 @@ WHOLE, NEAR = ("lsqr", "sart", "back_projection"), 0.1
 
 def main(step: Step) -> None:
     for built in instances(step):
-        p, pairs = built.settings, np.load(step.input("generate") / f"{slug(built.name)}.npy")
+        p, pairs = (
+            built.settings,
+            np.load(step.input("generate") / f"solutions/{slug(built.name)}.npy"),
+        )
         system = System(built.matrix, np.zeros(built.matrix.shape[0]), p.blocks, built.geometry)
         for seed, pair in zip(step.seeds(), itertools.cycle(pairs), strict=False):
             with skipping(step, built.name):
@@ -70,5 +73,5 @@ def run(
     step.measure("time", columns["seconds"][-1], "s", timed=True, problem=name)
     shown = "error_to_truth" if p.data_noise else "error"
     trace(step, shown, columns[shown][1:], {"passes": columns["passes"][1:]}, name)
-    if seed == step.ticket.seeds[0]:
-        np.save(step / f"{slug(name)}.npy", found.x)
+    if seed == step.spec.seeds[0]:
+        np.save(step / f"solutions/{slug(name)}.npy", found.x)

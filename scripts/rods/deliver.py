@@ -172,9 +172,9 @@ def main(step: Step) -> None:
     artefacts.write_risk(step.public, view)
     artefacts.write_samples(step.public, view, others, about["names"])
     if is_image(view.thresholds.shape):
-        artefacts.write_sheet(step / "sheet.png", view, artefacts.MOST_IN_FIGURE)
+        artefacts.write_sheet(step / "pictures/sheet.png", view, artefacts.MOST_IN_FIGURE)
     scores: dict[str, Any] = view.scores
-    np.savez(step / "scores.npz", labels=view.labels, threshold=view.threshold, **scores)
+    np.savez(step / "pictures/scores.npz", labels=view.labels, threshold=view.threshold, **scores)
     for own in (view, *others):
         step.measure("changed_samples", (own.changes > 0).sum(), method=own.method)
         step.measure("largest_change", own.changes.max(), method=own.method)

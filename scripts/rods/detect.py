@@ -24,7 +24,7 @@ def main(step: Step) -> None:
         model, seeds = trained_model(step, seed), noise_seeds(setup, seed)
         tuned = tune_detectors(model, schedule, setup.steering, seeds["tuning"], law.hallucinated)
         task = calibrate(model, tuned or setup.steering, schedule, seeds["calibration"])
-        task.thresholds.save(step / f"{seed}.json")
+        task.thresholds.save(step / f"samples/{seed}.json")
         plain = task.inspect(seeds["test"])
         bad, modes = law.hallucinated(plain.x), law.modes(plain.x)
         scores = {
@@ -39,11 +39,11 @@ def main(step: Step) -> None:
             step.measure(
                 f"auc_{name}", auc(values, bad).value, problem=f"{step.problem}, detection"
             )
-        data = np.load(step.input("train") / f"{seed}/data.npz")
+        data = np.load(step.input("train") / f"models/{seed}/data.npz")
         arrays = {f"score_{name}": values for name, values in scores.items()}
         arrays |= profile(step, task, seeds["tuning"], law)
         np.savez(
-            step / f"{seed}.npz",
+            step / f"samples/{seed}.npz",
             x=plain.x,
             bad=bad,
             modes=modes,

@@ -20,7 +20,7 @@ def main(step: Step) -> None:
     if (path / CARD).is_file():
         Trained.load(path).save(step.public)
         write_json(
-            step / "data.json", {"reading": "A denoiser that optatlas trained.", "names": []}
+            step / "data/data.json", {"reading": "A denoiser that optatlas trained.", "names": []}
         )
         return
     columns, key = step.optional("columns", list[str]), step.optional("key", str)
@@ -32,7 +32,7 @@ def main(step: Step) -> None:
         trained.save(step.public)
         if vectors:
             rows = np.random.default_rng(seed).permutation(data.values)[:KEPT_ROWS]
-            np.save(step / "rows.npy", trained.standardised(rows))
+            np.save(step / "data/rows.npy", trained.standardised(rows))
     reading = f"A small denoiser was trained for {recipe.updates:,} updates on {data.reading}."
     if vectors:
         reading += " Noise levels and radii are in units where each coordinate has deviation 0.7."
@@ -40,4 +40,4 @@ def main(step: Step) -> None:
         wide = "So many coordinates are too much for it; save images as [n, height, width]."
         log.warning("%s %s", reading, wide)
         reading += f" {wide}"
-    write_json(step / "data.json", {"reading": reading, "names": data.names})
+    write_json(step / "data/data.json", {"reading": reading, "names": data.names})

@@ -32,7 +32,7 @@ def main(step: Step) -> None:
     law = PROBLEMS[setup.kind]
     for seed in step.seeds():
         task, seeds = calibrated_task(step, seed), noise_seeds(setup, seed)["test"]
-        plain = np.load(step.input("detect") / f"{seed}.npz")
+        plain = np.load(step.input("detect") / f"samples/{seed}.npz")
         reference = law.quality(plain["x"])
         kept: dict[str, Any] = {}
         for name, method in samplers.items():
@@ -47,7 +47,7 @@ def main(step: Step) -> None:
                     metric, value = f"{metric}_over_euler", value / reference[metric]
                 step.measure(metric, value, method=name)
             step.measure("time", seconds, "s", timed=True, method=name)
-        np.savez(step / f"{seed}.npz", **kept)
+        np.savez(step / f"samples/{seed}.npz", **kept)
         if "rods" in samplers:
             some = seeds[: min(task.model.batch, 1000)]
             ratios = [

@@ -41,7 +41,7 @@ def tuned(
 
 
 def main(step: Step) -> None:
-    source, (seed,) = open_source(step), step.ticket.seeds
+    source, (seed,) = open_source(step), step.spec.seeds
     model, given = source.model, step.setting("steering", dict[str, Any])
     task = None
     if path := step.optional("thresholds", Path):

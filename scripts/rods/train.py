@@ -22,9 +22,9 @@ def main(step: Step) -> None:
     recipe = replace(recipe, updates=step.setting("updates", int))
     for seed in step.seeds():
         data = PROBLEMS[kind].draw(count, np.random.default_rng(derive_seed(seed, "data")))
-        train(data, recipe, seed=seed, device=step.device).save(step / str(seed))
+        train(data, recipe, seed=seed, device=step.device).save(step / f"models/{seed}")
         np.savez(
-            step / f"{seed}/data.npz",
+            step / f"models/{seed}/data.npz",
             hallucinated=PROBLEMS[kind].hallucinated(data),
             modes=PROBLEMS[kind].modes(data),
         )

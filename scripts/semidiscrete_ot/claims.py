@@ -36,7 +36,7 @@ def slope(curves: pd.DataFrame, problem: str, metric: str, method: str) -> Estim
 
 def rate_claims(step: Step) -> list[Claim]:
     curves, metrics = step.curves(), step.metrics()
-    instances = {job.problem: job.ticket.settings["instance"] for job in step.inputs("rates")}
+    instances = {job.problem: job.spec.settings["instance"] for job in step.inputs("rates")}
     claims = []
     for problem in instances:
         for id, metric, method, most, text in RATES:

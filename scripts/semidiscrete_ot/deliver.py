@@ -29,13 +29,13 @@ def site_names(points: Points, rows: np.ndarray) -> list[str] | None:
 
 def main(step: Step) -> None:
     points, problem = user_problem(step)
-    skipped = [job / "skipped.json" for job in step.inputs("solve")]
+    skipped = [job / "outcome/skipped.json" for job in step.inputs("solve")]
     reasons = [read_json(path)["reason"] for path in skipped if path.exists()]
     errors = step.metrics().query("metric == 'validation_mass_error'").set_index("method")["value"]
     if errors.empty:
         raise InputError(f"{reasons[0]}; leave method unset to get one that applies")
     method, *others = errors.sort_values(kind="stable").index
-    potentials = np.load(step.input("solve", method=method) / "potentials.npy")
+    potentials = np.load(step.input("solve", method=method) / "outcome/potentials.npy")
     seed = derive_seed(step.setting("seed", int), "test")
     quality = assess(problem, potentials, TEST_POINTS, seed, step.device)
 
@@ -46,7 +46,7 @@ def main(step: Step) -> None:
         points.names, problem.sites, potentials, rows + 1, site_names(points, rows), power
     )
     saved.save(step.public / MAP)
-    save_picture(step / "picture.npz", problem, potentials, points.names)
+    save_picture(step / "pictures/picture.npz", problem, potentials, points.names)
     write_json(step / "masses.json", {"wanted": problem.weights, "achieved": quality.masses})
     name = step.input("read").problem
     for metric in ("mass_error", "noise_floor", "cost", "cost_error"):

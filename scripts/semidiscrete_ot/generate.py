@@ -17,6 +17,6 @@ def main(step: Step) -> None:
         points, problem = user_problem(step)
         answer, names = newton(problem).potentials, points.names
     np.savez(step / "answer.npz", sites=problem.sites, weights=problem.weights, potentials=answer)
-    save_picture(step / "picture.npz", problem, answer, names)
+    save_picture(step / "pictures/picture.npz", problem, answer, names)
     wrong = Reference(problem, answer).misassigned(0 * answer)
     step.measure("misassigned", 100 * wrong, "%", method="Voronoi cells")

@@ -18,9 +18,9 @@ FLOOR = 0.003
 
 def main(step: Step) -> None:
     gallery, curves = Gallery(step.public, step.labels), step.curves()
-    drawn = [j for j in step.finished if (j / "picture.npz").exists()]
+    drawn = [j for j in step.finished if (j / "pictures/picture.npz").exists()]
     for i, job in enumerate(drawn[-2:][::-1]):
-        picture, ending = np.load(job / "picture.npz"), f"-{i + 1}" if i else ""
+        picture, ending = np.load(job / "pictures/picture.npz"), f"-{i + 1}" if i else ""
         if len(picture["contours"]):
             quantiles(gallery, f"quantiles{ending}", picture)
         cells(gallery, f"cells{ending}", job.problem, picture)

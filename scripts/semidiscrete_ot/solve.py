@@ -23,7 +23,7 @@ def main(step: Step) -> None:
         try:
             solution = solver(problem, effort)
         except Unsuited as reason:
-            write_json(step / "skipped.json", {"reason": str(reason)})
+            write_json(step / "outcome/skipped.json", {"reason": str(reason)})
             return
         step.measure("time", time.process_time() - start, "s", timed=True)
         potentials = np.asarray(solution.potentials, float)
@@ -32,7 +32,7 @@ def main(step: Step) -> None:
                 f"{step.method_name}: returned potentials of shape {potentials.shape} "
                 f"for {problem.count} sites"
             )
-        np.save(step / "potentials.npy", potentials - potentials.mean())
+        np.save(step / "outcome/potentials.npy", potentials - potentials.mean())
         points = min(effort.budget(problem), MAX_VALIDATION_POINTS)
         error = mass_error(problem, potentials, points, derive_seed(seed, "validate"))
         step.measure("validation_mass_error", error)

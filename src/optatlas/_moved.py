@@ -19,6 +19,9 @@ MOVED: dict[str, tuple[str, ...]] = {
     "optatlas.bilevel.arena": ("optatlas.bilevel.setup",),
     "optatlas.training.mecefo.drills": ("optatlas.training.mecefo.faults",),
     "optatlas.training.mecefo.nursery": ("optatlas.training.mecefo.launcher",),
+    "optatlas.pipeline.dag": ("optatlas.pipeline.rules",),
+    "optatlas.pipeline.groups": ("optatlas.pipeline.rules",),
+    "optatlas.pipeline.ticket": ("optatlas.pipeline.jobspec",),
     _SPECS: (),
     **{f"{_SPECS}.{study}": _split(study) for study in _WITH_SPECS.split()},
     f"{_SPECS}.shared": (),
@@ -32,6 +35,8 @@ _RENAMED = {
     "optatlas.bilevel.arena": {"Arena": "Setup"},
     "optatlas.training.mecefo.drills": {"Blow": "Fault", "drill": "inject_faults"},
     "optatlas.training.mecefo.nursery": {"Nursery": "Launcher"},
+    "optatlas.pipeline.dag": {"Dag": "Jobs"},
+    "optatlas.pipeline.ticket": {"Ticket": "JobSpec"},
     **{f"{_SPECS}.{s}": {"Contest": "Problem"} for s in ("bilevel_rl", "pwgf", "semidiscrete_ot")},
 }
 

@@ -11,8 +11,8 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import NoReturn
 
-from optatlas.core.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
-from optatlas.core.startup import collect_less
+from optatlas.core.errors import OUT_OF_MEMORY, InputError, explain_os_error, is_out_of_memory
+from optatlas.core.startup import Terminated, collect_less, interrupt_on_signals
 from optatlas.formats.functions import load_function
 from optatlas.pipeline.compose import compose, parse_assignments
 from optatlas.pipeline.config import validate
@@ -20,6 +20,7 @@ from optatlas.pipeline.describe import describe_studies, describe_study
 from optatlas.pipeline.driver import drive
 from optatlas.pipeline.layout import ERROR_MARK, SUMMARY, WORKFLOW
 from optatlas.pipeline.publishing import read_summary
+from optatlas.pipeline.session import CARRY_ON
 from optatlas.pipeline.study import load_study
 
 
@@ -134,22 +135,23 @@ def run_command(arguments: Sequence[str]) -> int:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 1
     except (InputError, OSError) as error:
-        print(ERROR_MARK + " ".join(str(error).splitlines()), file=sys.stderr)
+        print(ERROR_MARK + explain_os_error(error), file=sys.stderr)
         return 1
     except (MemoryError, RuntimeError) as error:
         if not is_out_of_memory(error):
             raise
         print(ERROR_MARK + OUT_OF_MEMORY, file=sys.stderr)
         return 1
-    except KeyboardInterrupt:
-        print("Interrupted; the same command carries on from here.", file=sys.stderr)
-        return 130
+    except KeyboardInterrupt as stop:
+        print(CARRY_ON, file=sys.stderr)
+        return 143 if isinstance(stop, Terminated) else 130
     return code
 
 
 def main() -> NoReturn:
     """The console entry point."""
     collect_less()
+    interrupt_on_signals()
     if isinstance(sys.stdout, io.TextIOWrapper):  # a name may not fit the terminal's encoding
         sys.stdout.reconfigure(errors="backslashreplace")
     sys.exit(run_command(sys.argv[1:]))

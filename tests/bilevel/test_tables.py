@@ -164,7 +164,7 @@ def test_a_table_is_one_fit_whichever_key_names_it(example):
         {"input": table, "env": "Pendulum-v1"},
         {"input": "Pendulum-v1", "teacher": table},
     ):
-        fit, *rest = (job.ticket for job in plan(**case).jobs.values())
+        fit, *rest = (job.spec for job in plan(**case).jobs.values())
         assert [fit.step, *(ticket.step for ticket in rest)] == ["fit", "plot", "publish"]
         assert fit.settings["env"] == "Pendulum-v1"
         assert str(example / "trajectories.csv") in fit.files

@@ -50,14 +50,14 @@ def run_case(tmp_path_factory):
         plan = Plan(config, cache=tmp_path_factory.getbasetemp() / "rods-hashes.json")
         plan.hashes.save()
         for job in plan.jobs.values():
-            if job.ticket.step == "publish" or (job.ticket.step == "plot" and not plot):
+            if job.spec.step == "publish" or (job.spec.step == "plot" and not plot):
                 continue
             (folder := root / job.path).mkdir(parents=True)
-            step = Step(job.ticket, folder, [records[need] for need in job.needs], root)
-            importlib.import_module(job.ticket.script).main(step)
+            step = Step(job.spec, folder, [records[need] for need in job.needs], root)
+            importlib.import_module(job.spec.script).main(step)
             step.close()
             records[job] = folder / "job.json"
-            write_json(records[job], {"ticket": vars(job.ticket)})
+            write_json(records[job], {"ticket": vars(job.spec)})
             shutil.copytree(step.public, root / "result", dirs_exist_ok=True)
         return root / "result"
 

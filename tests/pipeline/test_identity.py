@@ -4,15 +4,15 @@ import os
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
+from optatlas.pipeline.groups import submission_groups
 
 from optatlas.pipeline import hashes
 from optatlas.pipeline.config import load_config
 from optatlas.pipeline.fingerprints import Fingerprints
-from optatlas.pipeline.groups import submission_groups
 from optatlas.pipeline.hashes import HashCache
+from optatlas.pipeline.layout import slug
 from optatlas.pipeline.plan import Plan
 from optatlas.pipeline.publishing import recover, replacing
-from optatlas.pipeline.runs import slug
 
 
 def fingerprint(file):
@@ -81,7 +81,7 @@ def test_a_shared_job_is_planned_once_across_problems_and_sizes():
         plan = Plan(
             load_config({"size": size, "benchmarks": ["auctions"], "settings": settings}), None
         )
-        return {path for path, job in plan.jobs.items() if job.ticket.settings.get("items") == 50}
+        return {path for path, job in plan.jobs.items() if job.spec.settings.get("items") == 50}
 
     assert len(flows("quick")) == 1
     assert flows("quick") == flows("standard")
@@ -97,7 +97,7 @@ def test_groups_form_no_cycle_and_only_cuda_asks_for_gpus(size, device):
         own = groups[path] or path
         order.add(own, *{groups[need.path] or need.path for need in job.needs} - {own})
     assert len(list(order.static_order())) < len(plan.jobs)
-    assert any(job.ticket.device == "cuda" for job in plan.jobs.values()) == (device == "cuda")
+    assert any(job.spec.device == "cuda" for job in plan.jobs.values()) == (device == "cuda")
 
 
 def test_a_failed_or_killed_replacement_leaves_the_old_result(tmp_path):

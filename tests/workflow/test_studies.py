@@ -47,7 +47,7 @@ def test_smoke_benchmark_gives_a_whole_result(study, optatlas, tmp_path):
 def test_every_size_plans(study, size):
     plan = Plan(load_config({"benchmarks": [study], "size": size}), cache=None)
     rules = (WORKFLOW / f"workflow/rules/{study}.smk").read_text()
-    for step in {job.ticket.step for job in plan.jobs.values()} - {"publish"}:
+    for step in {job.spec.step for job in plan.jobs.values()} - {"publish"}:
         assert f"use rule step as {study}_{step} with:" in rules
 
 

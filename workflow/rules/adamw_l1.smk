@@ -1,57 +1,136 @@
-# A benchmark measures rates and probes models; a case probes a corpus or reads saved gradients.
+# AdamW's rates on known functions, and probes of the gradients of models in training.
+
+CORPUS = "work/adamw_l1/{run}/corpus/{problem}/"
+RATES = "work/adamw_l1/{run}/rates/{method}/seed{seeds}/"
+WIDTHS = "work/adamw_l1/{run}/widths/seed{seeds}/"
+FINETUNE = "work/adamw_l1/{run}/finetune/{problem}/"
+PROBE = "work/adamw_l1/{run}/probe/{problem}/{method}/seed{seeds}/"
+SAVED = "work/adamw_l1/{run}/saved/{problem}/"
+CLAIMS = "work/adamw_l1/{run}/claims/"
+DELIVER = "work/adamw_l1/{run}/deliver/"
+PLOT = "work/adamw_l1/{run}/plot/"
 
 
 use rule step as adamw_l1_corpus with:
+    input:
+        jobs.tracked("adamw_l1", "corpus"),
     output:
-        dag.record("adamw_l1", "corpus"),
+        tokens=directory(CORPUS + "tokens"),
+        record=CORPUS + "job.json",
+    log:
+        CORPUS + "job.log",
 
 
 use rule step as adamw_l1_rates with:
+    input:
+        jobs.tracked("adamw_l1", "rates"),
     output:
-        dag.record("adamw_l1", "rates"),
+        record=RATES + "job.json",
+    log:
+        RATES + "job.log",
 
 
 use rule step as adamw_l1_widths with:
     input:
-        dag.made_by("corpus"),
+        jobs.tracked("adamw_l1", "widths"),
+        corpus=jobs.each(rules.adamw_l1_corpus.output),
     output:
-        dag.record("adamw_l1", "widths"),
+        recording=directory(WIDTHS + "recording"),
+        record=WIDTHS + "job.json",
+    log:
+        WIDTHS + "job.log",
 
 
+# It tokenises the text itself, with the pretrained model's tokenizer.
 use rule step as adamw_l1_finetune with:
+    input:
+        jobs.tracked("adamw_l1", "finetune"),
     output:
-        dag.record("adamw_l1", "finetune"),
+        recording=directory(FINETUNE + "recording"),
+        record=FINETUNE + "job.json",
+    log:
+        FINETUNE + "job.log",
 
 
-# The run with everyday AdamW estimates the constants that the other methods need.
+# In a case, everyday AdamW goes first and finds the constants for the other methods.
 use rule step as adamw_l1_probe with:
     input:
-        dag.made_by("corpus", "probe"),
+        jobs.tracked("adamw_l1", "probe"),
+        corpus=rules.adamw_l1_corpus.output,
+        pilot=jobs.linked("adamw_l1", "probe", [PROBE + "recording", PROBE + "job.json"]),
     output:
-        dag.record("adamw_l1", "probe"),
+        recording=directory(PROBE + "recording"),
+        record=PROBE + "job.json",
+    log:
+        PROBE + "job.log",
 
 
+# Saved gradients enter here in place of a corpus.
 use rule step as adamw_l1_saved with:
-    output:
-        dag.record("adamw_l1", "saved"),
-
-
-use rule step as adamw_l1_claims with:
     input:
-        dag.needed,
+        jobs.tracked("adamw_l1", "saved"),
     output:
-        dag.record("adamw_l1", "claims"),
+        recording=directory(SAVED + "recording"),
+        record=SAVED + "job.json",
+    log:
+        SAVED + "job.log",
 
 
-use rule step as adamw_l1_deliver with:
+use rule local_step as adamw_l1_claims with:
     input:
-        dag.needed,
+        jobs.tracked("adamw_l1", "claims"),
+        records=jobs.each(
+            rules.adamw_l1_corpus.output.record,
+            rules.adamw_l1_rates.output.record,
+            rules.adamw_l1_widths.output.record,
+            rules.adamw_l1_finetune.output.record,
+        ),
     output:
-        dag.record("adamw_l1", "deliver"),
+        public=directory(CLAIMS + "public"),
+        record=CLAIMS + "job.json",
+    log:
+        CLAIMS + "job.log",
+    localrule: True
 
 
-use rule step as adamw_l1_plot with:
+use rule local_step as adamw_l1_deliver with:
     input:
-        dag.needed,
+        jobs.tracked("adamw_l1", "deliver"),
+        files=jobs.each(
+            rules.adamw_l1_corpus.output, rules.adamw_l1_probe.output, rules.adamw_l1_saved.output
+        ),
     output:
-        dag.record("adamw_l1", "plot"),
+        public=directory(DELIVER + "public"),
+        record=DELIVER + "job.json",
+    log:
+        DELIVER + "job.log",
+    localrule: True
+
+
+use rule local_step as adamw_l1_plot with:
+    input:
+        jobs.tracked("adamw_l1", "plot"),
+        files=jobs.each(
+            rules.adamw_l1_widths.output,
+            rules.adamw_l1_finetune.output,
+            rules.adamw_l1_probe.output,
+            rules.adamw_l1_saved.output,
+        ),
+        records=jobs.each(
+            rules.adamw_l1_corpus.output.record,
+            rules.adamw_l1_rates.output.record,
+            rules.adamw_l1_claims.output.record,
+            rules.adamw_l1_deliver.output.record,
+        ),
+    output:
+        figures=report(
+            directory(PLOT + "public/figures"),
+            patterns=["{name}.png"],
+            category="adamw_l1",
+            subcategory="{run}",
+        ),
+        captions=PLOT + "public/captions.json",
+        record=PLOT + "job.json",
+    log:
+        PLOT + "job.log",
+    localrule: True

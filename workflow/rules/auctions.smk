@@ -1,55 +1,129 @@
 # Buyers come from a generator or the user's file; each method fits a menu to them.
 
+GENERATE = "work/auctions/{run}/generate/{problem}/"
+FLOW = "work/auctions/{run}/flow/{problem}/"
+TRAIN = "work/auctions/{run}/train/{problem}/{method}/seed{seeds}/"
+EVALUATE = "work/auctions/{run}/evaluate/{problem}/{method}/seed{seeds}/"
+CHECK_GENERATORS = "work/auctions/{run}/check_generators/"
+CLAIMS = "work/auctions/{run}/claims/"
+DELIVER = "work/auctions/{run}/deliver/"
+PLOT = "work/auctions/{run}/plot/"
+
 
 use rule step as auctions_generate with:
+    input:
+        jobs.tracked("auctions", "generate"),
     output:
-        dag.record("auctions", "generate"),
+        buyers=multiext(GENERATE, "train.npz", "validation.npz", "test.npz"),
+        about=GENERATE + "about.json",
+        record=GENERATE + "job.json",
+    log:
+        GENERATE + "job.log",
 
 
-# BundleFlow's first stage needs no bids, only the number of items.
+# BundleFlow's first stage needs only the number of items. It is shared by all runs, unless that
+# number comes from a file.
 use rule step as auctions_flow with:
     input:
-        dag.made_by("generate"),
+        jobs.tracked("auctions", "flow"),
+        buyers=jobs.each(rules.auctions_generate.output, by="problem"),
     output:
-        dag.record("auctions", "flow"),
+        flow=FLOW + "flow.safetensors",
+        pictures=directory(FLOW + "pictures"),
+        record=FLOW + "job.json",
+    log:
+        FLOW + "job.log",
 
 
+# An ablation is a problem of its own on another's buyers, so its job links to them.
 use rule step as auctions_train with:
     input:
-        dag.made_by("generate", "flow"),
+        jobs.tracked("auctions", "train"),
+        buyers=jobs.linked("auctions", "train", rules.auctions_generate.output),
+        flow=jobs.linked("auctions", "train", rules.auctions_flow.output),
     output:
-        dag.record("auctions", "train"),
+        menus=directory(TRAIN + "menus"),
+        record=TRAIN + "job.json",
+    log:
+        TRAIN + "job.log",
 
 
 use rule step as auctions_evaluate with:
     input:
-        dag.made_by("generate", "train"),
+        jobs.tracked("auctions", "evaluate"),
+        buyers=jobs.linked("auctions", "evaluate", rules.auctions_generate.output),
+        menus=rules.auctions_train.output,
     output:
-        dag.record("auctions", "evaluate"),
+        payments=directory(EVALUATE + "payments"),
+        record=EVALUATE + "job.json",
+    log:
+        EVALUATE + "job.log",
 
 
 use rule step as auctions_check_generators with:
-    output:
-        dag.record("auctions", "check_generators"),
-
-
-# A benchmark ends in claims, and a case in the best menu.
-use rule step as auctions_claims with:
     input:
-        dag.needed,
+        jobs.tracked("auctions", "check_generators"),
     output:
-        dag.record("auctions", "claims"),
+        misfits=CHECK_GENERATORS + "misfits.json",
+        record=CHECK_GENERATORS + "job.json",
+    log:
+        CHECK_GENERATORS + "job.log",
 
 
-use rule step as auctions_deliver with:
+use rule local_step as auctions_claims with:
     input:
-        dag.needed,
+        jobs.tracked("auctions", "claims"),
+        files=jobs.each(
+            rules.auctions_generate.output,
+            rules.auctions_evaluate.output,
+            rules.auctions_check_generators.output,
+        ),
+        records=jobs.each(rules.auctions_flow.output.record, rules.auctions_train.output.record),
     output:
-        dag.record("auctions", "deliver"),
+        public=directory(CLAIMS + "public"),
+        record=CLAIMS + "job.json",
+    log:
+        CLAIMS + "job.log",
+    localrule: True
 
 
-use rule step as auctions_plot with:
+use rule local_step as auctions_deliver with:
     input:
-        dag.needed,
+        jobs.tracked("auctions", "deliver"),
+        files=jobs.each(
+            rules.auctions_generate.output,
+            rules.auctions_train.output,
+            rules.auctions_evaluate.output,
+        ),
+        records=jobs.each(rules.auctions_flow.output.record),
     output:
-        dag.record("auctions", "plot"),
+        public=directory(DELIVER + "public"),
+        record=DELIVER + "job.json",
+    log:
+        DELIVER + "job.log",
+    localrule: True
+
+
+use rule local_step as auctions_plot with:
+    input:
+        jobs.tracked("auctions", "plot"),
+        files=jobs.each(
+            rules.auctions_generate.output,
+            rules.auctions_flow.output,
+            rules.auctions_train.output,
+            rules.auctions_evaluate.output,
+            rules.auctions_check_generators.output,
+        ),
+        records=jobs.each(rules.auctions_claims.output.record, rules.auctions_deliver.output.record),
+    output:
+        figures=report(
+            directory(PLOT + "public/figures"),
+            patterns=["{name}.png"],
+            category="auctions",
+            subcategory="{run}",
+        ),
+        captions=PLOT + "public/captions.json",
+        record=PLOT + "job.json",
+    log:
+        PLOT + "job.log",
+    localrule: True

@@ -1,41 +1,93 @@
-# One job makes the triples and scores the untouched model; then each method repairs it.
+# A starting model and its triples are prepared once for each seed; each method repairs that model.
+
+PREPARE = "work/cdro/{run}/prepare/{problem}/seed{seeds}/"
+TRAIN = "work/cdro/{run}/train/{problem}/{method}/seed{seeds}/"
+RACE = "work/cdro/{run}/race/{problem}/"
+CLAIMS = "work/cdro/{run}/claims/"
+DELIVER = "work/cdro/{run}/deliver/"
+PLOT = "work/cdro/{run}/plot/"
 
 
 use rule step as cdro_prepare with:
+    input:
+        jobs.tracked("cdro", "prepare"),
     output:
-        dag.record("cdro", "prepare"),
+        starts=directory(PREPARE + "starts"),
+        scores=directory(PREPARE + "scores"),
+        public=directory(PREPARE + "public"),
+        record=PREPARE + "job.json",
+    log:
+        PREPARE + "job.log",
 
 
 use rule step as cdro_train with:
     input:
-        dag.made_by("prepare"),
+        jobs.tracked("cdro", "train"),
+        start=rules.cdro_prepare.output,
     output:
-        dag.record("cdro", "train"),
+        model=directory(TRAIN + "model"),
+        scores=directory(TRAIN + "scores"),
+        public=directory(TRAIN + "public"),
+        record=TRAIN + "job.json",
+    log:
+        TRAIN + "job.log",
 
 
+# CdRO and full fine-tuning are timed in turns, from the first start.
 use rule step as cdro_race with:
     input:
-        dag.made_by("prepare"),
+        jobs.tracked("cdro", "race"),
+        start=jobs.linked("cdro", "race", rules.cdro_prepare.output),
     output:
-        dag.record("cdro", "race"),
+        seconds=RACE + "seconds.npy",
+        record=RACE + "job.json",
+    log:
+        RACE + "job.log",
 
 
-use rule step as cdro_claims with:
+use rule local_step as cdro_claims with:
     input:
-        dag.needed,
+        jobs.tracked("cdro", "claims"),
+        files=jobs.each(rules.cdro_race.output),
+        records=jobs.each(rules.cdro_prepare.output.record, rules.cdro_train.output.record),
     output:
-        dag.record("cdro", "claims"),
+        public=directory(CLAIMS + "public"),
+        record=CLAIMS + "job.json",
+    log:
+        CLAIMS + "job.log",
+    localrule: True
 
 
-use rule step as cdro_deliver with:
+use rule local_step as cdro_deliver with:
     input:
-        dag.needed,
+        jobs.tracked("cdro", "deliver"),
+        files=jobs.each(rules.cdro_prepare.output, rules.cdro_train.output),
     output:
-        dag.record("cdro", "deliver"),
+        public=directory(DELIVER + "public"),
+        record=DELIVER + "job.json",
+    log:
+        DELIVER + "job.log",
+    localrule: True
 
 
-use rule step as cdro_plot with:
+use rule local_step as cdro_plot with:
     input:
-        dag.needed,
+        jobs.tracked("cdro", "plot"),
+        files=jobs.each(rules.cdro_prepare.output, rules.cdro_train.output),
+        records=jobs.each(
+            rules.cdro_race.output.record,
+            rules.cdro_claims.output.record,
+            rules.cdro_deliver.output.record,
+        ),
     output:
-        dag.record("cdro", "plot"),
+        figures=report(
+            directory(PLOT + "public/figures"),
+            patterns=["{name}.png"],
+            category="cdro",
+            subcategory="{run}",
+        ),
+        captions=PLOT + "public/captions.json",
+        record=PLOT + "job.json",
+    log:
+        PLOT + "job.log",
+    localrule: True

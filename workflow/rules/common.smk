@@ -1,26 +1,38 @@
-# What all rules share. A study's rules inherit from `step` and say only what feeds them.
-# Its spec (src/optatlas/pipeline/specs) lists the jobs of each rule, with their settings.
+# What all rules share. A study's rules inherit from these two, and name their files and edges.
+# Its spec (src/optatlas/studies/<study>/spec.py) lists the jobs of each rule, with their settings.
 
 
-rule step:
-    """A template, which matches no file itself."""
+rule local_step:
+    """Runs scripts/<study>/<step>.py. A template, which nothing asks for."""
     output:
-        dag.record("template", "step"),
+        record="work/template/job.json",
     log:
-        "work/{job}/job.log",
-    group:
-        dag.group
+        "work/template/job.log",
+    wildcard_constraints:
+        run=r"smoke|quick|standard|paper|shared|case-[\w-]+",
+        study=r"\w+",
+        problem=r"[\w-]+",
+        method=r"[\w-]+",
+        seeds=r"[\w-]+",
     conda:
         "../../envs/environment.yaml"
-    threads: dag.threads
+    threads: jobs.threads
     resources:
-        mem_mb=dag.mem_mb,
-        runtime=dag.runtime,
-        gpu=dag.gpu,
+        mem_mb=jobs.mem_mb,
+        runtime=jobs.runtime,
+        gpu=jobs.gpu,
     params:
         python=lambda wildcards: sys.executable,
-        launch=lambda wildcards: str(HERE / "scripts" / "launch.py"),
-        ticket=dag.ticket,
+        start=lambda wildcards: str(PACKAGE / "pipeline" / "start.py"),
+        job=jobs.arguments,
     shell:
-        "{params.python:q} -P {params.launch:q} --ticket {params.ticket:q}"
-        " --record {output:q} --inputs {input:q} --terminal 3 3>&1 > {log:q} 2>&1"
+        "{params.python:q} -P {params.start:q} {params.job:q} --outputs {output:q}"
+        " --gpus {resources.gpu} --terminal 3 3>&1 > {log:q} 2>&1"
+
+
+# The same for a step that a cluster runs. A rule with a group is never local, hence two templates.
+use rule local_step as step with:
+    output:
+        record="work/template/cluster/job.json",
+    group:
+        jobs.group

@@ -1,49 +1,113 @@
-# Trajectories come from a built-in solver or the user's file; each method learns to step them.
+# Trajectories come from a solver or the user's file; each network is trained and rolled out on
+# them.
+
+GENERATE = "work/emulators/{run}/generate/{problem}/"
+PREPARE = "work/emulators/{run}/prepare/{problem}/"
+TRAIN = "work/emulators/{run}/train/{problem}/{method}/seed{seeds}/"
+EVALUATE = "work/emulators/{run}/evaluate/{problem}/"
+CLAIMS = "work/emulators/{run}/claims/"
+DELIVER = "work/emulators/{run}/deliver/"
+PLOT = "work/emulators/{run}/plot/"
 
 
 use rule step as emulators_generate with:
+    input:
+        jobs.tracked("emulators", "generate"),
     output:
-        dag.record("emulators", "generate"),
+        about=GENERATE + "about.json",
+        sets=directory(GENERATE + "sets"),
+        record=GENERATE + "job.json",
+    log:
+        GENERATE + "job.log",
 
 
-# Checks and splits the user's file, and pairs it with the reference.
 use rule step as emulators_prepare with:
+    input:
+        jobs.tracked("emulators", "prepare"),
     output:
-        dag.record("emulators", "prepare"),
+        about=PREPARE + "about.json",
+        sets=directory(PREPARE + "sets"),
+        record=PREPARE + "job.json",
+    log:
+        PREPARE + "job.log",
 
 
-# Training sees no reference. It ends by rolling out from the held-out states.
 use rule step as emulators_train with:
     input:
-        dag.made_by("generate", "prepare"),
+        jobs.tracked("emulators", "train"),
+        data=jobs.each(
+            rules.emulators_generate.output, rules.emulators_prepare.output, by="problem"
+        ),
     output:
-        dag.record("emulators", "train"),
+        models=directory(TRAIN + "models"),
+        rollouts=directory(TRAIN + "rollouts"),
+        record=TRAIN + "job.json",
+    log:
+        TRAIN + "job.log",
 
 
-use rule step as emulators_evaluate with:
+use rule local_step as emulators_evaluate with:
     input:
-        dag.made_by("generate", "prepare", "train"),
+        jobs.tracked("emulators", "evaluate"),
+        data=jobs.each(
+            rules.emulators_generate.output, rules.emulators_prepare.output, by="problem"
+        ),
+        trained=jobs.each(rules.emulators_train.output, by="problem"),
     output:
-        dag.record("emulators", "evaluate"),
+        record=EVALUATE + "job.json",
+    log:
+        EVALUATE + "job.log",
+    localrule: True
 
 
-# A benchmark ends in claims, and a case in the best model.
-use rule step as emulators_claims with:
+use rule local_step as emulators_claims with:
     input:
-        dag.needed,
+        jobs.tracked("emulators", "claims"),
+        files=jobs.each(rules.emulators_generate.output, rules.emulators_train.output),
+        records=jobs.each(rules.emulators_evaluate.output.record),
     output:
-        dag.record("emulators", "claims"),
+        public=directory(CLAIMS + "public"),
+        record=CLAIMS + "job.json",
+    log:
+        CLAIMS + "job.log",
+    localrule: True
 
 
-use rule step as emulators_deliver with:
+use rule local_step as emulators_deliver with:
     input:
-        dag.needed,
+        jobs.tracked("emulators", "deliver"),
+        files=jobs.each(rules.emulators_prepare.output, rules.emulators_train.output),
+        records=jobs.each(rules.emulators_evaluate.output.record),
     output:
-        dag.record("emulators", "deliver"),
+        public=directory(DELIVER + "public"),
+        record=DELIVER + "job.json",
+    log:
+        DELIVER + "job.log",
+    localrule: True
 
 
-use rule step as emulators_plot with:
+use rule local_step as emulators_plot with:
     input:
-        dag.needed,
+        jobs.tracked("emulators", "plot"),
+        files=jobs.each(
+            rules.emulators_generate.output,
+            rules.emulators_prepare.output,
+            rules.emulators_train.output,
+        ),
+        records=jobs.each(
+            rules.emulators_evaluate.output.record,
+            rules.emulators_claims.output.record,
+            rules.emulators_deliver.output.record,
+        ),
     output:
-        dag.record("emulators", "plot"),
+        figures=report(
+            directory(PLOT + "public/figures"),
+            patterns=["{name}.png"],
+            category="emulators",
+            subcategory="{run}",
+        ),
+        captions=PLOT + "public/captions.json",
+        record=PLOT + "job.json",
+    log:
+        PLOT + "job.log",
+    localrule: True

@@ -1,49 +1,112 @@
-# A benchmark checks the theory, sweeps steps and compares hooks; a case advises, then sweeps.
+# A benchmark checks the theory and the hooks. A case advises, then tries each scheme's step.
+
+THEORY = "work/error_feedback/{run}/theory/"
+PRACTICE = "work/error_feedback/{run}/practice/{method}/seed{seeds}/"
+HOOKS = "work/error_feedback/{run}/hooks/seed{seeds}/"
+ADVISE = "work/error_feedback/{run}/advise/{problem}/"
+SWEEP = "work/error_feedback/{run}/sweep/{problem}/{method}/seed{seeds}/"
+CLAIMS = "work/error_feedback/{run}/claims/"
+DELIVER = "work/error_feedback/{run}/deliver/"
+PLOT = "work/error_feedback/{run}/plot/"
 
 
 use rule step as error_feedback_theory with:
+    input:
+        jobs.tracked("error_feedback", "theory"),
     output:
-        dag.record("error_feedback", "theory"),
+        record=THEORY + "job.json",
+    log:
+        THEORY + "job.log",
 
 
 use rule step as error_feedback_practice with:
+    input:
+        jobs.tracked("error_feedback", "practice"),
     output:
-        dag.record("error_feedback", "practice"),
+        record=PRACTICE + "job.json",
+    log:
+        PRACTICE + "job.log",
 
 
 use rule step as error_feedback_hooks with:
+    input:
+        jobs.tracked("error_feedback", "hooks"),
     output:
-        dag.record("error_feedback", "hooks"),
+        record=HOOKS + "job.json",
+    log:
+        HOOKS + "job.log",
 
 
 use rule step as error_feedback_advise with:
+    input:
+        jobs.tracked("error_feedback", "advise"),
     output:
-        dag.record("error_feedback", "advise"),
+        advice=ADVISE + "advice.json",
+        record=ADVISE + "job.json",
+    log:
+        ADVISE + "job.log",
 
 
 use rule step as error_feedback_sweep with:
     input:
-        dag.made_by("advise"),
+        jobs.tracked("error_feedback", "sweep"),
+        advice=rules.error_feedback_advise.output,
     output:
-        dag.record("error_feedback", "sweep"),
+        tuned=SWEEP + "tuned.json",
+        record=SWEEP + "job.json",
+    log:
+        SWEEP + "job.log",
 
 
-use rule step as error_feedback_claims with:
+use rule local_step as error_feedback_claims with:
     input:
-        dag.needed,
+        jobs.tracked("error_feedback", "claims"),
+        records=jobs.each(
+            rules.error_feedback_theory.output.record,
+            rules.error_feedback_practice.output.record,
+            rules.error_feedback_hooks.output.record,
+        ),
     output:
-        dag.record("error_feedback", "claims"),
+        public=directory(CLAIMS + "public"),
+        record=CLAIMS + "job.json",
+    log:
+        CLAIMS + "job.log",
+    localrule: True
 
 
-use rule step as error_feedback_deliver with:
+use rule local_step as error_feedback_deliver with:
     input:
-        dag.needed,
+        jobs.tracked("error_feedback", "deliver"),
+        files=jobs.each(rules.error_feedback_advise.output, rules.error_feedback_sweep.output),
     output:
-        dag.record("error_feedback", "deliver"),
+        public=directory(DELIVER + "public"),
+        record=DELIVER + "job.json",
+    log:
+        DELIVER + "job.log",
+    localrule: True
 
 
-use rule step as error_feedback_plot with:
+use rule local_step as error_feedback_plot with:
     input:
-        dag.needed,
+        jobs.tracked("error_feedback", "plot"),
+        files=jobs.each(rules.error_feedback_advise.output),
+        records=jobs.each(
+            rules.error_feedback_theory.output.record,
+            rules.error_feedback_practice.output.record,
+            rules.error_feedback_hooks.output.record,
+            rules.error_feedback_sweep.output.record,
+            rules.error_feedback_claims.output.record,
+            rules.error_feedback_deliver.output.record,
+        ),
     output:
-        dag.record("error_feedback", "plot"),
+        figures=report(
+            directory(PLOT + "public/figures"),
+            patterns=["{name}.png"],
+            category="error_feedback",
+            subcategory="{run}",
+        ),
+        captions=PLOT + "public/captions.json",
+        record=PLOT + "job.json",
+    log:
+        PLOT + "job.log",
+    localrule: True

@@ -1,60 +1,132 @@
-# A benchmark trains networks, and scores kernels and predicted shapes; a case measures a cloud.
+# A benchmark trains networks on generated clouds. A case reads its file once, then finds each
+# method's kernel.
+
+TRAIN = "work/extent/{run}/train/{problem}/seed{seeds}/"
+EVALUATE = "work/extent/{run}/evaluate/{problem}/{method}/seed{seeds}/"
+SHAPES = "work/extent/{run}/shapes/seed{seeds}/"
+TRANSFER = "work/extent/{run}/transfer/seed{seeds}/"
+READ = "work/extent/{run}/read/{problem}/"
+SOLVE = "work/extent/{run}/solve/{problem}/{method}/seed{seeds}/"
+CLAIMS = "work/extent/{run}/claims/"
+DELIVER = "work/extent/{run}/deliver/"
+PLOT = "work/extent/{run}/plot/"
 
 
 use rule step as extent_train with:
+    input:
+        jobs.tracked("extent", "train"),
     output:
-        dag.record("extent", "train"),
+        networks=directory(TRAIN + "networks"),
+        record=TRAIN + "job.json",
+    log:
+        TRAIN + "job.log",
 
 
-# A classical kernel needs no network.
+# Several methods share one network, and some need none.
 use rule step as extent_evaluate with:
     input:
-        dag.made_by("train"),
+        jobs.tracked("extent", "evaluate"),
+        network=jobs.linked("extent", "evaluate", rules.extent_train.output),
     output:
-        dag.record("extent", "evaluate"),
+        pictures=directory(EVALUATE + "pictures"),
+        record=EVALUATE + "job.json",
+    log:
+        EVALUATE + "job.log",
 
 
-# Encode-process-decode and its rivals, and kernel-then-solve.
 use rule step as extent_shapes with:
-    output:
-        dag.record("extent", "shapes"),
-
-
-# One network for each training family, tested on the others.
-use rule step as extent_transfer with:
-    output:
-        dag.record("extent", "transfer"),
-
-
-use rule step as extent_claims with:
     input:
-        dag.needed,
+        jobs.tracked("extent", "shapes"),
     output:
-        dag.record("extent", "claims"),
+        pictures=directory(SHAPES + "pictures"),
+        record=SHAPES + "job.json",
+    log:
+        SHAPES + "job.log",
 
 
-# A case parses its file once.
+use rule step as extent_transfer with:
+    input:
+        jobs.tracked("extent", "transfer"),
+    output:
+        record=TRANSFER + "job.json",
+    log:
+        TRANSFER + "job.log",
+
+
 use rule step as extent_read with:
+    input:
+        jobs.tracked("extent", "read"),
     output:
-        dag.record("extent", "read"),
+        reading=READ + "reading.json",
+        clouds=directory(READ + "clouds"),
+        record=READ + "job.json",
+    log:
+        READ + "job.log",
 
 
 use rule step as extent_solve with:
     input:
-        dag.made_by("read"),
+        jobs.tracked("extent", "solve"),
+        clouds=rules.extent_read.output,
     output:
-        dag.record("extent", "solve"),
+        kernels=SOLVE + "kernels.npz",
+        network=directory(SOLVE + "network"),
+        record=SOLVE + "job.json",
+    log:
+        SOLVE + "job.log",
+
+
+use rule local_step as extent_claims with:
+    input:
+        jobs.tracked("extent", "claims"),
+        records=jobs.each(
+            rules.extent_train.output.record,
+            rules.extent_evaluate.output.record,
+            rules.extent_shapes.output.record,
+            rules.extent_transfer.output.record,
+        ),
+    output:
+        public=directory(CLAIMS + "public"),
+        record=CLAIMS + "job.json",
+    log:
+        CLAIMS + "job.log",
+    localrule: True
 
 
 use rule step as extent_deliver with:
     input:
-        dag.needed,
+        jobs.tracked("extent", "deliver"),
+        files=jobs.each(rules.extent_read.output, rules.extent_solve.output),
     output:
-        dag.record("extent", "deliver"),
+        public=directory(DELIVER + "public"),
+        picture=DELIVER + "picture.npz",
+        record=DELIVER + "job.json",
+    log:
+        DELIVER + "job.log",
 
 
-use rule step as extent_plot with:
+use rule local_step as extent_plot with:
     input:
-        dag.needed,
+        jobs.tracked("extent", "plot"),
+        files=jobs.each(
+            rules.extent_evaluate.output, rules.extent_shapes.output, rules.extent_deliver.output
+        ),
+        records=jobs.each(
+            rules.extent_train.output.record,
+            rules.extent_transfer.output.record,
+            rules.extent_read.output.record,
+            rules.extent_solve.output.record,
+            rules.extent_claims.output.record,
+        ),
     output:
-        dag.record("extent", "plot"),
+        figures=report(
+            directory(PLOT + "public/figures"),
+            patterns=["{name}.png"],
+            category="extent",
+            subcategory="{run}",
+        ),
+        captions=PLOT + "public/captions.json",
+        record=PLOT + "job.json",
+    log:
+        PLOT + "job.log",
+    localrule: True

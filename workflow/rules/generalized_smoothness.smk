@@ -1,49 +1,120 @@
-# The benchmark runs each procedure on all its problems.
+# A benchmark gives each method all its problems in one job. A case fits each candidate.
+
+SOLVE = "work/generalized_smoothness/{run}/solve/{method}/seed{seeds}/"
+PROBE = "work/generalized_smoothness/{run}/probe/"
+NETWORK = "work/generalized_smoothness/{run}/network/"
+FIT = "work/generalized_smoothness/{run}/fit/{problem}/{method}/seed{seeds}/"
+CLAIMS = "work/generalized_smoothness/{run}/claims/"
+DELIVER = "work/generalized_smoothness/{run}/deliver/"
+PLOT = "work/generalized_smoothness/{run}/plot/"
+PLOT_CASE = "work/generalized_smoothness/{run}/plot_case/"
+
+
 use rule step as generalized_smoothness_solve with:
+    input:
+        jobs.tracked("generalized_smoothness", "solve"),
     output:
-        dag.record("generalized_smoothness", "solve"),
+        outcome=directory(SOLVE + "outcome"),
+        record=SOLVE + "job.json",
+    log:
+        SOLVE + "job.log",
 
 
-# The rhos, the certificate and the largest workable step, each on its own.
 use rule step as generalized_smoothness_probe with:
+    input:
+        jobs.tracked("generalized_smoothness", "probe"),
     output:
-        dag.record("generalized_smoothness", "probe"),
+        probe=PROBE + "probe.npz",
+        record=PROBE + "job.json",
+    log:
+        PROBE + "job.log",
 
 
 use rule step as generalized_smoothness_network with:
-    output:
-        dag.record("generalized_smoothness", "network"),
-
-
-use rule step as generalized_smoothness_claims with:
     input:
-        dag.needed,
+        jobs.tracked("generalized_smoothness", "network"),
     output:
-        dag.record("generalized_smoothness", "claims"),
+        record=NETWORK + "job.json",
+    log:
+        NETWORK + "job.log",
 
 
-use rule step as generalized_smoothness_plot with:
-    input:
-        dag.needed,
-    output:
-        dag.record("generalized_smoothness", "plot"),
-
-
-# A case: each candidate solves the user's problem, and the best is delivered.
 use rule step as generalized_smoothness_fit with:
-    output:
-        dag.record("generalized_smoothness", "fit"),
-
-
-use rule step as generalized_smoothness_deliver with:
     input:
-        dag.made_by("fit"),
+        jobs.tracked("generalized_smoothness", "fit"),
     output:
-        dag.record("generalized_smoothness", "deliver"),
+        artefacts=directory(FIT + "artefacts"),
+        outcome=directory(FIT + "outcome"),
+        record=FIT + "job.json",
+    log:
+        FIT + "job.log",
 
 
-use rule step as generalized_smoothness_plot_case with:
+use rule local_step as generalized_smoothness_claims with:
     input:
-        dag.needed,
+        jobs.tracked("generalized_smoothness", "claims"),
+        files=jobs.each(rules.generalized_smoothness_solve.output),
+        records=jobs.each(
+            rules.generalized_smoothness_probe.output.record,
+            rules.generalized_smoothness_network.output.record,
+        ),
     output:
-        dag.record("generalized_smoothness", "plot_case"),
+        public=directory(CLAIMS + "public"),
+        record=CLAIMS + "job.json",
+    log:
+        CLAIMS + "job.log",
+    localrule: True
+
+
+use rule local_step as generalized_smoothness_deliver with:
+    input:
+        jobs.tracked("generalized_smoothness", "deliver"),
+        files=jobs.each(rules.generalized_smoothness_fit.output),
+    output:
+        public=directory(DELIVER + "public"),
+        record=DELIVER + "job.json",
+    log:
+        DELIVER + "job.log",
+    localrule: True
+
+
+use rule local_step as generalized_smoothness_plot with:
+    input:
+        jobs.tracked("generalized_smoothness", "plot"),
+        files=jobs.each(rules.generalized_smoothness_probe.output),
+        records=jobs.each(
+            rules.generalized_smoothness_solve.output.record,
+            rules.generalized_smoothness_network.output.record,
+            rules.generalized_smoothness_claims.output.record,
+        ),
+    output:
+        figures=report(
+            directory(PLOT + "public/figures"),
+            patterns=["{name}.png"],
+            category="generalized_smoothness",
+            subcategory="{run}",
+        ),
+        captions=PLOT + "public/captions.json",
+        record=PLOT + "job.json",
+    log:
+        PLOT + "job.log",
+    localrule: True
+
+
+use rule local_step as generalized_smoothness_plot_case with:
+    input:
+        jobs.tracked("generalized_smoothness", "plot_case"),
+        files=jobs.each(rules.generalized_smoothness_fit.output),
+        records=jobs.each(rules.generalized_smoothness_deliver.output.record),
+    output:
+        figures=report(
+            directory(PLOT_CASE + "public/figures"),
+            patterns=["{name}.png"],
+            category="generalized_smoothness",
+            subcategory="{run}",
+        ),
+        captions=PLOT_CASE + "public/captions.json",
+        record=PLOT_CASE + "job.json",
+    log:
+        PLOT_CASE + "job.log",
+    localrule: True

@@ -1,45 +1,106 @@
-# The benchmark checks that four kernels are one, and searches each problem with each method.
+# A benchmark checks the kernels' identities and searches each problem. A case suggests the next
+# runs.
+
+IDENTITIES = "work/heat_kernels/{run}/identities/"
+SEARCH = "work/heat_kernels/{run}/search/{problem}/{method}/seed{seeds}/"
+SUGGEST = "work/heat_kernels/{run}/suggest/{problem}/{method}/seed{seeds}/"
+CLAIMS = "work/heat_kernels/{run}/claims/"
+DELIVER = "work/heat_kernels/{run}/deliver/"
+PLOT = "work/heat_kernels/{run}/plot/"
+PLOT_CASE = "work/heat_kernels/{run}/plot_case/"
 
 
-use rule step as heat_kernels_identities with:
+use rule local_step as heat_kernels_identities with:
+    input:
+        jobs.tracked("heat_kernels", "identities"),
     output:
-        dag.record("heat_kernels", "identities"),
+        grams=IDENTITIES + "grams.npz",
+        record=IDENTITIES + "job.json",
+    log:
+        IDENTITIES + "job.log",
+    localrule: True
 
 
 use rule step as heat_kernels_search with:
-    output:
-        dag.record("heat_kernels", "search"),
-
-
-use rule step as heat_kernels_claims with:
     input:
-        dag.needed,
+        jobs.tracked("heat_kernels", "search"),
     output:
-        dag.record("heat_kernels", "claims"),
+        record=SEARCH + "job.json",
+    log:
+        SEARCH + "job.log",
 
 
-use rule step as heat_kernels_plot with:
-    input:
-        dag.needed,
-    output:
-        dag.record("heat_kernels", "plot"),
-
-
-# A case: each method suggests rows, and the best supported are delivered.
 use rule step as heat_kernels_suggest with:
-    output:
-        dag.record("heat_kernels", "suggest"),
-
-
-use rule step as heat_kernels_deliver with:
     input:
-        dag.made_by("suggest"),
+        jobs.tracked("heat_kernels", "suggest"),
     output:
-        dag.record("heat_kernels", "deliver"),
+        plan=SUGGEST + "plan.json",
+        record=SUGGEST + "job.json",
+    log:
+        SUGGEST + "job.log",
 
 
-use rule step as heat_kernels_plot_case with:
+use rule local_step as heat_kernels_claims with:
     input:
-        dag.needed,
+        jobs.tracked("heat_kernels", "claims"),
+        records=jobs.each(
+            rules.heat_kernels_identities.output.record, rules.heat_kernels_search.output.record
+        ),
     output:
-        dag.record("heat_kernels", "plot_case"),
+        public=directory(CLAIMS + "public"),
+        record=CLAIMS + "job.json",
+    log:
+        CLAIMS + "job.log",
+    localrule: True
+
+
+use rule local_step as heat_kernels_deliver with:
+    input:
+        jobs.tracked("heat_kernels", "deliver"),
+        files=jobs.each(rules.heat_kernels_suggest.output),
+    output:
+        public=directory(DELIVER + "public"),
+        record=DELIVER + "job.json",
+    log:
+        DELIVER + "job.log",
+    localrule: True
+
+
+use rule local_step as heat_kernels_plot with:
+    input:
+        jobs.tracked("heat_kernels", "plot"),
+        files=jobs.each(rules.heat_kernels_identities.output),
+        records=jobs.each(
+            rules.heat_kernels_search.output.record, rules.heat_kernels_claims.output.record
+        ),
+    output:
+        figures=report(
+            directory(PLOT + "public/figures"),
+            patterns=["{name}.png"],
+            category="heat_kernels",
+            subcategory="{run}",
+        ),
+        captions=PLOT + "public/captions.json",
+        record=PLOT + "job.json",
+    log:
+        PLOT + "job.log",
+    localrule: True
+
+
+use rule local_step as heat_kernels_plot_case with:
+    input:
+        jobs.tracked("heat_kernels", "plot_case"),
+        files=jobs.each(rules.heat_kernels_suggest.output),
+        records=jobs.each(rules.heat_kernels_deliver.output.record),
+    output:
+        figures=report(
+            directory(PLOT_CASE + "public/figures"),
+            patterns=["{name}.png"],
+            category="heat_kernels",
+            subcategory="{run}",
+        ),
+        captions=PLOT_CASE + "public/captions.json",
+        record=PLOT_CASE + "job.json",
+    log:
+        PLOT_CASE + "job.log",
+    localrule: True

@@ -1,74 +1,174 @@
 # Layouts come from a generator or the user's file; each method makes masks for them.
 
+KERNELS = "work/lithography/{run}/kernels/{problem}/"
+TRAIN = "work/lithography/{run}/train/{problem}/"
+GENERATE = "work/lithography/{run}/generate/{problem}/"
+SOLVE = "work/lithography/{run}/solve/{problem}/{method}/seed{seeds}/"
+ADOPT = "work/lithography/{run}/adopt/{problem}/{method}/seed{seeds}/"
+EVALUATE = "work/lithography/{run}/evaluate/{problem}/{method}/seed{seeds}/"
+ABLATE = "work/lithography/{run}/ablate/{problem}/seed{seeds}/"
+CLAIMS = "work/lithography/{run}/claims/"
+DELIVER = "work/lithography/{run}/deliver/"
+PLOT = "work/lithography/{run}/plot/"
 
-# Kernels come from the optics or a file. They and the networks are shared by all runs.
+
+# Kernels and networks are shared by all runs. Their {problem} is a hash of their settings.
 use rule step as lithography_kernels with:
+    input:
+        jobs.tracked("lithography", "kernels"),
     output:
-        dag.record("lithography", "kernels"),
+        kernels=multiext(KERNELS, "kernels.npz", "planes.json"),
+        planes=directory(KERNELS + "planes"),
+        pictures=directory(KERNELS + "pictures"),
+        record=KERNELS + "job.json",
+    log:
+        KERNELS + "job.log",
 
 
 # A network trains on layouts that it generates, with no labels.
 use rule step as lithography_train with:
     input:
-        dag.made_by("kernels"),
+        jobs.tracked("lithography", "train"),
+        kernels=jobs.linked("lithography", "train", rules.lithography_kernels.output),
     output:
-        dag.record("lithography", "train"),
+        networks=directory(TRAIN + "networks"),
+        record=TRAIN + "job.json",
+    log:
+        TRAIN + "job.log",
 
 
 use rule step as lithography_generate with:
     input:
-        dag.made_by("kernels"),
+        jobs.tracked("lithography", "generate"),
+        kernels=jobs.linked("lithography", "generate", rules.lithography_kernels.output),
     output:
-        dag.record("lithography", "generate"),
+        about=GENERATE + "layouts.json",
+        layouts=directory(GENERATE + "layouts"),
+        record=GENERATE + "job.json",
+    log:
+        GENERATE + "job.log",
 
 
 use rule step as lithography_solve with:
     input:
-        dag.made_by("kernels", "generate", "train"),
+        jobs.tracked("lithography", "solve"),
+        kernels=jobs.linked("lithography", "solve", rules.lithography_kernels.output),
+        layouts=rules.lithography_generate.output,
+        network=jobs.linked("lithography", "solve", rules.lithography_train.output),
     output:
-        dag.record("lithography", "solve"),
+        masks=directory(SOLVE + "masks"),
+        record=SOLVE + "job.json",
+    log:
+        SOLVE + "job.log",
 
 
 # A user's mask enters here in place of a solved one.
 use rule step as lithography_adopt with:
     input:
-        dag.made_by("generate"),
+        jobs.tracked("lithography", "adopt"),
+        layouts=rules.lithography_generate.output,
     output:
-        dag.record("lithography", "adopt"),
+        masks=directory(ADOPT + "masks"),
+        record=ADOPT + "job.json",
+    log:
+        ADOPT + "job.log",
 
 
 # Masks are scored as they are read back from GDSII.
 use rule step as lithography_evaluate with:
     input:
-        dag.made_by("kernels", "generate", "solve", "adopt"),
+        jobs.tracked("lithography", "evaluate"),
+        kernels=jobs.linked("lithography", "evaluate", rules.lithography_kernels.output),
+        layouts=rules.lithography_generate.output,
+        masks=jobs.each(
+            rules.lithography_solve.output,
+            rules.lithography_adopt.output,
+            by="problem method seeds",
+        ),
     output:
-        dag.record("lithography", "evaluate"),
+        scores=directory(EVALUATE + "scores"),
+        record=EVALUATE + "job.json",
+    log:
+        EVALUATE + "job.log",
 
 
 use rule step as lithography_ablate with:
     input:
-        dag.made_by("kernels", "generate", "train"),
+        jobs.tracked("lithography", "ablate"),
+        kernels=jobs.linked("lithography", "ablate", rules.lithography_kernels.output),
+        layouts=jobs.linked("lithography", "ablate", rules.lithography_generate.output),
+        networks=jobs.linked("lithography", "ablate", rules.lithography_train.output),
     output:
-        dag.record("lithography", "ablate"),
+        attempts=directory(ABLATE + "attempts"),
+        passes=ABLATE + "passes.npz",
+        record=ABLATE + "job.json",
+    log:
+        ABLATE + "job.log",
 
 
-# A benchmark ends in claims, and a case in the best mask.
-use rule step as lithography_claims with:
+use rule local_step as lithography_claims with:
     input:
-        dag.needed,
+        jobs.tracked("lithography", "claims"),
+        files=jobs.each(
+            rules.lithography_kernels.output,
+            rules.lithography_generate.output,
+            rules.lithography_evaluate.output,
+            rules.lithography_ablate.output,
+        ),
+        records=jobs.each(
+            rules.lithography_train.output.record, rules.lithography_solve.output.record
+        ),
     output:
-        dag.record("lithography", "claims"),
+        public=directory(CLAIMS + "public"),
+        record=CLAIMS + "job.json",
+    log:
+        CLAIMS + "job.log",
+    localrule: True
 
 
 use rule step as lithography_deliver with:
     input:
-        dag.needed,
+        jobs.tracked("lithography", "deliver"),
+        files=jobs.each(
+            rules.lithography_kernels.output,
+            rules.lithography_generate.output,
+            rules.lithography_solve.output,
+            rules.lithography_adopt.output,
+            rules.lithography_evaluate.output,
+        ),
+        records=jobs.each(rules.lithography_train.output.record),
     output:
-        dag.record("lithography", "deliver"),
+        public=directory(DELIVER + "public"),
+        choice=DELIVER + "choice.json",
+        record=DELIVER + "job.json",
+    log:
+        DELIVER + "job.log",
 
 
-use rule step as lithography_plot with:
+use rule local_step as lithography_plot with:
     input:
-        dag.needed,
+        jobs.tracked("lithography", "plot"),
+        files=jobs.each(
+            rules.lithography_kernels.output,
+            rules.lithography_generate.output,
+            rules.lithography_solve.output,
+            rules.lithography_adopt.output,
+            rules.lithography_evaluate.output,
+            rules.lithography_ablate.output,
+            rules.lithography_deliver.output,
+        ),
+        records=jobs.each(
+            rules.lithography_train.output.record, rules.lithography_claims.output.record
+        ),
     output:
-        dag.record("lithography", "plot"),
+        figures=report(
+            directory(PLOT + "public/figures"),
+            patterns=["{name}.png"],
+            category="lithography",
+            subcategory="{run}",
+        ),
+        captions=PLOT + "public/captions.json",
+        record=PLOT + "job.json",
+    log:
+        PLOT + "job.log",
+    localrule: True

@@ -1,53 +1,124 @@
-# The train and drill jobs each start ranks of their own; the emulate jobs use one process.
+# Each policy trains on real ranks that fail. A benchmark also times blocks, and emulates a larger
+# job.
+
+CORPUS = "work/mecefo/{run}/corpus/{problem}/"
+PARTS = "work/mecefo/{run}/parts/seed{seeds}/"
+TRAIN = "work/mecefo/{run}/train/{problem}/{method}/seed{seeds}/"
+DRILL = "work/mecefo/{run}/drill/seed{seeds}/"
+EMULATE = "work/mecefo/{run}/emulate/{method}/seed{seeds}/"
+CLAIMS = "work/mecefo/{run}/claims/"
+DELIVER = "work/mecefo/{run}/deliver/"
+PLOT = "work/mecefo/{run}/plot/"
 
 
 use rule step as mecefo_corpus with:
+    input:
+        jobs.tracked("mecefo", "corpus"),
     output:
-        dag.record("mecefo", "corpus"),
+        tokens=directory(CORPUS + "tokens"),
+        record=CORPUS + "job.json",
+    log:
+        CORPUS + "job.log",
 
 
 use rule step as mecefo_parts with:
+    input:
+        jobs.tracked("mecefo", "parts"),
     output:
-        dag.record("mecefo", "parts"),
+        cost=PARTS + "cost.json",
+        times=directory(PARTS + "times"),
+        record=PARTS + "job.json",
+    log:
+        PARTS + "job.log",
 
 
 use rule step as mecefo_train with:
     input:
-        dag.made_by("corpus", "parts"),
+        jobs.tracked("mecefo", "train"),
+        corpus=jobs.each(rules.mecefo_corpus.output),
+        costs=jobs.each(rules.mecefo_parts.output),
     output:
-        dag.record("mecefo", "train"),
+        runs=TRAIN + "runs.json",
+        losses=TRAIN + "test.npy",
+        model=directory(TRAIN + "model"),
+        record=TRAIN + "job.json",
+    log:
+        TRAIN + "job.log",
 
 
+# Ranks are killed and frozen at random moments.
 use rule step as mecefo_drill with:
     input:
-        dag.made_by("corpus"),
+        jobs.tracked("mecefo", "drill"),
+        corpus=jobs.each(rules.mecefo_corpus.output),
     output:
-        dag.record("mecefo", "drill"),
+        faults=DRILL + "faults.json",
+        record=DRILL + "job.json",
+    log:
+        DRILL + "job.log",
 
 
 use rule step as mecefo_emulate with:
     input:
-        dag.made_by("corpus"),
+        jobs.tracked("mecefo", "emulate"),
+        corpus=jobs.each(rules.mecefo_corpus.output),
     output:
-        dag.record("mecefo", "emulate"),
+        record=EMULATE + "job.json",
+    log:
+        EMULATE + "job.log",
 
 
-use rule step as mecefo_claims with:
+use rule local_step as mecefo_claims with:
     input:
-        dag.needed,
+        jobs.tracked("mecefo", "claims"),
+        files=jobs.each(
+            rules.mecefo_corpus.output,
+            rules.mecefo_parts.output,
+            rules.mecefo_train.output,
+            rules.mecefo_drill.output,
+        ),
+        records=jobs.each(rules.mecefo_emulate.output.record),
     output:
-        dag.record("mecefo", "claims"),
+        public=directory(CLAIMS + "public"),
+        record=CLAIMS + "job.json",
+    log:
+        CLAIMS + "job.log",
+    localrule: True
 
 
-use rule step as mecefo_deliver with:
+use rule local_step as mecefo_deliver with:
     input:
-        dag.needed,
+        jobs.tracked("mecefo", "deliver"),
+        files=jobs.each(rules.mecefo_corpus.output, rules.mecefo_train.output),
     output:
-        dag.record("mecefo", "deliver"),
+        public=directory(DELIVER + "public"),
+        record=DELIVER + "job.json",
+    log:
+        DELIVER + "job.log",
+    localrule: True
 
 
-use rule step as mecefo_plot with:
+use rule local_step as mecefo_plot with:
     input:
-        dag.needed,
+        jobs.tracked("mecefo", "plot"),
+        files=jobs.each(rules.mecefo_train.output),
+        records=jobs.each(
+            rules.mecefo_corpus.output.record,
+            rules.mecefo_parts.output.record,
+            rules.mecefo_drill.output.record,
+            rules.mecefo_emulate.output.record,
+            rules.mecefo_claims.output.record,
+            rules.mecefo_deliver.output.record,
+        ),
     output:
-        dag.record("mecefo", "plot"),
+        figures=report(
+            directory(PLOT + "public/figures"),
+            patterns=["{name}.png"],
+            category="mecefo",
+            subcategory="{run}",
+        ),
+        captions=PLOT + "public/captions.json",
+        record=PLOT + "job.json",
+    log:
+        PLOT + "job.log",
+    localrule: True

@@ -1,51 +1,122 @@
-# The benchmark finds reference optima, then runs each method on all its problems.
+# A benchmark finds each problem's optimum, and gives each method all of them. A case fits each
+# candidate.
+
+GENERATE = "work/online_to_batch/{run}/generate/seed{seeds}/"
+SOLVE = "work/online_to_batch/{run}/solve/{method}/seed{seeds}/"
+PROBE = "work/online_to_batch/{run}/probe/"
+FIT = "work/online_to_batch/{run}/fit/{problem}/{method}/seed{seeds}/"
+CLAIMS = "work/online_to_batch/{run}/claims/"
+DELIVER = "work/online_to_batch/{run}/deliver/"
+PLOT = "work/online_to_batch/{run}/plot/"
+PLOT_CASE = "work/online_to_batch/{run}/plot_case/"
+
+
 use rule step as online_to_batch_generate with:
+    input:
+        jobs.tracked("online_to_batch", "generate"),
     output:
-        dag.record("online_to_batch", "generate"),
+        optima=GENERATE + "optima.json",
+        record=GENERATE + "job.json",
+    log:
+        GENERATE + "job.log",
 
 
 use rule step as online_to_batch_solve with:
     input:
-        dag.made_by("generate"),
+        jobs.tracked("online_to_batch", "solve"),
+        optima=rules.online_to_batch_generate.output,
     output:
-        dag.record("online_to_batch", "solve"),
+        outcome=directory(SOLVE + "outcome"),
+        record=SOLVE + "job.json",
+    log:
+        SOLVE + "job.log",
 
 
-# The conversion's own identities.
 use rule step as online_to_batch_probe with:
-    output:
-        dag.record("online_to_batch", "probe"),
-
-
-use rule step as online_to_batch_claims with:
     input:
-        dag.needed,
+        jobs.tracked("online_to_batch", "probe"),
     output:
-        dag.record("online_to_batch", "claims"),
+        path=PROBE + "path.npy",
+        record=PROBE + "job.json",
+    log:
+        PROBE + "job.log",
 
 
-use rule step as online_to_batch_plot with:
-    input:
-        dag.needed,
-    output:
-        dag.record("online_to_batch", "plot"),
-
-
-# A case: each candidate fits the user's problem, and the best is delivered.
 use rule step as online_to_batch_fit with:
-    output:
-        dag.record("online_to_batch", "fit"),
-
-
-use rule step as online_to_batch_deliver with:
     input:
-        dag.made_by("fit"),
+        jobs.tracked("online_to_batch", "fit"),
     output:
-        dag.record("online_to_batch", "deliver"),
+        artefacts=directory(FIT + "artefacts"),
+        outcome=directory(FIT + "outcome"),
+        record=FIT + "job.json",
+    log:
+        FIT + "job.log",
 
 
-use rule step as online_to_batch_plot_case with:
+use rule local_step as online_to_batch_claims with:
     input:
-        dag.needed,
+        jobs.tracked("online_to_batch", "claims"),
+        files=jobs.each(rules.online_to_batch_solve.output),
+        records=jobs.each(
+            rules.online_to_batch_generate.output.record, rules.online_to_batch_probe.output.record
+        ),
     output:
-        dag.record("online_to_batch", "plot_case"),
+        public=directory(CLAIMS + "public"),
+        record=CLAIMS + "job.json",
+    log:
+        CLAIMS + "job.log",
+    localrule: True
+
+
+use rule local_step as online_to_batch_deliver with:
+    input:
+        jobs.tracked("online_to_batch", "deliver"),
+        files=jobs.each(rules.online_to_batch_fit.output),
+    output:
+        public=directory(DELIVER + "public"),
+        record=DELIVER + "job.json",
+    log:
+        DELIVER + "job.log",
+    localrule: True
+
+
+use rule local_step as online_to_batch_plot with:
+    input:
+        jobs.tracked("online_to_batch", "plot"),
+        files=jobs.each(rules.online_to_batch_probe.output),
+        records=jobs.each(
+            rules.online_to_batch_generate.output.record,
+            rules.online_to_batch_solve.output.record,
+            rules.online_to_batch_claims.output.record,
+        ),
+    output:
+        figures=report(
+            directory(PLOT + "public/figures"),
+            patterns=["{name}.png"],
+            category="online_to_batch",
+            subcategory="{run}",
+        ),
+        captions=PLOT + "public/captions.json",
+        record=PLOT + "job.json",
+    log:
+        PLOT + "job.log",
+    localrule: True
+
+
+use rule local_step as online_to_batch_plot_case with:
+    input:
+        jobs.tracked("online_to_batch", "plot_case"),
+        files=jobs.each(rules.online_to_batch_fit.output),
+        records=jobs.each(rules.online_to_batch_deliver.output.record),
+    output:
+        figures=report(
+            directory(PLOT_CASE + "public/figures"),
+            patterns=["{name}.png"],
+            category="online_to_batch",
+            subcategory="{run}",
+        ),
+        captions=PLOT_CASE + "public/captions.json",
+        record=PLOT_CASE + "job.json",
+    log:
+        PLOT_CASE + "job.log",
+    localrule: True

@@ -17,7 +17,7 @@ from pathlib import Path
 from typing import Any
 
 from optatlas.core.progress import track
-from optatlas.core.snapshots import capture, load_tree, restore, save_tree
+from optatlas.core.snapshots import capture, device_of, load_tree, restore, save_tree
 
 log = logging.getLogger(__name__)
 
@@ -109,7 +109,7 @@ class Loop:
         save_tree(path, {"loop": loop, "done": done, "seconds": self.seconds, "state": state})
 
     def _resume(self, path: Path) -> int:
-        saved = load_tree(path)
+        saved = load_tree(path, device_of([capture(thing) for thing in self.state.values()]))
         if saved["loop"] != [self.label, self.steps]:
             return 0
         for name, thing in self._everything().items():

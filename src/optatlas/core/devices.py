@@ -16,9 +16,13 @@ def resolve_device(choice: str) -> str:
     raise InputError(f"device is {choice}, but torch finds no GPU here; set device to cpu or auto")
 
 
+def may_have_gpu() -> bool:
+    """Whether a GPU's driver is here. Only then is it worth the seconds of importing torch."""
+    return any(map(glob.glob, ("/dev/nvidia*", "/dev/dxg", "/dev/kfd")))
+
+
 def _has_gpu() -> bool:
-    # Importing torch takes seconds, which a job that needs no torch should not pay to hear "no".
-    if not any(map(glob.glob, ("/dev/nvidia*", "/dev/dxg", "/dev/kfd"))):
+    if not may_have_gpu():
         return False
     import torch
 

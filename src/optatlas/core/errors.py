@@ -1,6 +1,7 @@
 """The errors that users see as one line, with no traceback."""
 
 import difflib
+import errno
 import importlib
 import re
 from collections.abc import Iterable, Iterator
@@ -52,6 +53,15 @@ def damage_reported(
     except Exception as error:
         reason = f"it has no {error}" if isinstance(error, KeyError) else str(error)
         raise InputError(f"{place}: {problem} ({' '.join(reason.split())[:80]}); {fix}") from error
+
+
+def explain_os_error(error: Exception) -> str:
+    """An error as one line; one of the system's names its file, without its number."""
+    if not isinstance(error, OSError) or not error.filename:
+        return " ".join(str(error).splitlines())
+    unwritable = error.errno in (errno.EROFS, errno.EACCES, errno.EPERM)
+    fix = "; change its permissions, or use another folder" if unwritable else ""
+    return str(InputError(f"{error.filename}: {error.strerror}{fix}"))
 
 
 def is_out_of_memory(error: BaseException) -> bool:

@@ -14,6 +14,10 @@ from optatlas.core.errors import InputError
 FORMAT = 1
 
 
+class LaterFormat(InputError):
+    """A file was stored by a later version of optatlas."""
+
+
 @contextmanager
 def atomic(path: Path) -> Iterator[Path]:
     """Yield a temporary path that replaces ``path`` only if the block succeeds.
@@ -73,5 +77,7 @@ def read_json(path: Path) -> dict[str, Any]:
     if not isinstance(content, dict) or "format" not in content:
         raise InputError(f'{path}: has no "format" key, so optatlas did not write it')
     if (version := content.pop("format")) != FORMAT:
-        raise InputError(f"{path}: has format {version}, not {FORMAT}; upgrade optatlas to read it")
+        raise LaterFormat(
+            f"{path}: has format {version}, not {FORMAT}; upgrade optatlas to read it"
+        )
     return content

@@ -3,6 +3,7 @@
 import json
 import random
 import sys
+import zlib
 from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
@@ -38,7 +39,10 @@ def restore(thing: Any, state: Any) -> None:
     elif isinstance(thing, random.Random):
         thing.setstate(state)
     elif hasattr(thing, "set_state"):
-        thing.set_state(state)
+        if hasattr(thing, "manual_seed") and len(state) != len(thing.get_state()):
+            thing.manual_seed(zlib.crc32(state.numpy()))  # saved on another kind of device
+        else:
+            thing.set_state(state)
     elif isinstance(thing, dict):
         thing.clear()
         thing.update(state)
@@ -48,18 +52,28 @@ def restore(thing: Any, state: Any) -> None:
         thing.detach().copy_(state)
 
 
+def device_of(tree: Any) -> str:
+    """Where the tensors of a captured state are: on a GPU if any of them is."""
+    if isinstance(tree, Mapping | list | tuple):
+        parts = map(device_of, tree.values() if isinstance(tree, Mapping) else tree)
+        return next((device for device in parts if device != "cpu"), "cpu")
+    return str(getattr(tree, "device", "cpu"))
+
+
 def save_tree(path: Path, tree: Any) -> None:
     """Atomically store nested dicts, lists and tuples of numbers, text, arrays and tensors."""
     blobs: dict[str, np.ndarray] = {}
-    layout = json.dumps(_pack(tree, blobs))
+    about = {"format": str(FORMAT), "tree": json.dumps(_pack(tree, blobs))}
     with atomic(path) as partial:
-        partial.write_bytes(save(blobs, metadata={"format": str(FORMAT), "tree": layout}))
+        partial.write_bytes(save(blobs, metadata=about | {"device": device_of(tree)}))
 
 
-def load_tree(path: Path) -> Any:
-    """Read what :func:`save_tree` stored."""
+def load_tree(path: Path, device: str | None = None) -> Any:
+    """Read what :func:`save_tree` stored. Tensors of the device that computed go to ``device``."""
     with safe_open(path, framework="numpy") as stored:
-        return _unpack(json.loads(stored.metadata()["tree"]), stored)
+        about = stored.metadata()
+        moves = {about.get("device", "cpu"): device} if device else {}
+        return _unpack(json.loads(about["tree"]), stored, moves)
 
 
 def _pack(node: Any, blobs: dict[str, np.ndarray]) -> Any:
@@ -82,16 +96,16 @@ def _pack(node: Any, blobs: dict[str, np.ndarray]) -> Any:
     return node.item() if isinstance(node, np.generic) else node
 
 
-def _unpack(node: Any, stored: Any) -> Any:
+def _unpack(node: Any, stored: Any, moves: dict[str, str]) -> Any:
     if isinstance(node, list):
-        return [_unpack(item, stored) for item in node]
+        return [_unpack(item, stored, moves) for item in node]
     if not isinstance(node, dict):
         return node
     ((kind, body),) = node.items()
     if kind == "dict":
-        return {_unpack(key, stored): _unpack(item, stored) for key, item in body}
+        return {_unpack(key, stored, moves): _unpack(item, stored, moves) for key, item in body}
     if kind == "tuple":
-        return tuple(_unpack(body, stored))
+        return tuple(_unpack(body, stored, moves))
     raw = stored.get_tensor(body[0])
     if kind == "array":
         return raw.view(body[1]).reshape(body[2])
@@ -99,4 +113,5 @@ def _unpack(node: Any, stored: Any) -> Any:
 
     dtype = getattr(torch, body[1])
     flat = torch.from_numpy(raw).view(dtype) if len(raw) else torch.empty(0, dtype=dtype)
-    return flat.reshape(body[2]).to(body[3])
+    stays = dtype == torch.uint8 and body[3] == "cpu"  # a generator's state is read on the CPU
+    return flat.reshape(body[2]).to("cpu" if stays else moves.get(body[3], body[3]))

@@ -118,7 +118,7 @@ def compose(
             typed_part = {"cases": {s: dict.fromkeys(c or (), changes) for s, c in listed.items()}}
 
     starts = [folder, *([file.parent] if file else [])]
-    places, merged = Places(starts, set(texts(typed_part))), merge(base, typed_part)
+    places, merged = Places(starts, set(texts(typed_part)), folder), merge(base, typed_part)
     config = load_config(merged, places)
     if name is None:
         for case in names:

@@ -1,8 +1,9 @@
 """Validating the workflow's config, before any job starts."""
 
+import os
 from collections.abc import Mapping
 from copy import deepcopy
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from functools import cache
 from pathlib import Path
 from typing import Any, Literal, TypeVar
@@ -26,6 +27,7 @@ class _TopLevel(Settings):
     settings: dict[str, dict[str, Any] | None] | None = None
     cases: dict[str, dict[str, dict[str, Any]] | None] | None = None
     device: Literal["cpu", "cuda", "auto"] = "auto"
+    upstream: tuple[str, ...] = ()
 
 
 @dataclass(frozen=True)
@@ -37,6 +39,8 @@ class Config:
     benchmarks: dict[str, Benchmark]
     cases: dict[tuple[str, str], Case]
     """By study and name."""
+    upstream: dict[Path, str] = field(default_factory=dict)
+    """Inputs that other rules make, with the names that those rules give them."""
 
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:
@@ -73,6 +77,11 @@ def _sizes(path: Path, content: bytes) -> dict[str, Any]:
 def load_config(raw: Mapping[str, Any], places: Places | None = None) -> Config:
     """Validate a config as Snakemake holds it."""
     top = validate(_TopLevel, raw)
+    if braced := [name for name in top.upstream if "{" in name]:
+        raise InputError(f"upstream: '{braced[0]}' has a brace, which no rule's output can have")
+    places = places or Places()
+    made = {Path(os.path.abspath(places.root / n)): os.path.normpath(n) for n in top.upstream}
+    places = replace(places, upstream=made)
     given, cases = top.settings or {}, {}
     for name, named in (top.cases or {}).items():
         study = _study(name, "cases")
@@ -94,7 +103,7 @@ def load_config(raw: Mapping[str, Any], places: Places | None = None) -> Config:
         _check_methods(study, (*(benchmark.methods or ()), *benchmark.extra_methods), where)
         if name in chosen:
             benchmarks[name] = benchmark
-    return Config(top.size, top.device, benchmarks, cases)
+    return Config(top.size, top.device, benchmarks, cases, made)
 
 
 def _study(name: str, where: str) -> Study:

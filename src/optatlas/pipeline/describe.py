@@ -11,7 +11,7 @@ from typing import Any
 
 from optatlas.core.settings import Settings
 from optatlas.pipeline.config import size_settings, validate
-from optatlas.pipeline.runs import plain
+from optatlas.pipeline.identity import plain
 from optatlas.pipeline.study import Study, load_study, study_names
 
 

@@ -1,5 +1,6 @@
-"""Starting the Snakefile for ``optatlas run``, and ending with what the user needs to know."""
+"""Starting the Snakefile for ``optatlas run``."""
 
+import argparse
 import contextlib
 import json
 import os
@@ -9,19 +10,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import IO, Any
 
+from optatlas.core.errors import InputError
 from optatlas.core.files import write_text
-from optatlas.pipeline import status
 from optatlas.pipeline.config import load_config
-from optatlas.pipeline.dag import is_inspection
 from optatlas.pipeline.hashes import digest
-from optatlas.pipeline.layout import ERROR_MARK, HASH_CACHE, RECORD, RESULTS, WORK, WORKFLOW
+from optatlas.pipeline.layout import RESULTS, WORK, WORKFLOW
 from optatlas.pipeline.plan import Plan
-from optatlas.pipeline.publishing import is_published, read_summary
 from optatlas.pipeline.reserve import with_room
-from optatlas.pipeline.session import Session
-from optatlas.report.wording import number
+from optatlas.pipeline.session import CARRY_ON, Busy, Session, noting_signals, take_folder
 
-_DRY = {"-n", "--dry-run", "--dryrun"}
 _TAIL_LINES = 15
 
 
@@ -32,91 +29,96 @@ def drive(config: dict[str, Any], folder: Path, extra: Sequence[str] = ()) -> in
     given ``extra`` arguments.
     """
     folder = folder.resolve()
-    plan = Plan(load_config(config), folder / HASH_CACHE)
-    plan.hashes.save()
+    check_writable(folder)
+    folder.mkdir(parents=True, exist_ok=True)
     # Named by content, so that a later command cannot change it under a queued job.
     file = folder / WORK / "configs" / f"{digest(config)}.json"
     with_room(folder, lambda: write_text(file, json.dumps(config, indent=1)))
     arguments = ["--snakefile", str(WORKFLOW / "Snakefile"), "--directory", str(folder)]
-    arguments += [
-        "--configfile",
-        str(file),
-        *_default_cores(extra),
-        "--keep-going",
-        *_profiles(extra),
-    ]
-    if _DRY.intersection(extra) or is_inspection(list(extra)):
-        return _snakemake(arguments)
-
-    todo = [job for job in plan.jobs if not (folder / WORK / job / RECORD).exists()]
-    keys = {name: job.ticket.key for name, job in plan.publishers.items()}
-    current = not todo and all(is_published(folder / RESULTS / name, keys[name]) for name in keys)
-    if current and not extra:  # Snakemake would take seconds to find the same
-        with contextlib.chdir(folder):
-            (session := Session(plan, Path())).open()
-            session.close()
-        print("Nothing to be done: every result is current.", flush=True)
-        code, said = 0, list[str]()
-    else:
-        if todo:
-            print(f"Running {len(todo)} of {len(plan.jobs)} jobs in {folder}", flush=True)
-        code, said = (_snakemake(arguments), []) if extra else _quietly(arguments)
-    if code and said and said[-1].startswith(ERROR_MARK) and not any(map(_is_report, said)):
-        print(said[-1], file=sys.stderr)  # the Snakefile refused to start
-        return code
-    for name, key in keys.items():
-        if is_published(folder / RESULTS / name, key):
-            _print_result(folder / RESULTS / name)
-    if (index := folder / RESULTS / status.INDEX).exists():
-        print(f"Report: {index}", flush=True)
-    if code:
-        failures = status.failures(folder, plan.jobs)
-        lines = [ERROR_MARK + failure.message for failure in failures] or said[-_TAIL_LINES:]
-        print(*lines, sep="\n", end="\n" if lines else "", file=sys.stderr)
-    return code
-
-
-def _is_report(line: str) -> bool:
-    return line.startswith("Report: ")
-
-
-def _default_cores(extra: Sequence[str]) -> list[str]:
-    """All cores, unless a profile or executor decides. A later ``--cores`` wins anyway."""
-    remote = any(argument.startswith(("--profile", "--executor")) for argument in extra)
-    return [] if remote else ["--cores", "all"]
-
-
-def _profiles(extra: Sequence[str]) -> list[str]:
-    """Let ``--profile slurm`` find the shipped profile from any folder."""
-    arguments = list(extra)
-    for i, argument in enumerate(arguments[:-1]):
-        shipped = WORKFLOW / "profiles" / arguments[i + 1].removeprefix("profiles/")
-        if argument == "--profile" and not Path(arguments[i + 1]).exists() and shipped.is_dir():
-            arguments[i + 1] = str(shipped)
-    return arguments
-
-
-def _snakemake(arguments: list[str]) -> int:
-    """Run Snakemake in this process, so that killing the command kills the scheduler too."""
-    from snakemake.cli import main
-
+    arguments += ["--configfile", str(file), "--keep-going"]
     try:
-        main(arguments)
-    except SystemExit as stop:
-        if isinstance(stop.code, str):
-            print(stop.code, file=sys.stderr, flush=True)
-            return 1
-        return stop.code or 0
+        if extra:
+            return _snakemake([*arguments, *_with_shipped_profiles(extra)], folder)
+        with contextlib.chdir(folder):
+            take_folder(Path()).release()
+            plan = Plan(load_config(config))
+            current = not plan.config.upstream and not plan.outdated(Path())
+            plan.hashes.save()
+            # Snakemake would take seconds to find that all is current.
+            if not current and (code := _quietly(arguments, folder)) is not None:
+                return code
+            print("Nothing to be done: every result is current.", flush=True)
+            (session := Session(plan, Path())).open()
+            session.finish()
+    except SystemExit as stop:  # the Snakefile's last words
+        if not isinstance(stop.code, str):
+            raise
+        print(stop.code, file=sys.stderr, flush=True)
+        return 1
     return 0
 
 
-def _quietly(arguments: list[str]) -> tuple[int, list[str]]:
-    """Snakemake's exit status, and the lines that it would have shown."""
+def check_writable(folder: Path) -> None:
+    """Refuse a working folder that cannot be written, before anything is put in it."""
+    for path in (folder / WORK, folder / RESULTS, folder / ".snakemake"):
+        nearest = next(place for place in (path, *path.parents) if place.exists())
+        if not nearest.is_dir() or not os.access(nearest, os.W_OK | os.X_OK):
+            raise InputError(
+                f"{nearest} is {'read-only' if nearest.is_dir() else 'no folder'}; "
+                "choose another working folder with --dir"
+            )
+
+
+def _with_shipped_profiles(extra: Sequence[str]) -> list[str]:
+    """Let ``--profile slurm`` find the shipped profile from any folder."""
+    parser = argparse.ArgumentParser(add_help=False, allow_abbrev=False)
+    parser.add_argument("--profile", action="append", default=[])
+    own, others = parser.parse_known_args(extra)
+    for name in reversed(own.profile):
+        shipped = WORKFLOW / "profiles" / name.removeprefix("profiles/")
+        found = shipped if shipped.is_dir() and not Path(name).exists() else name
+        others.insert(0, f"--profile={found}")
+    return others
+
+
+def _snakemake(arguments: list[str], folder: Path) -> int:
+    """Run Snakemake in this process, so that killing the command kills the scheduler too."""
+    from snakemake.cli import args_to_api, parse_args
+    from snakemake.exceptions import print_exception
+    from snakemake.utils import available_cpu_count
+
+    with noting_signals() as signals:
+        try:
+            parser, args = parse_args(arguments)
+            if args.cores is None and args.executor in (None, "local"):
+                args.cores = available_cpu_count()
+            if not args.dryrun:  # jobs that outlived a killed run must end before the DAG is built
+                with contextlib.suppress(Busy), contextlib.chdir(folder):
+                    take_folder(Path()).release()
+            succeeded = args_to_api(args, parser)
+        except Exception as error:
+            print_exception(error)
+            succeeded = False
+    if signals:  # before any job had started
+        raise SystemExit(128 + signals[0])
+    return 0 if succeeded else 1
+
+
+def _quietly(arguments: list[str], folder: Path) -> int | None:
+    """Likewise, with its messages shown only if it fails; None if it had nothing to do."""
     with tempfile.TemporaryFile() as messages:
-        with _stderr_to(messages):
-            code = _snakemake(arguments)
+        try:
+            with _stderr_to(messages):
+                code = _snakemake(arguments, folder)
+        except SystemExit as stop:
+            if isinstance(stop.code, int) and stop.code > 128:
+                print(CARRY_ON, file=sys.stderr)
+            raise
         messages.seek(0)
-        return code, messages.read().decode(errors="replace").splitlines()
+        said = messages.read().decode(errors="replace").splitlines()
+    if code:
+        print(*said[-_TAIL_LINES:], sep="\n", file=sys.stderr)
+    return None if any(line.startswith("Nothing to be done") for line in said) else code
 
 
 @contextlib.contextmanager
@@ -130,13 +132,3 @@ def _stderr_to(file: IO[bytes]) -> Iterator[None]:
         sys.stderr.flush()
         os.dup2(saved, 2)
         os.close(saved)
-
-
-def _print_result(folder: Path) -> None:
-    summary = read_summary(folder) or {}
-    headline = summary["headline"]
-    figure = f"{headline['label']}: {number(headline['value'])} {headline['unit']}".strip()
-    print(f"\n{summary['study']} ({summary['name']}) - {figure}\n  {summary['sentence']}")
-    for warning in summary["warnings"]:
-        print(f"  warning: {warning}")
-    print(f"  {folder}\n")

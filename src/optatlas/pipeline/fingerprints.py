@@ -16,11 +16,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+from optatlas._moved import MOVED
 from optatlas.core.errors import InputError
 from optatlas.pipeline.hashes import HashCache, digest
 from optatlas.pipeline.layout import PACKAGE, WORKFLOW
 
-# Specs list methods and defaults: in the fingerprint, adding one method would re-run them all.
+# Keys and specs list defaults and methods: in a fingerprint, one new method would re-run them all.
 _UNTRACKED = re.compile(r"optatlas\.(_moved|studies\..*\.(keys|spec))\b")
 _ROOTS = {"optatlas": PACKAGE.parent, "scripts": WORKFLOW}
 _DISTRIBUTIONS = {
@@ -46,6 +47,7 @@ class Fingerprints:
     def __init__(self, cache: HashCache) -> None:
         self._cache = cache
         self.of = functools.cache(self._of)
+        self._offered = functools.cache(self._read_stub)
         self._module = functools.cache(self._read_module)
 
     def _of(self, source: str) -> Fingerprint:
@@ -62,6 +64,7 @@ class Fingerprints:
             if (name := waiting.pop()) in seen or _UNTRACKED.match(name):
                 continue
             seen.add(name)
+            waiting += [*MOVED.get(name, ()), *self._offered(name)]
             if parent := name.rpartition(".")[0]:
                 waiting.append(parent)
             if found := self._module(name, beside):
@@ -72,6 +75,15 @@ class Fingerprints:
             ):
                 libraries[_DISTRIBUTIONS.get(name, name)] = release
         return Fingerprint(digest([trees, libraries]), libraries)
+
+    def _read_stub(self, name: str) -> list[str]:
+        """What a short import stands for, by the stub of the package that offers it."""
+        package, _, last = name.rpartition(".")
+        stub = PACKAGE.parent.joinpath(*package.split("."), "__init__.pyi")
+        if not package.startswith("optatlas") or not stub.is_file():
+            return []
+        names = self._cache.derived("syntax", stub, _scan)[1]
+        return [f"{package}.{inner}" for _, inner in names if inner.endswith(f".{last}")]
 
     def _read_module(self, name: str, beside: Path | None) -> tuple[str, list[str]] | None:
         parts = name.split(".")

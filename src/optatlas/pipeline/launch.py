@@ -2,27 +2,29 @@
 
 import argparse
 import contextlib
-import importlib
+import importlib.util
 import logging
 import os
-import re
 import shutil
 import sys
 import time
 import traceback
 from pathlib import Path
+from types import ModuleType
 
 from optatlas.core.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
 from optatlas.core.files import write_json
 from optatlas.core.progress import duration
-from optatlas.core.startup import collect_less, keep_freed_memory
+from optatlas.core.startup import collect_less, interrupt_on_signals, keep_freed_memory
 from optatlas.pipeline.fingerprints import Fingerprints
-from optatlas.pipeline.hashes import HashCache
-from optatlas.pipeline.layout import DONE_MARK, ERROR_MARK, HASH_CACHE, LOG, WORK
+from optatlas.pipeline.gpus import take_gpus
+from optatlas.pipeline.hashes import HashCache, digest
+from optatlas.pipeline.jobspec import JobSpec
+from optatlas.pipeline.layout import DONE_MARK, ERROR_MARK, HASH_CACHE, LOG, RECORD, WORK, WORKFLOW
 from optatlas.pipeline.locks import JOBS_LOCK, Lock
 from optatlas.pipeline.reserve import is_full, with_room
-from optatlas.pipeline.ticket import Ticket
 
+_LOCK = "job.lock"
 CHECKPOINTS = "checkpoints"
 CHECKPOINT_SECONDS = "OPTATLAS_CHECKPOINT_SECONDS"
 log = logging.getLogger("optatlas")
@@ -46,89 +48,108 @@ def main() -> int:
     """Run the job on the command line; the last line of output says why it failed."""
     collect_less()
     keep_freed_memory()
+    interrupt_on_signals()
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--ticket", type=Ticket.from_json, required=True, help="the job, as JSON")
-    parser.add_argument("--record", type=Path, required=True, help="the job.json to write")
-    parser.add_argument("--inputs", type=Path, nargs="*", default=[], help="records it needs")
+    parser.add_argument("--spec", type=JobSpec.from_json, required=True, help="the job, as JSON")
+    parser.add_argument("--root", type=Path, default=Path(), help="the folder that holds work/")
+    parser.add_argument("--inputs", nargs="*", default=[], help="jobs that it reads, as KEY:FOLDER")
+    parser.add_argument("--outputs", type=Path, nargs="+", required=True, help="the rule's files")
+    parser.add_argument("--gpus", type=int, default=0, help="how many of this machine's it takes")
     parser.add_argument("--terminal", type=int, help="a descriptor for progress lines")
     args = parser.parse_args()
+    title, (record,) = args.spec.title, [path for path in args.outputs if path.name == RECORD]
     logging.basicConfig(format="%(asctime)s %(levelname)s %(message)s", stream=sys.stderr)
     log.setLevel(logging.INFO)
     if args.terminal is not None:
-        log.addHandler(_Terminal(args.terminal, args.ticket.title))
-    root = _root(args.record)
+        log.addHandler(_Terminal(args.terminal, title))
     try:
-        run_job(args.ticket, args.record, args.inputs, root)
+        # The locks come before any slow import, so that a restart sees this job at once.
+        Lock(args.root / WORK / JOBS_LOCK).take(shared=True, wait=True)
+        Lock(record.with_name(_LOCK)).take(wait=True)
+        take_gpus(args.root, args.gpus)
+        print(f"{title}, on {os.uname().nodename}", flush=True)
+        _clear(record.parent)
+        for path in args.outputs:
+            (path.parent if path.suffix else path).mkdir(parents=True, exist_ok=True)
+        run_job(args.spec, record, dict(name.split(":")[::-1] for name in args.inputs), args.root)
+    except KeyboardInterrupt:
+        print(f"\n{ERROR_MARK}{title} was interrupted; the same command carries on", flush=True)
+        return 1
     except Exception as error:
         if is_full(error):
-            _clear(args.record.parent)
+            _clear(record.parent)
         if is_out_of_memory(error):
-            error = InputError(f"{args.ticket.title}: {OUT_OF_MEMORY}")
+            error = InputError(f"{title}: {OUT_OF_MEMORY}")
         known = isinstance(error, InputError)
-        message = str(error) if known else f"{args.ticket.title}: {type(error).__name__}: {error}"
+        message = str(error) if known else f"{title}: {type(error).__name__}: {error}"
         trace = traceback.format_exc() if not known or error.__cause__ else ""
         text = f"{trace}\n{ERROR_MARK}{' '.join(message.splitlines())}\n"
         with contextlib.suppress(OSError):
             sys.stdout.flush()
-        with_room(root, lambda: os.write(2, text.encode(errors="replace")))
+        with_room(args.root, lambda: os.write(2, text.encode(errors="replace")))
         return 1
     return 0
 
 
-def _clear(folder: Path) -> None:
-    """Remove what an attempt at a job wrote, but for its log and checkpoints."""
-    for leftover in folder.iterdir():
-        if leftover.name not in (LOG, CHECKPOINTS):
+def _clear(folder: Path, but: tuple[str, ...] = (LOG, _LOCK, CHECKPOINTS)) -> None:
+    """Remove what an attempt at a job wrote."""
+    for leftover in folder.glob("*"):
+        if leftover.name not in but:
             shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
 
 
-def _root(record: Path) -> Path:
-    """The folder that holds ``work/``: the current one, or a Snakemake module's prefix."""
-    found = re.fullmatch(rf"(.*?){WORK}/(benchmarks|cases|shared)(/[^/]+){{5,6}}", str(record))
-    return Path(found[1]) if found else Path()
-
-
-def run_job(ticket: Ticket, record: Path, inputs: list[Path], root: Path) -> None:
-    """Run a job's script in the folder of ``record``, and write that last."""
-    started, folder = time.monotonic(), record.parent
-    # Both locks come before any slow import, so that a restart sees this job at once.
-    Lock(root / WORK / JOBS_LOCK).take(shared=True, wait=True)
-    if not Lock(folder.parent / "lock").take():
-        raise InputError(f"{ticket.title}: another copy of this job is running; wait for it")
-    print(f"{ticket.title}, on {os.uname().nodename}", flush=True)
-    _check_unchanged(ticket)
-    _clear(folder)
-
+def run_job(spec: JobSpec, record: Path, inputs: dict[str, str], root: Path) -> None:
+    """Run a job's script in the folder of ``record``, and write that last. ``inputs`` has the
+    planned key of each job that it reads."""
     from optatlas.core.checkpoints import checkpointing
     from optatlas.core.seeds import seed_everything
     from optatlas.pipeline.step import Step
 
-    script = importlib.import_module(ticket.script)
-    step = Step(ticket, folder, inputs, root)
+    started, folder = time.monotonic(), record.parent
+    files = spec.files | {name: HashCache(HASH_CACHE).content(Path(name)) for name in spec.upstream}
+    _check_unchanged(spec, files)
+    step = Step(spec, folder, [root / WORK / path / RECORD for path in inputs], root)
+    for job, key in zip(step.finished, inputs.values(), strict=True):
+        if job.spec.key != key:  # as when a queued job starts after an edit
+            raise InputError(f"{job.spec.title} changed after it was planned; run again")
+    # A checkpoint is good only for the same settings on the same inputs, however far back.
+    origin = [[files[name] for name in spec.upstream], [j.record["origin"] for j in step.finished]]
+    step.checkpoints = folder / CHECKPOINTS / digest([spec.checkpoint_key, origin])
+    _clear(folder / CHECKPOINTS, but=(step.checkpoints.name,))
+    script = _load(spec.script)
     seed_everything(0)
-    with checkpointing(folder / CHECKPOINTS, float(os.environ.get(CHECKPOINT_SECONDS, "30"))):
+    with checkpointing(step.checkpoints, float(os.environ.get(CHECKPOINT_SECONDS, "30"))):
         script.main(step)
-    step.close()
     try:
-        _check_unchanged(ticket)
+        _check_unchanged(spec, files)
     except InputError:
         shutil.rmtree(folder / CHECKPOINTS, ignore_errors=True)  # they may hold the edit
         raise
     seconds = time.monotonic() - started
     device = vars(step).get("device", "cpu")  # set only if the script asked for it
-    write_json(record, {"ticket": vars(ticket), "device": device, "seconds": seconds})
-    # Earlier versions of this job are dropped only now that there is a new one.
-    earlier = [other for other in folder.parent.iterdir() if other != folder and other.is_dir()]
-    for obsolete in (folder / CHECKPOINTS, *earlier):
-        shutil.rmtree(obsolete, ignore_errors=True)
+    facts = {"spec": vars(spec), "inputs": inputs, "origin": digest([spec.key, origin])}
+    facts |= {"files": files, "device": device, "seconds": seconds}
+    write_json(record, facts | step.measured())
+    shutil.rmtree(folder / CHECKPOINTS, ignore_errors=True)
     log.info("%s%s", DONE_MARK, duration(seconds))
 
 
-def _check_unchanged(ticket: Ticket) -> None:
+def _load(name: str) -> ModuleType:
+    """Import a script by its path: another package called ``scripts`` would hide it."""
+    found = importlib.util.spec_from_file_location(name, f"{WORKFLOW / name.replace('.', '/')}.py")
+    assert found
+    assert found.loader
+    sys.path.append(str(WORKFLOW))  # TEMPORARY
+    script = sys.modules[name] = importlib.util.module_from_spec(found)
+    found.loader.exec_module(script)
+    return script
+
+
+def _check_unchanged(spec: JobSpec, files: dict[str, str]) -> None:
     """Refuse to put a result under a key that no longer describes the code and files."""
     hashes = HashCache(HASH_CACHE)
     fingerprints = Fingerprints(hashes)
-    changed = [name for name, old in ticket.code.items() if fingerprints.of(name).hash != old]
-    changed += [name for name, old in ticket.files.items() if hashes.content(Path(name)) != old]
+    changed = [name for name, old in spec.code.items() if fingerprints.of(name).hash != old]
+    changed += [name for name, old in files.items() if hashes.content(Path(name)) != old]
     if changed:
-        raise InputError(f"{changed[0]} changed while {ticket.title} was under way; run again")
+        raise InputError(f"{changed[0]} changed while {spec.title} was under way; run again")

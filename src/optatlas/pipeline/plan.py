@@ -1,32 +1,79 @@
-"""Every job that a config asks for."""
+"""Every job that a config asks for, and which of them are out of date."""
 
+from functools import partial
 from pathlib import Path
+from typing import Any
 
+from optatlas.core.errors import InputError
+from optatlas.core.files import read_json
 from optatlas.pipeline.config import Config
 from optatlas.pipeline.fingerprints import Fingerprints
+from optatlas.pipeline.gpus import count_gpus
 from optatlas.pipeline.hashes import HashCache
-from optatlas.pipeline.layout import HASH_CACHE
+from optatlas.pipeline.identity import Identity, map_files
+from optatlas.pipeline.layout import HASH_CACHE, RECORD, RESULTS, WORK
+from optatlas.pipeline.publishing import is_published
 from optatlas.pipeline.runs import Job, Run
-from optatlas.pipeline.study import load_study
+from optatlas.pipeline.study import Benchmark, Case, load_study
+from optatlas.pipeline.values import FunctionName
 
 
 class Plan:
     """The runs of a config, and their jobs by path."""
 
     def __init__(self, config: Config, cache: Path | None = HASH_CACHE) -> None:
-        self.config = config
-        self.hashes = HashCache(cache)
-        fingerprints = Fingerprints(self.hashes)
+        self.config, self.hashes = config, HashCache(cache)
+        identity = partial(Identity, self.hashes, Fingerprints(self.hashes), config.upstream)
+        benchmarks = {(study, config.size): keys for study, keys in config.benchmarks.items()}
         self.runs: list[Run] = []
-        for name, benchmark in config.benchmarks.items():
-            run = Run(load_study(name), config.size, benchmark, config, self.hashes, fingerprints)
-            run.study.plan_benchmark(run, benchmark)
-            self.runs.append(run)
-        for (name, case_name), case in config.cases.items():
-            run = Run(load_study(name), case_name, case, config, self.hashes, fingerprints)
-            run.study.plan_case(run, case)
-            self.runs.append(run)
+        for (name, run_name), settings in [*benchmarks.items(), *config.cases.items()]:
+            study, device = load_study(name), _device(config.device, settings)
+            self.runs.append(Run(study, run_name, settings, device, identity, config.upstream))
+            plan = study.plan_case if isinstance(settings, Case) else study.plan_benchmark
+            plan(self.runs[-1], settings)
         self.publishers: dict[str, Job] = {run.folder: run.publish() for run in self.runs}
         """Each run's last job, by the run's folder."""
         self.jobs = {job.path: job for run in self.runs for job in run.jobs.values()}
         self.studies = {run.study.name: run.study for run in self.runs}
+
+    def job(self, path: str) -> Job:
+        """The job that works in this folder."""
+        if path not in self.jobs:  # a queued cluster job loads the Snakefile again when it starts
+            raise InputError(
+                f"{WORK}/{path} is no job of this config; if that changed after it was planned, "
+                "run again"
+            )
+        return self.jobs[path]
+
+    def outdated(self, root: Path) -> set[str]:
+        """The jobs with no record of the planned key and inputs, and those that publish a result
+        which is not whole. Snakemake finds what follows from them."""
+        found = set()
+        for path, job in self.jobs.items():
+            try:
+                key, inputs = self.hashes.derived("record", root / WORK / path / RECORD, _keys)
+            except (InputError, KeyError, TypeError):
+                key, inputs = None, {}
+            planned = {name: self.jobs[name].spec.key for name in inputs if name in self.jobs}
+            if key != job.spec.key or inputs != planned:
+                found.add(path)
+        for folder, job in self.publishers.items():
+            if not is_published(root / RESULTS / folder, job.spec.key, self.hashes):
+                found.add(job.path)
+        return found
+
+
+def _keys(record: Path) -> tuple[str, dict[str, Any]]:
+    content = read_json(record)
+    return content["spec"]["key"], content["inputs"]
+
+
+def _device(choice: str, settings: Benchmark | Case) -> str:
+    """Resolve ``auto``. A user's function may hold constants on the CPU, so its run stays there,
+    with the rivals that it is timed against."""
+    if choice != "auto":
+        return choice
+    named: list[Path | FunctionName] = []
+    map_files(settings, named.append)
+    own_code = any(isinstance(name, FunctionName) for name in named)
+    return "cpu" if own_code or not count_gpus() else "cuda"

@@ -30,12 +30,10 @@ def plan_solves(run: Run, listed: Mapping[str, Any], paths: Sequence[Path]) -> N
     problems = {name: problem.replace(only=()) for name, problem in given.items()}
     files = {file.name: file for file in paths}
     for seeds in run.seed_blocks:
-        answers = run.add("generate", seeds=seeds, problems=problems, files=files)
+        run.add("generate", seeds=seeds, problems=problems, files=files)
         for method in run.methods:
             own = {n: problems[n] for n, p in given.items() if method in chosen(run, p.only)}
             if own or files:
-                run.add(
-                    "solve", method=method, seeds=seeds, needs=[answers], problems=own, files=files
-                )
-    if not any(job.ticket.step == "solve" for job in run.jobs.values()):
+                run.add("solve", method=method, seeds=seeds, problems=own, files=files)
+    if not any(job.spec.step == "solve" for job in run.jobs.values()):
         raise InputError(f"settings.{run.study.name}: no chosen method runs on any of the problems")

@@ -1,24 +1,21 @@
-"""The jobs of one benchmark or case, and their identities."""
+"""The jobs of one benchmark or case: the rows that the rules are matched to."""
 
-import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, TypedDict
 
-from pydantic import BaseModel
-
 from optatlas.core.errors import InputError
 from optatlas.formats.functions import split_target
-from optatlas.pipeline.config import Config
-from optatlas.pipeline.fingerprints import Fingerprints, version_of
-from optatlas.pipeline.hashes import HashCache, digest
+from optatlas.pipeline.fingerprints import version_of
+from optatlas.pipeline.hashes import digest
+from optatlas.pipeline.identity import Identity, plain
+from optatlas.pipeline.jobspec import JobSpec
+from optatlas.pipeline.layout import job_folder, slug
 from optatlas.pipeline.study import LIGHT, Benchmark, Case, Cost, Method, Study
-from optatlas.pipeline.ticket import Ticket
 from optatlas.pipeline.values import FunctionName
 
-_TIERS = {"smoke": 0, "quick": 0, "standard": 1, "paper": 2}
-_MAX_SLUG = 60
+_SCALES = {"smoke": 0, "quick": 0, "standard": 1, "paper": 2}
 
 
 @dataclass(frozen=True, eq=False)
@@ -26,12 +23,14 @@ class Job:
     """A planned job."""
 
     path: str
-    """Its folder under ``work/``. This ends with its key, so a stale result has another name."""
-    ticket: Ticket
-    needs: tuple["Job", ...]
+    """Its folder under ``work/``."""
+    spec: JobSpec
+    links: tuple["Job", ...]
+    """Jobs that feed it, where their labels do not follow from its own."""
     cost: Cost
-    tier: int
+    scale: int
     """Which of the cost's three figures applies."""
+    wildcards: dict[str, str]
 
 
 class Labels(TypedDict):
@@ -42,12 +41,6 @@ class Labels(TypedDict):
     seeds: tuple[int, ...]
 
 
-def slug(text: str) -> str:
-    """A name that is safe in a path, a shell and a wildcard, and distinct for distinct text."""
-    safe = re.sub(r"[^A-Za-z0-9_-]+", "_", text)[:_MAX_SLUG]
-    return safe if safe == text else f"{safe}-{digest(text)[:8]}"
-
-
 class Run:
     """One benchmark or case. A study's plan function adds its jobs.
 
@@ -55,6 +48,8 @@ class Run:
         methods: The names of the methods to run, users' own included.
         seed_blocks: The seeds, cut into what one job takes.
         folder: Where the result goes under ``results/``.
+        wildcard: Its name under ``work/``: a size, or ``case-`` and the case's name.
+        upstream: Files that other rules make, which a plan must not read.
     """
 
     def __init__(
@@ -62,25 +57,24 @@ class Run:
         study: Study,
         name: str,
         settings: Benchmark | Case,
-        config: Config,
-        hashes: HashCache,
-        fingerprints: Fingerprints,
+        device: str,
+        identity: Callable[[], Identity],
+        upstream: Collection[Path] = (),
     ) -> None:
-        self.study, self.name, self.settings = study, name, settings
-        self._device, self._hashes, self._fingerprints = config.device, hashes, fingerprints
+        self.study, self.name, self.settings, self.upstream = study, name, settings, upstream
+        self.device, self._identity = device, identity
         self.jobs: dict[str, Job] = {}
         if isinstance(settings, Case):
-            self.kind, self._tier = "case", 1
-            self.folder = f"cases/{study.name}/{name}"
-            self._work = f"cases/{study.name}/{slug(name)}"
+            self.kind, self._scale = "case", 1
+            self.folder, self.wildcard = f"cases/{study.name}/{name}", f"case-{slug(name)}"
             self.seed_blocks: list[tuple[int, ...]] = [(settings.seed,)]
             chosen = (*study.case_methods, *settings.extra_methods)
             chosen = (settings.method,) if settings.method else chosen
         else:
-            self.kind, self._tier = "benchmark", _TIERS[config.size]
-            self.folder = self._work = f"benchmarks/{name}/{study.name}"
+            self.kind, self._scale = "benchmark", _SCALES[name]
+            self.folder, self.wildcard = f"benchmarks/{name}/{study.name}", name
             seeds = settings.seeds
-            block = settings.seeds_per_job or (1 if self._tier else len(seeds))
+            block = settings.seeds_per_job or (1 if self._scale else len(seeds))
             self.seed_blocks = [seeds[i : i + block] for i in range(0, len(seeds), block)]
             chosen = (*(settings.methods or study.methods), *settings.extra_methods)
         self._registry = dict(study.methods)
@@ -90,49 +84,54 @@ class Run:
         self,
         step: str,
         *,
-        problem: str = "",
-        method: str = "",
-        seeds: Iterable[int] = (),
-        needs: Iterable[Job | None] = (),
+        problem: str | None = None,
+        method: str | None = None,
+        seeds: Iterable[int] | None = None,
+        links: Iterable[Job | None] = (),
         uses: Iterable[str] = (),
         **settings: Any,
     ) -> Job:
-        """Add a job that runs ``scripts/<study>/<step>.py``.
+        """Add a job of the rule ``<study>_<step>``. It must have the labels of that rule's paths.
 
         Args:
-            step: The script's name.
+            step: The name of the rule's script.
             problem: The problem's label, for tables.
-            method: A method's name. Its code becomes part of the job's identity.
+            method: A method's name. Its code becomes part of the job's key.
             seeds: The job's block of seeds.
-            needs: The jobs whose files it reads; None is skipped.
+            links: Jobs for the rule's ``jobs.linked``; None is skipped.
             uses: Optional libraries that these settings make it load. Their versions count too.
             settings: Its slice of the settings. Pass only what it uses: a change re-runs it.
         """
-        seeds = list(seeds)
-        block = "seed" + "-".join(map(str, seeds)) if seeds else ""
-        name = ".".join(slug(label) for label in (problem, method, block) if label) or "all"
-        folder = f"{self._work}/{step}/{name}"
-        return self._job(
-            folder, step, needs, settings, problem=problem, method=method, seeds=seeds, uses=uses
-        )
+        numbers = [] if seeds is None else list(seeds)
+        block = None if seeds is None else "-".join(map(str, numbers))
+        labels = {"run": self.wildcard}
+        for name, label in {"problem": problem, "method": method, "seeds": block}.items():
+            if label is not None:
+                labels[name] = slug(label) or "-"
+        return self._job(step, labels, links, settings, problem or "", method or "", numbers, uses)
 
-    def shared(self, step: str, *, needs: Iterable[Job] = (), **settings: Any) -> Job:
-        """Add a job that is built once for all benchmarks and cases with these settings."""
-        needs = list(needs)
-        variant = [self._identity(settings, {}, set()), [Path(n.path).parent.name for n in needs]]
-        folder = f"shared/{self.study.name}/{step}/{digest(variant)[:10]}"
-        return self._job(folder, step, needs, settings)
+    def shared(self, step: str, *, links: Iterable[Job] = (), **settings: Any) -> Job:
+        """Add a job that is built once for all runs with these settings, whose hash takes the
+        place of the problem in its path."""
+        links, device = list(links), self.device if self.study.costs[step].gpu else "cpu"
+        variant = digest([self._identity().of(settings), [job.path for job in links], device])
+        return self._job(step, {"run": "shared", "problem": variant[:10]}, links, settings, "", "")
 
-    def gather(self, step: str, **settings: Any) -> Job:
-        """Add a job that needs every job so far, and is told the methods' labels."""
+    def gather(self, step: str, *, problem: str | None = None, **settings: Any) -> Job:
+        """Add a job that sums up those so far, or those of one problem. It is told the methods'
+        labels, and runs again when a job joins or leaves them."""
         labels = [[name, method.label] for name, method in self._registry.items()]
-        return self.add(step, needs=list(self.jobs.values()), labels=labels, **settings)
+        paths = [path for path, job in self.jobs.items() if problem in (None, job.spec.problem)]
+        return self.add(step, problem=problem, labels=labels, gathered=digest(paths), **settings)
 
     def publish(self) -> Job:
         """Add the last job, which moves the complete result into ``results/``."""
         about = {key: getattr(self.study, key) for key in ("title", "purpose", "paper")}
         about |= {"study": self.study.name, "kind": self.kind, "name": self.name}
-        return self.gather("publish", about=about, folder=self.folder, settings=self.settings)
+        keys = digest([job.spec.key for job in self.jobs.values()])
+        return self.gather(
+            "publish", about=about, folder=self.folder, settings=self.settings, keys=keys
+        )
 
     def _register(self, method: str) -> str:
         """The name of a method in tables. A user's function goes by its own, where that is free."""
@@ -151,13 +150,12 @@ class Run:
 
     def _job(
         self,
-        folder: str,
         step: str,
-        needs: Iterable[Job | None],
+        wildcards: dict[str, str],
+        links: Iterable[Job | None],
         settings: Mapping[str, Any],
-        *,
-        problem: str = "",
-        method: str = "",
+        problem: str,
+        method: str,
         seeds: Iterable[int] = (),
         uses: Iterable[str] = (),
     ) -> Job:
@@ -165,26 +163,20 @@ class Run:
         cost = LIGHT if common else self.study.costs[step]
         script = "scripts.publish" if common else f"scripts.{self.study.name}.{step}"
         target = self._registry[method].target if method in self._registry else ""
-        inputs = tuple(dict.fromkeys(job for job in needs if job is not None))
-        files: dict[str, str] = {}
-        sources = {script}
-        device, seeds = self._device if cost.gpu else "cpu", list(seeds)
-        optional = {name: release for name in uses if (release := version_of(name))}
-        identity = [
-            [step, problem, method, seeds, device],
-            self._fingerprints.of(script).hash,
-            self._identity(FunctionName(target), files, sources) if target else None,
-            self._identity(settings, files, sources),
-            [job.ticket.key for job in inputs],
-            optional,
-        ]
-        code = {source: self._fingerprints.of(source) for source in sorted(sources)}
-        labels = [step, problem if problem != self.name else "", method]
+        linked, seeds, identity = tuple(filter(None, links)), list(seeds), self._identity()
+        device = self.device if cost.gpu else "cpu"
+        libraries = {name: release for name in uses if (release := version_of(name))}
+        functions = [FunctionName(name) for name in (f"{script}:main", target) if name]
+        labels = [step, problem, method, seeds, [job.path for job in linked]]
+        portable = digest([labels, identity.of([functions, settings]), libraries])
+        words = [step, problem if problem != self.name else "", method]
         if self.kind == "benchmark" and len(self.seed_blocks) > 1 and seeds:
-            labels.append("seed " + ",".join(map(str, seeds)))
-        ticket = Ticket(
-            key=digest(identity),
-            title=f"{self.study.name} ({self.name}): {' '.join(filter(None, labels))}",
+            words.append("seed " + ",".join(map(str, seeds)))
+        for code in identity.code.values():
+            libraries |= code.libraries
+        spec = JobSpec(
+            key=digest([portable, device]),
+            title=f"{self.study.name} ({self.name}): {' '.join(filter(None, words))}",
             step=step,
             script=script,
             problem=problem,
@@ -193,43 +185,16 @@ class Run:
             seeds=seeds,
             settings=plain(settings),
             device=device,
-            code={source: found.hash for source, found in code.items()},
-            files=files,
-            libraries={k: v for found in code.values() for k, v in sorted(found.libraries.items())}
-            | optional,
+            code={source: code.hash for source, code in identity.code.items()},
+            files=identity.files,
+            libraries=libraries,
+            upstream=identity.upstream,
+            checkpoint_key=portable,
         )
-        job = Job(f"{folder}/{ticket.key}", ticket, inputs, cost, self._tier)
-        if (known := self.jobs.setdefault(folder, job)).path != job.path:
+        path = job_folder(self.study.name, step, **wildcards)
+        job = self.jobs.setdefault(path, Job(path, spec, linked, cost, self._scale, wildcards))
+        if job.spec.key != spec.key:
             raise InputError(
-                f"{ticket.title}: two jobs have these labels; give problems distinct names"
+                f"{spec.title}: two jobs have these labels; give problems distinct names"
             )
-        return known
-
-    def _identity(self, value: Any, files: dict[str, str], sources: set[str]) -> Any:
-        """Settings with files and functions replaced by their content, so that moving them
-        re-runs nothing. What is found is added to ``files`` and ``sources``."""
-        if isinstance(value, FunctionName):
-            source, _, function = value.rpartition(":")
-            sources.add(source)
-            return [function, self._fingerprints.of(source).hash]
-        if isinstance(value, Path):
-            files[str(value)] = self._hashes.content(value)
-            return [value.name, files[str(value)]]  # readers go by the suffix
-        if isinstance(value, BaseModel):
-            value = vars(value)
-        if isinstance(value, Mapping):
-            return {str(key): self._identity(item, files, sources) for key, item in value.items()}
-        if isinstance(value, list | tuple):
-            return [self._identity(item, files, sources) for item in value]
-        return value
-
-
-def plain(value: Any) -> Any:
-    """Settings as JSON values."""
-    if isinstance(value, BaseModel):
-        value = vars(value)
-    if isinstance(value, Mapping):
-        return {str(key): plain(item) for key, item in value.items()}
-    if isinstance(value, list | tuple):
-        return [plain(item) for item in value]
-    return str(value) if isinstance(value, Path | FunctionName) else value
+        return job

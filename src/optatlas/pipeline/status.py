@@ -101,9 +101,8 @@ def refresh(root: Path, plan: Plan, *, ended: bool) -> None:
     }
     # A run that never gave a result is forgotten once it is no longer asked for.
     unfinished = {folder: jobs for folder, jobs in unfinished.items() if folder in cards}
-    for run in plan.runs:
-        jobs = [job.path for job in run.jobs.values()]
-        unfinished[run.folder] = [job for job in jobs if not (root / WORK / job / RECORD).exists()]
+    outdated = plan.outdated(root)
+    unfinished |= {run.folder: [job for job in run.jobs if job in outdated] for run in plan.runs}
     unfinished = {folder: jobs for folder, jobs in unfinished.items() if jobs}
     for folder, jobs in unfinished.items():
         card = cards.setdefault(folder, Card(folder, None))

@@ -3,8 +3,9 @@
 from __future__ import annotations
 
 import csv
+import io
 from collections.abc import Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -15,8 +16,8 @@ from optatlas.core.devices import resolve_device
 from optatlas.core.files import read_json
 from optatlas.core.seeds import seed_everything
 from optatlas.formats.functions import guarded, load_function, split_target
+from optatlas.pipeline.jobspec import JobSpec
 from optatlas.pipeline.layout import PUBLIC
-from optatlas.pipeline.ticket import Ticket
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -32,7 +33,8 @@ class Finished:
     """An earlier job. ``finished / "name"`` is the path of one of its files."""
 
     folder: Path
-    ticket: Ticket
+    spec: JobSpec
+    record: dict[str, Any] = field(default_factory=dict, repr=False)
 
     def __truediv__(self, name: str) -> Path:
         return self.folder / name
@@ -45,31 +47,35 @@ class Finished:
     @property
     def problem(self) -> str:
         """Its problem's label."""
-        return self.ticket.problem
+        return self.spec.problem
 
     @property
     def method(self) -> str:
         """Its method's name."""
-        return self.ticket.method
+        return self.spec.method
 
     @property
     def seeds(self) -> list[int]:
         """Its block of seeds."""
-        return self.ticket.seeds
+        return self.spec.seeds
 
 
 class Step:
-    """One running job. ``step / "name"`` is a path for a file that later jobs read.
+    """One running job. ``step / "name"`` is a path for a file that its rule declares.
 
-    Files need no atomic write here: nothing reads the folder until the job has succeeded.
+    Files need no atomic write here: nothing reads the folder until the job has succeeded. The
+    folders that the rule declares exist already.
+
+    Attributes:
+        checkpoints: A folder that survives a kill, while the job's settings and inputs stay.
     """
 
-    def __init__(self, ticket: Ticket, folder: Path, records: Iterable[Path], root: Path) -> None:
-        self.ticket, self.folder, self.root = ticket, folder, root
-        self.problem, self.method_name = ticket.problem, ticket.method
-        self.finished = [
-            Finished(path.parent, Ticket(**read_json(path)["ticket"])) for path in records
-        ]
+    def __init__(self, spec: JobSpec, folder: Path, records: Iterable[Path], root: Path) -> None:
+        self.spec, self.folder, self.root = spec, folder, root
+        self.problem, self.method_name = spec.problem, spec.method
+        self.checkpoints = folder / "checkpoints"
+        read = {path.parent: read_json(path) for path in records}
+        self.finished = [Finished(at, JobSpec(**job["spec"]), job) for at, job in read.items()]
         self._seed: int | None = None
         self._rows: dict[str, list[list[Any]]] = {name: [] for name in COLUMNS}
 
@@ -79,36 +85,35 @@ class Step:
     @property
     def public(self) -> Path:
         """The folder whose content is published: artefacts, findings and figures."""
-        (self.folder / PUBLIC).mkdir(exist_ok=True)
         return self.folder / PUBLIC
 
     @cached_property
     def device(self) -> str:
         """``cpu`` or ``cuda``; always the first unless the step's cost says ``gpu``."""
-        return resolve_device(self.ticket.device)
+        return resolve_device(self.spec.device)
 
     @property
     def labels(self) -> dict[str, str]:
         """In a gathering job, the label of each method, in the registry's order."""
-        return dict(self.ticket.settings["labels"])
+        return dict(self.spec.settings["labels"])
 
     def setting(self, name: str, kind: type[T]) -> T:
         """The setting that the plan passed as ``name``."""
-        return TypeAdapter(kind).validate_python(self.ticket.settings[name])
+        return TypeAdapter(kind).validate_python(self.spec.settings[name])
 
     def optional(self, name: str, kind: type[T]) -> T | None:
         """Likewise, where it may be null or absent."""
-        return None if self.ticket.settings.get(name) is None else self.setting(name, kind)
+        return None if self.spec.settings.get(name) is None else self.setting(name, kind)
 
     def method(self, protocol: type[T]) -> T:
         """This job's method. A user's function is checked against ``protocol``."""
-        target = self.ticket.target
+        target = self.spec.target
         users = split_target(target)[0] is not None
         return cast("T", guarded(target, protocol) if users else load_function(target))
 
     def seeds(self) -> Iterator[int]:
         """Yield this job's seeds. Each seeds the global generators and labels what is measured."""
-        for seed in self.ticket.seeds:
+        for seed in self.spec.seeds:
             self._seed = seed
             seed_everything(seed)
             yield seed
@@ -121,7 +126,7 @@ class Step:
         return [
             job
             for job in self.finished
-            if job.ticket.step == step
+            if job.spec.step == step
             and problem in (None, job.problem)
             and method in (None, job.method)
         ]
@@ -132,7 +137,7 @@ class Step:
         """Likewise, where there must be exactly one."""
         found = self.inputs(step, problem=problem, method=method)
         if len(found) != 1:
-            raise LookupError(f"{self.ticket.title} needs one {step} job, and has {len(found)}")
+            raise LookupError(f"{self.spec.title} needs one {step} job, and has {len(found)}")
         return found[0]
 
     def measure(
@@ -188,11 +193,11 @@ class Step:
     def _gathered(self, name: str) -> pd.DataFrame:
         import pandas as pd
 
-        rows: list[list[str]] = []
-        for job in self.finished:
-            if (path := job / f"{name}.rows").exists():
-                with path.open(encoding="utf-8", newline="") as stream:
-                    rows += csv.reader(stream)
+        rows = [
+            row
+            for job in self.finished
+            for row in csv.reader(io.StringIO(job.record[name], newline=""))
+        ]
         table = pd.DataFrame(rows, columns=COLUMNS[name], dtype=str)
         table["seed"] = pd.to_numeric(table["seed"]).astype("Int64")
         table["timed"] = table["timed"] == "True"
@@ -200,9 +205,9 @@ class Step:
             table[column] = table[column].map(float).astype(float)
         return table
 
-    def close(self) -> None:
-        """Write what was measured. The launcher calls this."""
+    def measured(self) -> dict[str, str]:
+        """Its metrics and curves as CSV text, for its record."""
+        streams = {name: io.StringIO(newline="") for name in self._rows}
         for name, rows in self._rows.items():
-            if rows:
-                with (self / f"{name}.rows").open("w", encoding="utf-8", newline="") as stream:
-                    csv.writer(stream).writerows(rows)
+            csv.writer(streams[name]).writerows(rows)
+        return {name: stream.getvalue() for name, stream in streams.items()}

@@ -1,11 +1,9 @@
 """What a study declares about itself, and how studies are found."""
 
-from __future__ import annotations
-
 import importlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Annotated, Any, Literal
+from typing import Annotated, Any, Literal
 
 from pydantic import Field, PositiveInt, field_validator
 
@@ -13,9 +11,6 @@ from optatlas.core.errors import InputError, suggest
 from optatlas.core.settings import Settings
 from optatlas.pipeline.layout import PACKAGE
 from optatlas.pipeline.values import MethodName, UserFile
-
-if TYPE_CHECKING:
-    from optatlas.pipeline.runs import Run
 
 Size = Literal["smoke", "quick", "standard", "paper"]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
@@ -75,7 +70,9 @@ class Cost:
     gpu: bool = False
     """Whether the step computes on the configured device."""
     local: bool = False
-    """Whether it is light enough to stay on a cluster's submit host."""
+    """Whether it loads no torch, and its rule stays on a cluster's submit host."""
+    all_gpus: bool = False
+    """Whether, in a local run, it takes every GPU of the machine."""
 
 
 LIGHT = Cost(local=True)
@@ -113,8 +110,9 @@ class Study:
     """What a case tries unless ``method`` forces one."""
     benchmark: type[Benchmark]
     case: type[Case]
-    plan_benchmark: Callable[[Run, Any], None]
-    plan_case: Callable[[Run, Any], None]
+    plan_benchmark: Callable[[Any, Any], None]
+    """Called with a ``Run`` and its settings, to add the run's jobs."""
+    plan_case: Callable[[Any, Any], None]
     costs: Mapping[str, Cost] = field(default_factory=dict)
     """Every step of the study, by its script's name."""
     apply: Apply | None = None

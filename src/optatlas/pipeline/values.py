@@ -27,10 +27,25 @@ class Places:
     """Tried in order: the working folder, then the folders of the config files."""
     typed: set[str] = field(default_factory=set)
     """Text that was typed in a shell, and so starts at the current folder."""
+    root: Path = Path()
+    """Where the files of ``upstream`` start: the working folder, with a module's prefix."""
+    upstream: dict[Path, str] = field(default_factory=dict)
+    """Files that other rules make, with the names that those rules give them."""
+
+    def made_later(self, path: Path | str) -> Path | None:
+        """The absolute path of a file of ``upstream``; None for any other."""
+        found = Path(os.path.abspath(self.root / path))
+        return found if found in self.upstream else None
+
+
+def _places(info: ValidationInfo) -> Places:
+    return info.context if isinstance(info.context, Places) else Places()
 
 
 def _locate(path: Path, text: str, info: ValidationInfo) -> Path:
-    places = info.context if isinstance(info.context, Places) else Places()
+    places = _places(info)
+    if found := places.made_later(path):
+        return found
     starts = [Path()] if text in places.typed else places.starts
     tried = [Path(os.path.abspath(start / os.path.expanduser(path))) for start in starts]
     if found := next(filter(os.path.exists, tried), None):
@@ -54,6 +69,8 @@ def user_function(text: str, info: ValidationInfo) -> FunctionName:
     if file is None or not name.isidentifier():
         raise InputError(f"'{text}' should have the form file.py:function")
     file = _locate(file, text, info)
+    if _places(info).made_later(file):
+        return FunctionName(f"{file}:{name}")
     try:
         nodes = list(ast.walk(ast.parse(file.read_bytes())))
     except (SyntaxError, ValueError, OSError) as error:

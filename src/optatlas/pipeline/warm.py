@@ -1,7 +1,7 @@
 """Starting local jobs by forking a process that has already imported their libraries.
 
 Importing torch or seaborn takes longer than most short jobs. A server imports each once a run, and
-``scripts/launch.py`` hands it the job. The server loads no code of the project, so an edit is
+``start.py`` hands it the job. The server loads no code of the project, so an edit is
 always seen, and this module imports only the standard library.
 """
 
@@ -41,7 +41,7 @@ _MODULES = {
 }
 _ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL", "NUMEXPR")}
 _STREAMS = [0, 1, 2, 3]  # the rule passes the terminal as 3
-_STARTED = b"+"
+_STARTED, _GRACE_SECONDS = b"+", 5
 _BUFFERED = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
 
 
@@ -137,10 +137,13 @@ def _fork_and_watch(client: socket.socket) -> None:
         wake.setblocking(False)
         signal.set_wakeup_fd(wake.fileno())
         signal.signal(signal.SIGCHLD, lambda *_: None)
-        signal.signal(signal.SIGINT, signal.SIG_IGN)
+        for number in (signal.SIGINT, signal.SIGTERM):
+            signal.signal(number, signal.SIG_IGN)
         while not (ended := os.waitpid(job, os.WNOHANG))[0]:
             if client in select.select([client, woken], [], [])[0]:
-                os.kill(job, signal.SIGKILL)
+                os.kill(job, signal.SIGTERM)  # it may remove its temporary files
+                if not select.select([woken], [], [], _GRACE_SECONDS)[0]:
+                    os.kill(job, signal.SIGKILL)
             woken.recv(64)
         code = os.waitstatus_to_exitcode(ended[1])
         client.sendall(bytes([code if code >= 0 else 128 - code]))

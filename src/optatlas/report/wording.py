@@ -1,6 +1,7 @@
 """Numbers for people to read."""
 
 import math
+from typing import Any
 
 
 def number(value: float | str | None) -> str:
@@ -13,3 +14,11 @@ def number(value: float | str | None) -> str:
     if 100 <= abs(value) < 1e9:
         return f"{value:,.0f}"
     return f"{value + 0.0:.3g}"
+
+
+def headline(summary: dict[str, Any]) -> str:
+    """A result's figure, sentence and warnings, for a terminal."""
+    top = summary["headline"]
+    figure = f"{top['label']}: {number(top['value'])} {top['unit']}".strip()
+    lines = [f"{summary['study']} ({summary['name']}) - {figure}", summary["sentence"]]
+    return "\n  ".join([*lines, *(f"warning: {warning}" for warning in summary["warnings"])])

@@ -14,7 +14,7 @@ EDGES = np.linspace(-8, 8, 65)
 
 def record(step: Step, rows: list[Row], gradients: Iterable[np.ndarray], problem: str) -> None:
     """Save the rows, the whole model's figures, and a histogram of one gradient's entries."""
-    write_rows(step / "probe.csv", rows)
+    write_rows(step / "recording/probe.csv", rows)
     whole = [row for row in rows if row.group == WHOLE and np.isfinite(row.density)]
     best = [row for row in whole if row.kind == "averaged"] or whole
     if not best:
@@ -27,4 +27,4 @@ def record(step: Step, rows: list[Row], gradients: Iterable[np.ndarray], problem
     sample = np.concatenate([g.ravel()[:: 1 + best[0].d // 10**6] for g in gradients]).astype(float)
     if 0 < (rms := np.sqrt(np.mean(sample**2))) < np.inf:
         shares = np.histogram(sample / rms, EDGES)[0] / len(sample) / (EDGES[1] - EDGES[0])
-        np.save(step / "histogram.npy", [(EDGES[1:] + EDGES[:-1]) / 2, shares])
+        np.save(step / "recording/histogram.npy", [(EDGES[1:] + EDGES[:-1]) / 2, shares])

@@ -6,7 +6,7 @@ from optatlas.core.errors import InputError
 from optatlas.pipeline.runs import Run
 from optatlas.pipeline.study import LIGHT, Cost, Method, Study
 from optatlas.studies.adamw_l1.keys import L1Benchmark, L1Case
-from optatlas.studies.shared.corpora.spec import CORPUS_SUFFIXES, TOKENISING, TRAINING
+from optatlas.studies.shared.corpora.spec import CORPUS_SUFFIXES, TOKENISING, TRAINING, plan_corpus
 from optatlas.training.settings import ModelSize, Probing, Training
 
 METHODS = {
@@ -34,8 +34,8 @@ def plan_benchmark(run: Run, settings: L1Benchmark) -> None:
     training, size = settings.training, settings.training.model
     models: list[ModelSize] = [size.replace(width=width) for width in settings.widths]
     probed: dict[str, Any] = {"training": training, "probing": settings.probing}
-    corpus = settings.plan_corpus(run)
-    run.add("widths", seeds=range(settings.repeats), needs=[corpus], models=models, **probed)
+    plan_corpus(run, settings)
+    run.add("widths", seeds=range(settings.repeats), models=models, **probed)
     if name := settings.pretrained:
         probed["training"] = training.replace(steps=settings.pretrained_steps, batch=2)
         probed["probing"] = Probing(every=2, averages=2, average=8)
@@ -53,16 +53,16 @@ def plan_case(run: Run, case: L1Case) -> None:
     if "include" not in case.model_fields_set and gradient_files(case.input):
         run.add("saved", problem=run.name, file=case.input)
     else:
-        corpus = case.plan_corpus(run)
+        plan_corpus(run, case)
         common: dict[str, Any] = {"problem": run.name, "seeds": [case.seed], "lr": case.lr}
         common |= {
             "weight_decay": case.weight_decay,
             "training": case.part(Training),
             "probing": case.part(Probing),
         }
-        pilot = run.add("probe", method="adamw", needs=[corpus], **common)
+        pilot = run.add("probe", method="adamw", **common)
         for method in (name for name in run.methods if name != "adamw"):
-            run.add("probe", method=method, needs=[corpus, pilot], **common)
+            run.add("probe", method=method, links=[pilot], **common)
     for step in ("deliver", "plot"):
         run.gather(step, candidates=run.methods)
 

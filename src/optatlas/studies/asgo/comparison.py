@@ -13,7 +13,7 @@ from optatlas.training.tuning import Trial
 
 
 def trials_of(folder: Path) -> list[Trial]:
-    stored = read_json(folder / "trials.json")["trials"]
+    stored = read_json(folder / "runs/trials.json")["trials"]
     return [Trial(trial["lr"], trial["options"], float(trial["loss"])) for trial in stored]
 
 
@@ -47,7 +47,7 @@ def trial_listing(step: Step) -> Listing:
     rows = [
         [job.method, t.lr, json.dumps(t.options), t.loss if np.isfinite(t.loss) else "diverged"]
         for job in step.finished
-        if (job / "trials.json").exists()
+        if (job / "runs/trials.json").exists()
         for t in trials_of(job.folder)
     ]
     return Listing("Trials", ["method", "lr", "options", "validation_loss"], rows)

@@ -3,10 +3,16 @@
 from typing import Any
 
 from optatlas.pipeline.problems import check_methods
-from optatlas.pipeline.runs import Job, Run
+from optatlas.pipeline.runs import Run
 from optatlas.pipeline.study import LIGHT, Cost, Method, Study
 from optatlas.studies.asgo.keys import AsgoBenchmark, AsgoCase, Comparison
-from optatlas.studies.shared.corpora.spec import CORPUS_SUFFIXES, SCORE, TOKENISING, TRAINING
+from optatlas.studies.shared.corpora.spec import (
+    CORPUS_SUFFIXES,
+    SCORE,
+    TOKENISING,
+    TRAINING,
+    plan_corpus,
+)
 from optatlas.training.settings import Training
 
 METHODS = {
@@ -29,31 +35,29 @@ VARIANTS: dict[str, list[dict[str, Any]]] = {
 }
 
 
-def _plan_training(run: Run, corpus: Job, settings: Comparison, training: Training) -> None:
+def _plan_training(run: Run, problem: str, settings: Comparison, training: Training) -> None:
     check_methods(run, settings.variants, "variants")
-    problem, trained = corpus.ticket.problem, []
     for method in run.methods:
         common: dict[str, Any] = {"problem": problem, "method": method, "training": training}
         search: dict[str, Any] = {
             "tuning": settings.tuning,
             "variants": (VARIANTS | settings.variants).get(method, []),
         }
-        tuned = None
         if len(run.seed_blocks) > 1:  # otherwise the one job tunes for itself
-            tuned, search = run.add("tune", **common, needs=[corpus], **search), {}
+            run.add("tune", **common, **search)
+            search = {}
         for seeds in run.seed_blocks:
-            extra = {"keep": run.kind == "case", **search}
-            trained.append(run.add("train", **common, seeds=seeds, needs=[corpus, tuned], **extra))
+            run.add("train", **common, seeds=seeds, keep=run.kind == "case", **search)
     if len(run.methods) > 1 and settings.turns:
         again = run.methods if settings.equal_time is True else list(settings.equal_time or ())
         check_methods(run, again, "equal_time")
         timing: dict[str, Any] = {"turns": settings.turns, "equal_time": again}
-        run.add("race", problem=problem, needs=[corpus, *trained], training=training, **timing)
+        run.gather("race", problem=problem, training=training, **timing)
 
 
 def plan_benchmark(run: Run, settings: AsgoBenchmark) -> None:
     """Tune each optimiser, train it on fresh seeds, then time them all together."""
-    _plan_training(run, settings.plan_corpus(run), settings, settings.training)
+    _plan_training(run, plan_corpus(run, settings), settings, settings.training)
     run.add("convex", seeds=range(settings.convex_draws), steps=settings.convex_steps)
     run.gather("claims")
     run.gather("plot")
@@ -64,7 +68,7 @@ def plan_case(run: Run, case: AsgoCase) -> None:
     tuning = AsgoCase.model_fields["tuning"].default.replace(
         **case.tuning.model_dump(exclude_unset=True)
     )
-    _plan_training(run, case.plan_corpus(run), case.replace(tuning=tuning), case.part(Training))
+    _plan_training(run, plan_corpus(run, case), case.replace(tuning=tuning), case.part(Training))
     run.gather("deliver")
     run.gather("plot")
 

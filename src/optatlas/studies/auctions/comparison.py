@@ -19,7 +19,7 @@ def about(step: Step, problem: str) -> dict[str, Any]:
 def payments(step: Step, problem: str, method: str) -> np.ndarray:
     """[seeds, buyers] what each test buyer pays."""
     jobs = step.inputs("evaluate", problem=problem, method=method)
-    return np.array([np.load(job / f"payments-{seed}.npy") for job in jobs for seed in job.seeds])
+    return np.array([np.load(job / f"payments/{seed}.npy") for job in jobs for seed in job.seeds])
 
 
 def revenue(step: Step, problem: str, method: str) -> Estimate:

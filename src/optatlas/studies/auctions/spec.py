@@ -98,11 +98,11 @@ def _fit(
     if method in FLOW_METHODS and items:
         flow = run.shared("flow", items=items, flow=stage)
     elif method in FLOW_METHODS:  # a file's number of items is known only once it is read
-        flow = run.add("flow", problem=buyers.ticket.problem, needs=[buyers], flow=stage)
+        flow = run.add("flow", problem=buyers.spec.problem, flow=stage)
     for seeds in run.seed_blocks:
         labels = Labels(problem=problem, method=method, seeds=seeds)
-        menus = run.add("train", **labels, needs=[buyers, flow], training=training)
-        run.add("evaluate", **labels, needs=[buyers, menus])
+        run.add("train", **labels, links=[buyers, flow], training=training)
+        run.add("evaluate", **labels, links=[buyers])
 
 
 STUDY = Study(

@@ -35,4 +35,4 @@ def episode_count(step: Step, task: Task) -> int:
 def save_scatter(step: Step, reward: Reward, episodes: list[Batch]) -> None:
     """Both rewards at some steps, for a figure."""
     both = np.array(both_rewards(reward, episodes))
-    np.save(step / "rewards.npy", both[:, :: max(both.shape[1] // _POINTS, 1)])
+    np.save(step / "pictures/rewards.npy", both[:, :: max(both.shape[1] // _POINTS, 1)])

@@ -7,7 +7,7 @@ from pathlib import Path
 import numpy as np
 
 from optatlas.core.files import write_json
-from optatlas.pipeline.runs import slug
+from optatlas.pipeline.layout import slug
 from optatlas.pipeline.step import Step
 from optatlas.training.cdro.builtin import Builtin
 from optatlas.training.cdro.examples import examples_of
@@ -23,7 +23,7 @@ from optatlas.training.cdro.scoring import (
 
 
 def start_folder(job: Path, problem: str, seed: int) -> Path:
-    return job / f"{slug(problem)}-{seed}"
+    return job / f"starts/{slug(problem)}-{seed}"
 
 
 def record(step: Step, policy: Policy, data: Data, problem: str, method: str) -> None:
@@ -45,7 +45,7 @@ def record(step: Step, policy: Policy, data: Data, problem: str, method: str) ->
             where = problem if name == "shifted" else f"test: {name}"
             step.trace("accuracy", found, x_name="confidence", x=said, problem=where, method=method)
     if step.optional("case", bool):
-        write_json(step / "answers.json", {"sets": answers})
+        write_json(step / "scores/answers.json", {"sets": answers})
         for name, scores in figures.items():
             for metric, value in scores.items():
                 measure(metric, value, problem=f"test: {name}")

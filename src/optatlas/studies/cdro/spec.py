@@ -34,12 +34,10 @@ def _plan_file(run: Run, name: str, model: Path | str, effort: Effort, **source:
     case, uses = run.kind == "case", _uses(model, source.get("editor"))
     for seeds in run.seed_blocks:
         common: dict[str, Any] = {"problem": name, "seeds": seeds, "model": model, "case": case}
-        start = run.add("prepare", **common, **source, uses=uses, budget=effort.budget)
+        run.add("prepare", **common, **source, uses=uses, budget=effort.budget)
         for method in run.methods:
             rank = case and (method == "cdro" or len(run.methods) == 1)
-            run.add(
-                "train", **common, method=method, needs=[start], efforts={name: effort}, rank=rank
-            )
+            run.add("train", **common, method=method, efforts={name: effort}, rank=rank)
 
 
 def _plan_generated(run: Run, name: str, problems: dict[str, Problem], seeds: list[int]) -> None:
@@ -52,12 +50,10 @@ def _plan_generated(run: Run, name: str, problems: dict[str, Problem], seeds: li
     }
     if plain and seeds:
         uses = _uses(*(problem.model for problem in plain.values()))
-        start = run.add("prepare", problem=name, seeds=seeds, uses=uses, problems=plain)
+        run.add("prepare", problem=name, seeds=seeds, uses=uses, problems=plain)
         for method in run.methods:
             if own := {key: problems[key].training for key in plain if method in methods[key]}:
-                run.add(
-                    "train", problem=name, method=method, seeds=seeds, needs=[start], efforts=own
-                )
+                run.add("train", problem=name, method=method, seeds=seeds, efforts=own)
 
 
 def plan_benchmark(run: Run, settings: CdroBenchmark) -> None:
@@ -73,7 +69,7 @@ def plan_benchmark(run: Run, settings: CdroBenchmark) -> None:
     raced = [name for name, p in small.items() if {"cdro", "full"} <= set(chosen(run, p.only))]
     if raced and settings.turns:
         timing: dict[str, Any] = {"effort": small[raced[0]].training, "turns": settings.turns}
-        run.add("race", problem=raced[0], needs=[next(iter(run.jobs.values()))], **timing)
+        run.add("race", problem=raced[0], links=[next(iter(run.jobs.values()))], **timing)
     for file in settings.files:
         for model in settings.models:
             name = f"{file.name}, {Path(model).name}"

@@ -45,22 +45,22 @@ class Data:
 
     @property
     def sets(self) -> list[str]:
-        return [name for name in SETS if (self.job / f"{name}-coarse.npy").exists()]
+        return [name for name in SETS if (self.job / f"sets/{name}-coarse.npy").exists()]
 
     @property
     def has_reference(self) -> bool:
-        return (self.job / "test-reference.npy").exists()
+        return (self.job / "sets/test-reference.npy").exists()
 
     def inputs(self, name: str) -> np.ndarray:
         """The coarse trajectories of a set, with their constants."""
-        return np.load(self.job / f"{name}-coarse.npy")
+        return np.load(self.job / f"sets/{name}-coarse.npy")
 
     def frames(self, name: str, source: str) -> np.ndarray | None:
         """The channels of a set, as the reference or one of ``BASELINES`` has them."""
         if source in ("persistence", "zero"):
             coarse = self.inputs(name)[:, :, : len(self.domain.channels)]
             return np.broadcast_to(coarse[:, :1] * (source == "persistence"), coarse.shape)
-        path = self.job / f"{name}-{source}.npy"
+        path = self.job / f"sets/{name}-{source}.npy"
         return np.load(path)[:, :, : len(self.domain.channels)] if path.exists() else None
 
     def coarse(self, name: str = "test") -> np.ndarray:
@@ -85,7 +85,7 @@ def datasets(step: Step) -> dict[str, Data]:
 
 def rollouts(job: Finished, name: str = "test", seed: int | None = None) -> np.ndarray:
     """A ``train`` job's rollouts from one set's states; by default its first seed's."""
-    return np.load(job / f"{name}-{job.seeds[0] if seed is None else seed}.npy")
+    return np.load(job / f"rollouts/{name}-{job.seeds[0] if seed is None else seed}.npy")
 
 
 def timed(

@@ -3,7 +3,7 @@
 import numpy as np
 
 from optatlas.emulators.metrics import energy_spectrum
-from optatlas.pipeline.runs import slug
+from optatlas.pipeline.layout import slug
 from optatlas.report.panels import panels
 from optatlas.report.theme import Gallery
 from optatlas.studies.emulators.comparison import Results

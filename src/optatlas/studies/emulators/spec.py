@@ -110,21 +110,12 @@ def plan_case(run: Run, case: EmulatorsCase) -> None:
 def _fit(
     run: Run, data: Job, methods: Sequence[str], sizes: Mapping[str, Size], **settings: Any
 ) -> None:
-    problem = data.ticket.problem
-    trained = [
-        run.add(
-            "train",
-            problem=problem,
-            method=method,
-            seeds=seeds,
-            needs=[data],
-            size=sizes.get(method, Size()),
-            **settings,
-        )
-        for method in methods
-        for seeds in run.seed_blocks
-    ]
-    run.add("evaluate", problem=problem, needs=[data, *trained])
+    problem = data.spec.problem
+    for method in methods:
+        size = sizes.get(method, Size())
+        for seeds in run.seed_blocks:
+            run.add("train", problem=problem, method=method, seeds=seeds, size=size, **settings)
+    run.gather("evaluate", problem=problem)
 
 
 STUDY = Study(

@@ -47,11 +47,11 @@ def plan_case(run: Run, case: FeedbackCase) -> None:
         )
     common: dict[str, Any] = {"problem": run.name, "source": source, "accuracy": case.accuracy}
     common |= {"compressor": case.compressor}
-    advice = run.add("advise", **common, gradients=case.gradients, size_of_step=case.step)
+    run.add("advise", **common, gradients=case.gradients, size_of_step=case.step)
     if not (is_file and Path(case.input).suffix.lower() in CONSTANTS_SUFFIXES):
         for method in run.methods:
             labels: dict[str, Any] = {"method": method, "seeds": [case.seed]}
-            run.add("sweep", **labels, **common, needs=[advice], rounds=case.rounds)
+            run.add("sweep", **labels, **common, rounds=case.rounds)
     run.gather("deliver", candidates=run.methods)
     run.gather("plot")
 

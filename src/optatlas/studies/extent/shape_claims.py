@@ -14,7 +14,7 @@ SMOKE_TEST_STEPS = 300
 
 def shape_claims(step: Step) -> Iterator[Claim]:
     metrics = step.metrics()
-    steps = max((j.ticket.settings["shapes"]["steps"] for j in step.inputs("shapes")), default=0)
+    steps = max((j.spec.settings["shapes"]["steps"] for j in step.inputs("shapes")), default=0)
     caveat = f"Each model had {steps:,} steps{', a smoke test' * (steps <= SMOKE_TEST_STEPS)}."
 
     def of(problem: str, method: str, metric: str) -> pd.Series:

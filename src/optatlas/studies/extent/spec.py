@@ -45,7 +45,7 @@ def plan_benchmark(run: Run, settings: ExtentBenchmark) -> None:
                 given |= {"dimension": problem.dimension, "size": problem.size}
                 given |= {"tests": settings.tests, "files": settings.files}
                 given["trained_points"] = problem.published.points
-                run.add("evaluate", needs=[trained], **given)
+                run.add("evaluate", links=[trained], **given)
     if settings.shapes.kinds:
         for seeds in run.seed_blocks:
             run.add("shapes", seeds=seeds, shapes=settings.shapes)
@@ -61,12 +61,12 @@ def plan_case(run: Run, case: ExtentCase) -> None:
     """Read once, find each candidate's kernel, then solve the shapes from the best."""
     reading: dict[str, Any] = {key: getattr(case, key) for key in Reading.model_fields}
     directions = reading.pop("directions")
-    read = run.add("read", problem=run.name, file=case.input, **reading)
+    run.add("read", problem=run.name, file=case.input, **reading)
     for method in run.methods:
         given: dict[str, Any] = {"problem": run.name, "method": method, "seeds": [case.seed]}
         if method in TUNED:
             given |= {"network": case.network, "tuned": TUNED[method]}
-        run.add("solve", needs=[read], size=case.kernel_size, **given)
+        run.add("solve", size=case.kernel_size, **given)
     run.gather("deliver", seed=case.seed, directions=directions)
     run.gather("plot")
 

@@ -15,7 +15,7 @@ class Plays:
 
     def __init__(self, step: Step) -> None:
         self.paths = {
-            job.problem: Paths(**job.ticket.settings["paths"]) for job in step.inputs("generate")
+            job.problem: Paths(**job.spec.settings["paths"]) for job in step.inputs("generate")
         }
         self.curves, self._metrics = step.curves(), step.metrics()
 

@@ -31,12 +31,10 @@ def plan_benchmark(run: Run, settings: UcbBenchmark) -> None:
         if not given or not (methods := chosen(run, given.only)):
             continue
         paths = given.replace(only=())
-        drawn = run.add("generate", problem=problem, seeds=settings.seeds, paths=paths)
+        run.add("generate", problem=problem, seeds=settings.seeds, paths=paths)
         for method in methods:
             for seeds in run.seed_blocks:
-                run.add(
-                    "play", problem=problem, method=method, seeds=seeds, needs=[drawn], paths=paths
-                )
+                run.add("play", problem=problem, method=method, seeds=seeds, paths=paths)
     if not run.jobs:
         raise InputError("settings.gp_ucb: no chosen method runs on any of the problems")
     for problem, search in settings.searches.items():

@@ -26,14 +26,14 @@ def scores(step: Step, problem: str) -> pd.DataFrame:
         {"method": job.method, "seed": seed, "layout": place} | row
         for job in step.inputs("evaluate", problem=problem)
         for seed in job.seeds
-        for place, row in enumerate(read_json(job / f"layouts-{seed}.json")["rows"])
+        for place, row in enumerate(read_json(job / f"scores/layouts-{seed}.json")["rows"])
     )
 
 
 def details(step: Step, problem: str, method: str) -> dict[str, Any]:
     """The tiles, hotspots and process window of a method's first mask."""
     job = step.inputs("evaluate", problem=problem, method=method)[0]
-    return read_json(job / f"details-{job.seeds[0]}.json")
+    return read_json(job / f"scores/details-{job.seeds[0]}.json")
 
 
 def attempts(step: Step) -> pd.DataFrame:
@@ -42,7 +42,7 @@ def attempts(step: Step) -> pd.DataFrame:
         {"seed": seed} | row
         for job in step.inputs("ablate")
         for seed in job.seeds
-        for row in read_json(job / f"attempts-{seed}.json")["rows"]
+        for row in read_json(job / f"attempts/{seed}.json")["rows"]
     )
 
 

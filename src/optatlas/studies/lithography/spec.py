@@ -29,7 +29,9 @@ def plan_benchmark(run: Run, settings: LithographyBenchmark) -> None:
     clips = _generate(run, settings, kernels, "generated", clips=settings.clips)
     problems = [(clips, run.methods)]
     if settings.files:
-        files = _generate(run, settings, kernels, "files", **_reading(settings, settings.files))
+        files = _generate(
+            run, settings, kernels, "files", **_reading(run, settings, settings.files)
+        )
         problems.append((files, run.methods))
     if settings.field:
         methods = [name for name in run.methods if name in settings.field_methods]
@@ -45,8 +47,11 @@ def plan_benchmark(run: Run, settings: LithographyBenchmark) -> None:
                 "ablate",
                 problem="ablation",
                 seeds=seeds,
-                needs=[kernels, clips, *networks],
-                starts={name: job.ticket.key for name, job in zip(variants, networks, strict=True)},
+                links=[kernels, clips, *networks],
+                starts={
+                    name: job.wildcards["problem"]
+                    for name, job in zip(variants, networks, strict=True)
+                },
                 clips=settings.ablation.clips,
                 budgets=sorted(set(settings.ablation.budgets)),
                 correction=settings.correction.replace(assists=False, steps=None),
@@ -58,7 +63,7 @@ def plan_benchmark(run: Run, settings: LithographyBenchmark) -> None:
 def plan_case(run: Run, case: LithographyCase) -> None:
     """The candidate methods on the user's layout, or the user's mask; then the best of them."""
     kernels = _kernels(run, case)
-    reading = _reading(case, (case.input,))
+    reading = _reading(run, case, (case.input,))
     layouts = _generate(run, case, kernels, run.name, tiling=case.tiling, **reading)
     if case.mask and (case.method or case.extra_methods):
         raise InputError("mask is only scored, so no method runs; set mask or method, not both")
@@ -66,15 +71,15 @@ def plan_case(run: Run, case: LithographyCase) -> None:
     if case.mask:
         labels = Labels(problem=run.name, method="given", seeds=(case.seed,))
         given = {"mask": case.mask, "layer": case.mask_layer, "cell": case.mask_cell}
-        masks = run.add("adopt", **labels, needs=[layouts], given=given)
-        run.add("evaluate", **labels, needs=[kernels, layouts, masks], rules=case.correction.rules)
+        run.add("adopt", **labels, given=given)
+        run.add("evaluate", **labels, links=[kernels], rules=case.correction.rules)
     for method in dict.fromkeys([*([] if case.mask else run.methods), "uncorrected"]):
         _correct(run, case, kernels, layouts, method)
     run.gather("deliver", candidates=candidates, correction=case.correction)
     run.gather("plot")
 
 
-def _reading(process: Process, files: tuple[UserFile, ...]) -> dict[str, object]:
+def _reading(run: Run, process: Process, files: tuple[UserFile, ...]) -> dict[str, object]:
     """The settings that read these files, which are checked now.
 
     Otherwise a wrong layer would be reported only once the shared network had trained.
@@ -82,7 +87,8 @@ def _reading(process: Process, files: tuple[UserFile, ...]) -> dict[str, object]
     from optatlas.lithography.layout_files import read_polygons
 
     for file in files:
-        read_polygons(file, process.layer, process.cell)
+        if file not in run.upstream:
+            read_polygons(file, process.layer, process.cell)
     return {"files": files, "layer": process.layer, "cell": process.cell}
 
 
@@ -96,7 +102,7 @@ def _kernels(run: Run, process: Process) -> Job:
 
 def _generate(run: Run, process: Process, kernels: Job, problem: str, **source: object) -> Job:
     common = {"raster": process.raster, "rules": process.correction.rules}
-    return run.add("generate", problem=problem, needs=[kernels], source=source | common)
+    return run.add("generate", problem=problem, links=[kernels], source=source | common)
 
 
 def _network(run: Run, process: Process, kernels: Job, name: str, seeds: tuple[int, ...]) -> Job:
@@ -106,7 +112,7 @@ def _network(run: Run, process: Process, kernels: Job, name: str, seeds: tuple[i
     }
     network = process.network.replace(**changes.get(name, {}))
     piece = process.correction.piece
-    return run.shared("train", needs=[kernels], network=network, piece=piece, of_seeds=seeds)
+    return run.shared("train", links=[kernels], network=network, piece=piece, of_seeds=seeds)
 
 
 def _correct(run: Run, process: Process, kernels: Job, layouts: Job, method: str) -> None:
@@ -114,10 +120,9 @@ def _correct(run: Run, process: Process, kernels: Job, layouts: Job, method: str
     random = method in LEARNED or method not in METHODS
     for seeds in run.seed_blocks if random else [run.seed_blocks[0][:1]]:
         network = _network(run, process, kernels, method, seeds) if method in LEARNED else None
-        labels = Labels(problem=layouts.ticket.problem, method=method, seeds=seeds)
-        needs = [kernels, layouts]
-        masks = run.add("solve", **labels, needs=[*needs, network], correction=process.correction)
-        run.add("evaluate", **labels, needs=[*needs, masks], rules=process.correction.rules)
+        labels = Labels(problem=layouts.spec.problem, method=method, seeds=seeds)
+        run.add("solve", **labels, links=[kernels, network], correction=process.correction)
+        run.add("evaluate", **labels, links=[kernels], rules=process.correction.rules)
 
 
 STUDY = Study(

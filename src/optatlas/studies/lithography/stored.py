@@ -29,7 +29,7 @@ def save_items(folder: Path, items: list[Item], warnings: list[str]) -> None:
         layout = item.layout
         drawn, target = layout.drawn, layout.target
         arrays = drawn.points, drawn.starts, target.points, target.starts, layout.origins
-        np.savez(folder / f"layout-{number}.npz", *arrays)
+        np.savez(folder / f"layouts/{number}.npz", *arrays)
         entries.append([item.name, item.cell, item.unit, layout.window, layout.halo])
     write_json(folder / "layouts.json", {"layouts": entries, "warnings": warnings})
 
@@ -38,7 +38,7 @@ def load_items(job: Finished) -> list[Item]:
     items = []
     for number, entry in enumerate(read_json(job / "layouts.json")["layouts"]):
         name, cell, unit, window, halo = entry
-        with np.load(job / f"layout-{number}.npz") as stored:
+        with np.load(job / f"layouts/{number}.npz") as stored:
             arrays = list(stored.values())
         layout = Layout(Shapes(*arrays[:2]), Shapes(*arrays[2:4]), arrays[4], window, halo)
         items.append(Item(name, layout, cell, unit))
@@ -53,12 +53,12 @@ def focus_series(step: Step) -> dict[str, Kernels]:
     """By its defocus in nm, a process whose focus stack is that plane's."""
     job = step.input("kernels")
     planes = read_json(job / "planes.json")["planes"]
-    return {plane: load_kernels(job / f"plane-{i}.npz") for i, plane in enumerate(planes)}
+    return {plane: load_kernels(job / f"planes/{i}.npz") for i, plane in enumerate(planes)}
 
 
 def mask_name(seed: int, number: int) -> str:
-    return f"mask-{seed}-{number}.gds"
+    return f"masks/{seed}-{number}.gds"
 
 
 def network_name(seed: int) -> str:
-    return f"network-{seed}.safetensors"
+    return f"networks/{seed}.safetensors"

@@ -10,7 +10,13 @@ from optatlas.pipeline.problems import chosen
 from optatlas.pipeline.runs import Run
 from optatlas.pipeline.study import LIGHT, Cost, Method, Study
 from optatlas.studies.mecefo.keys import MecefoBenchmark, MecefoCase
-from optatlas.studies.shared.corpora.spec import CORPUS_SUFFIXES, SCORE, TOKENISING, TRAINING
+from optatlas.studies.shared.corpora.spec import (
+    CORPUS_SUFFIXES,
+    SCORE,
+    TOKENISING,
+    TRAINING,
+    plan_corpus,
+)
 from optatlas.training.mecefo.settings import Job, Supervision
 
 _POLICIES = "optatlas.training.mecefo.policies"
@@ -24,7 +30,13 @@ METHODS = {
     "restart_waiting": Method(f"{_POLICIES}:restart_waiting", "Wait, then restart"),
     "no_failure": Method(f"{_POLICIES}:exact", "No failure"),
 }
-RANKS = Cost(mem_mb=(3000, 8000, 256000), minutes=(10, 240, 2880), threads=(2, 4, 32), gpu=True)
+RANKS = Cost(
+    mem_mb=(3000, 8000, 256000),
+    minutes=(10, 240, 2880),
+    threads=(2, 4, 32),
+    gpu=True,
+    all_gpus=True,
+)
 
 
 def _varied(job: Job, where: str, **changes: Any) -> Job:
@@ -36,24 +48,25 @@ def _varied(job: Job, where: str, **changes: Any) -> Job:
 
 def plan_benchmark(run: Run, settings: MecefoBenchmark) -> None:
     """Time blocks, run each policy for real, strike a job at random, and emulate a larger one."""
-    corpus, first = settings.plan_corpus(run), settings.seeds[:1]
+    plan_corpus(run, settings)
+    first = settings.seeds[:1]
     layouts = dict.fromkeys(settings.layouts)
     jobs = [_varied(settings.training, "layouts", replicas=d, stages=p) for d, p in layouts]
     timing: dict[str, Any] = {"widths": settings.widths, "turns": settings.turns}
     draws = range(settings.rate_draws)
-    parts = run.add("parts", seeds=draws, rate_steps=settings.rate_steps, **timing)
+    run.add("parts", seeds=draws, rate_steps=settings.rate_steps, **timing)
     for method in run.methods:
         real: dict[str, Any] = {"jobs": jobs, "schedule": settings.schedule}
-        run.add("train", method=method, seeds=first, needs=[corpus, parts], **real)
+        run.add("train", problem="", method=method, seeds=first, **real)
     if settings.kills:
-        run.add("drill", seeds=first, needs=[corpus], job=jobs[0], kills=settings.kills)
+        run.add("drill", seeds=first, job=jobs[0], kills=settings.kills)
     if quality := settings.quality:
         job = _varied(settings.training, "quality.training", **quality.training)
         for method in dict.fromkeys(["no_failure", *chosen(run, ("no_failure", *quality.methods))]):
             schedules = quality.schedules if method == "mecefo" else quality.schedules[-1:]
             for seeds in run.seed_blocks:
                 labels: dict[str, Any] = {"method": method, "seeds": seeds}
-                run.add("emulate", **labels, needs=[corpus], job=job, schedules=schedules)
+                run.add("emulate", **labels, job=job, schedules=schedules)
     run.gather("claims")
     run.gather("plot")
 
@@ -65,12 +78,13 @@ def plan_case(run: Run, case: MecefoCase) -> None:
 
         if case.listen is not None:
             raise InputError("a trace can kill only ranks that the job starts; drop it, or listen")
-        read_trace(case.trace, case.layout)
-    corpus = case.plan_corpus(run)
+        if case.trace not in run.upstream:
+            read_trace(case.trace, case.layout)
+    plan_corpus(run, case)
     given: dict[str, Any] = {"jobs": [case.part(Job)], "supervision": case.part(Supervision)}
     for method in run.methods if case.trace else run.methods[:1]:
         labels: dict[str, Any] = {"problem": run.name, "method": method, "seeds": [case.seed]}
-        run.add("train", **labels, needs=[corpus], trace=case.trace, **given)
+        run.add("train", **labels, trace=case.trace, **given)
     run.gather("deliver")
     run.gather("plot")
 

@@ -15,7 +15,7 @@ FLAT = 1e9
 
 def instances(step: Step, seed: int) -> Iterator[tuple[str, Instance, LinearModel | Quadratic]]:
     """Quadratics and files have nothing random in them, so only a job's first seed has them."""
-    first = seed == step.ticket.seeds[0]
+    first = seed == step.spec.seeds[0]
     for name, p in step.setting("problems", dict[str, Instance]).items():
         if p.loss != "quadratic":
             yield name, p, generated_model(p.loss, p.rows, p.features, p.density, p.l2, seed)

@@ -26,7 +26,7 @@ class Built:
 
 def instances(step: Step) -> Iterator[Built]:
     """A scan is built once for all seeds, but the equation has a new source for each."""
-    seeds = step.ticket.seeds
+    seeds = step.spec.seeds
     for name, p in step.setting("problems", dict[str, Instance]).items():
         if p.kind == "ct":
             geometry = problems.even_scan(p.size, p.angles)

@@ -17,11 +17,11 @@ MOST_POINTS = 5000
 
 def draw(step: Step, gallery: Gallery) -> None:
     job, screen = step.input("deliver"), step.input("screen")
-    samples, scores = np.load(job.public / "samples.npz"), np.load(job / "scores.npz")
+    samples, scores = np.load(job.public / "samples.npz"), np.load(job / "pictures/scores.npz")
     kinds = np.where(samples["flagged"], "flagged", "not flagged")
-    if (job / "sheet.png").exists():
+    if (job / "pictures/sheet.png").exists():
         caption = "The riskiest samples: plain, corrected, and their difference at full contrast."
-        with Image.open(job / "sheet.png") as sheet:
+        with Image.open(job / "pictures/sheet.png") as sheet:
             charts.show(gallery, "contact_sheet", caption, sheet)
     else:
         names = read_json(screen / "about.json")["names"] or ["coordinate 1", "coordinate 2"]

@@ -76,6 +76,6 @@ def pools(step: Step) -> list[Pool]:
     found: dict[str, dict[int, dict[str, Any]]] = {}
     for job in (*step.inputs("detect"), *step.inputs("sample")):
         for seed in job.seeds:
-            with np.load(job / f"{seed}.npz") as stored:
+            with np.load(job / f"samples/{seed}.npz") as stored:
                 found.setdefault(job.problem, {}).setdefault(seed, {}).update(stored)
     return [Pool(name, [Trial(*item) for item in own.items()]) for name, own in found.items()]

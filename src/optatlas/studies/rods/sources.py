@@ -37,9 +37,14 @@ def open_source(step: Step) -> Source:
         )
     else:
         job = step.input("learn")
-        model, about = Trained.load(job.public).model(step.device), read_json(job / "data.json")
+        model, about = (
+            Trained.load(job.public).model(step.device),
+            read_json(job / "data/data.json"),
+        )
         reading, names = about["reading"], about["names"]
-        outliers = Outliers(np.load(job / "rows.npy")) if (job / "rows.npy").exists() else None
+        outliers = (
+            Outliers(np.load(job / "data/rows.npy")) if (job / "data/rows.npy").exists() else None
+        )
     model.batch = step.optional("batch", int) or model.batch
     target = step.optional("labeller", str)
     return Source(model, reading, names, load_labeller(target, model) if target else None, outliers)

@@ -48,15 +48,15 @@ def plan_benchmark(run: Run, settings: RodsBenchmark) -> None:
     for name, problem in problems.items():
         for seeds in run.seed_blocks:
             labels: dict[str, Any] = {"problem": name, "seeds": seeds}
-            model = run.add("train", **labels, kind=problem.kind, updates=problem.updates)
-            needs = [model, run.add("detect", **labels, needs=[model], setup=problem)]
+            run.add("train", **labels, kind=problem.kind, updates=problem.updates)
+            run.add("detect", **labels, setup=problem)
             if settings.sweep.radii or settings.sweep.windows:
-                run.add("sweep", **labels, needs=needs, setup=problem, **dict(settings.sweep))
+                run.add("sweep", **labels, setup=problem, **dict(settings.sweep))
             if built_in:
-                run.add("sample", **labels, needs=needs, setup=problem, samplers=built_in)
+                run.add("sample", **labels, method="", setup=problem, samplers=built_in)
             for method in run.methods:
                 if method not in METHODS:
-                    run.add("sample", **labels, method=method, needs=needs, setup=problem)
+                    run.add("sample", **labels, method=method, setup=problem)
     run.gather("claims")
     run.gather("plot")
 
@@ -78,20 +78,19 @@ def _labelled_count(case: RodsCase) -> int | None:
 def plan_case(run: Run, case: RodsCase) -> None:
     """Plain samples with their risk, each candidate's corrections, then the best of them."""
     labels: dict[str, Any] = {"problem": run.name, "seeds": [case.seed]}
-    source, trained = case.given("shape", "class_label", "batch"), None
+    source = case.given("shape", "class_label", "batch")
     if case.trains:
-        trained = run.add("learn", **labels, file=case.input, **case.given(*_TRAINING))
+        run.add("learn", **labels, file=case.input, **case.given(*_TRAINING))
     else:
         source["function" if isinstance(case.input, FunctionName) else "pretrained"] = case.input
     if isinstance(case.labels, FunctionName):
         source["labeller"] = case.labels
-    screened = run.add(
+    run.add(
         "screen",
         **labels,
         **source,
         **case.given("samples", "calibration", "thresholds"),
-        needs=[trained],
-        at_least=_labelled_count(case),
+        at_least=None if case.labels in run.upstream else _labelled_count(case),
         schedule=case.given(*Schedule.model_fields),
         steering=case.given(*Steering.model_fields),
     )
@@ -99,7 +98,7 @@ def plan_case(run: Run, case: RodsCase) -> None:
     asked = "labeller" in source or "heun_reject" in (case.method, *case.extra_methods)
     for method in run.methods:
         if method != "heun_reject" or asked:
-            run.add("correct", **labels, **source, method=method, needs=[trained, screened])
+            run.add("correct", **labels, **source, method=method)
     run.gather("deliver", **labels, table=case.labels if isinstance(case.labels, Path) else None)
     run.gather("plot")
 

@@ -11,11 +11,11 @@ from optatlas.pipeline.step import Step
 
 
 def trained_model(step: Step, seed: int) -> Model:
-    return Trained.load(step.input("train") / str(seed)).model(step.device)
+    return Trained.load(step.input("train") / f"models/{seed}").model(step.device)
 
 
 def calibrated_task(step: Step, seed: int) -> Task:
-    thresholds = Thresholds.load(step.input("detect") / f"{seed}.json")
+    thresholds = Thresholds.load(step.input("detect") / f"samples/{seed}.json")
     return Task(trained_model(step, seed), thresholds)
 
 

@@ -41,14 +41,14 @@ def plan_benchmark(run: Run, settings: TransportBenchmark) -> None:
     for name, given in problems.items():
         problem = settings.problems.get(name) or Problem()
         check_methods(run, problem.skip, "skip")
-        answer = run.add("generate", problem=name, **given)
+        run.add("generate", problem=name, **given)
         effort: dict[str, Any] = {"samples": problem.samples, "budgets": settings.budgets}
         planar = (problem.source, problem.dimension, problem.power) == ("box", 2, 2)
         for method in chosen(run, problem.only):
             if method not in problem.skip and (planar or method != "newton"):
                 for seeds in run.seed_blocks:
                     labels: dict[str, Any] = {"problem": name, "method": method, "seeds": seeds}
-                    run.add("race", **labels, needs=[answer], **given, **effort)
+                    run.add("race", **labels, **given, **effort)
     plug_in = settings.rates.plug_in_runs
     for name, instance in settings.rate_problems.items():
         if instance:
@@ -65,11 +65,11 @@ def plan_case(run: Run, case: TransportCase) -> None:
     given: dict[str, Any] = {key: getattr(case, key) for key in keys} | {"file": case.input}
     kind = "law" if case.source in LAWS else "sampler" if isinstance(case.source, str) else "data"
     given[kind] = case.source
-    read = run.add("read", problem=run.name, **given)
+    run.add("read", problem=run.name, **given)
     effort: dict[str, Any] = {"samples": case.samples, "tolerance": case.tolerance}
     for method in run.methods:
         labels: dict[str, Any] = {"problem": run.name, "method": method, "seeds": [case.seed]}
-        run.add("solve", **labels, needs=[read], **given, **effort)
+        run.add("solve", **labels, **given, **effort)
     run.gather("deliver", seed=case.seed, **given)
     run.gather("plot")
 

@@ -24,7 +24,7 @@ def run(step: Step, method: SearchMethod | None) -> None:
     """Measure ``method``, or the job's peer where it is None."""
     search, file = step.setting("search", Search), step.optional("file", Path)
     problem = from_file(file) if file else PROBLEMS[search.task]()
-    generations = step.ticket.settings.get("generations", Task.generations)
+    generations = step.spec.settings.get("generations", Task.generations)
     for seed in step.seeds():
         task = Task(problem.space, problem.goal, seed, search.initial, generations)
         start = Campaign(problem.space, seed=derive_seed(seed, "start")).ask(search.initial)

@@ -15,7 +15,7 @@ class Results:
 
     def settings(self, name: str, key: str = "problems") -> dict[str, Any]:
         """The problems that the jobs of one step were given."""
-        return {k: v for job in self.step.inputs(name) for k, v in job.ticket.settings[key].items()}
+        return {k: v for job in self.step.inputs(name) for k, v in job.spec.settings[key].items()}
 
     def table(self, metric: str, problems: Iterable[str] | None = None) -> pd.DataFrame:
         """A column for each method, and a row for each problem and seed."""

@@ -15,7 +15,7 @@ from optatlas.firstorder.meter import Unsuitable
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
 
-OUTCOME, ARTEFACTS, MAX_POINTS = "outcome.json", "artefacts", 60
+OUTCOME, ARTEFACTS, MAX_POINTS = "outcome/outcome.json", "artefacts", 60
 log = logging.getLogger("optatlas")
 
 
@@ -41,7 +41,7 @@ def skipping(step: Step, problem: str = "") -> Iterator[None]:
     try:
         yield
     except Unsuitable as reason:
-        path = step / "skipped.json"
+        path = step / "outcome/skipped.json"
         write_json(path, (read_json(path) if path.exists() else {}) | {problem: str(reason)})
 
 
@@ -49,8 +49,8 @@ def skips(step: Step) -> list[str]:
     """A sentence for each method that was left out somewhere."""
     sentences = []
     for job in step.finished:
-        if (job / "skipped.json").exists():
-            reasons = read_json(job / "skipped.json")
+        if (job / "outcome/skipped.json").exists():
+            reasons = read_json(job / "outcome/skipped.json")
             for reason in dict.fromkeys(reasons.values()):
                 where = ", ".join(name for name, why in reasons.items() if name and why == reason)
                 label = step.labels[job.method]

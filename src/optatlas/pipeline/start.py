@@ -1,16 +1,17 @@
 """The program that every rule runs: it starts one step script, with this copy of the code."""
 
 import json
+import signal
 import sys
 from pathlib import Path
 
 if __name__ == "__main__":
-    workflow = Path(__file__).resolve().parents[1]
-    sys.path[:0] = [str(workflow / "src"), str(workflow)]
+    signal.signal(signal.SIGINT, signal.SIG_DFL)
+    sys.path.insert(0, str(Path(__file__).resolve().parents[2]))
 
     from optatlas.pipeline.warm import hand_over
 
-    if sys.argv[1:2] == ["--ticket"]:
+    if sys.argv[1:2] == ["--spec"]:
         status = hand_over(json.loads(sys.argv[2])["libraries"])
         if status is not None:
             sys.exit(status)

@@ -1,16 +1,16 @@
 """What the workflow tells a job, and what a finished job leaves in its record."""
 
 import json
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 
 @dataclass(frozen=True)
-class Ticket:
-    """One job's orders."""
+class JobSpec:
+    """One job's labels and settings, and all else that decides its result."""
 
     key: str
-    """Its identity: a hash of its labels, settings, code, files and the keys of its inputs."""
+    """A hash of its labels, settings, code, libraries, files and device."""
     title: str
     step: str
     script: str
@@ -26,6 +26,10 @@ class Ticket:
     files: dict[str, str]
     """Content hashes, by path."""
     libraries: dict[str, str]
+    upstream: list[str] = field(default_factory=list)
+    """Files that other rules make, and so have no hash until the job starts."""
+    checkpoint_key: str = ""
+    """The key without the device, since a checkpoint resumes on any."""
 
     def to_json(self) -> str:
         """The form that goes on the job's command line."""
