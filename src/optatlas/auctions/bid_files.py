@@ -40,6 +40,13 @@ def read_bids(path: Path, *, one_buyer_per_file: bool = False) -> BidFile:
 
     The forms are CATS text or a folder of it; a table of ``bidder, value, items``; a table of
     additive values, buyers by items; and an array of buyers × bids × (items + 1), value last.
+
+    Args:
+        path: The file or folder.
+        one_buyer_per_file: Whether all the bids of a CATS file are one buyer's.
+
+    Returns:
+        The ``buyers``, their ``names`` in the file, and any ``warnings``.
     """
     if suffix(path) in (".npy", ".npz") and not path.is_dir():
         return _from_array(path)

@@ -41,5 +41,12 @@ class _Warm(FlowMenu):
 
 
 def bundleflow_warm(task: MenuTask) -> Menu:
-    """Train a menu whose k-th offer starts from random bundles of m √(k/K) items."""
+    """Train a menu whose k-th offer starts from random bundles of m √(k/K) items.
+
+    Args:
+        task: The buyers and the settings.
+
+    Returns:
+        The learned menu.
+    """
     return maximise_revenue(_Warm(task), task, "warm BundleFlow")

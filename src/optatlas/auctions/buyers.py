@@ -15,7 +15,9 @@ class Buyers(ABC):
     """n buyers of m items. More items are never worth less."""
 
     items: tuple[str, ...]
+    """The names of the m items."""
     values: np.ndarray
+    """The bids or the items' values, in the shape that the subclass states."""
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -78,7 +80,15 @@ class XorBuyers(Buyers):
     def from_bids(
         cls, items: Sequence[str], buyers: Iterable[Sequence[tuple[Iterable[int], float]]]
     ) -> Self:
-        """Build from each buyer's list of (item positions, value)."""
+        """Build buyers from their bids.
+
+        Args:
+            items: The names of the items.
+            buyers: For each buyer, a list of (item positions, value).
+
+        Returns:
+            The buyers, in that order.
+        """
         lists = list(buyers)
         bids = [bid for own in lists for bid in own]
         bundles = np.zeros((len(bids), len(items)), bool)

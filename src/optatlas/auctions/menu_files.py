@@ -34,7 +34,14 @@ def describe_offers(menu: Menu, buyers: Buyers) -> list[dict[str, Any]]:
 
 
 def save_menu(path: Path, menu: Menu, method: str, buyers: Buyers) -> None:
-    """Write ``menu.json``; the shares in it are those of ``buyers``."""
+    """Write ``menu.json``.
+
+    Args:
+        path: The file to write.
+        menu: The menu.
+        method: The name of the method that made it, for the record.
+        buyers: Those whose choices give each offer's share.
+    """
     rule = menu.rule and {
         "by_size": menu.rule.by_size,
         "per_item": dict(zip(menu.items, menu.rule.per_item, strict=True)),
@@ -44,7 +51,17 @@ def save_menu(path: Path, menu: Menu, method: str, buyers: Buyers) -> None:
 
 
 def load_menu(path: Path) -> Menu:
-    """Read ``menu.json``."""
+    """Read ``menu.json``.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The menu, without the free and empty offer, which every menu implies.
+
+    Raises:
+        InputError: The file is not a valid menu.
+    """
     content = read_json(path)
     try:
         items = tuple(content["items"])

@@ -26,7 +26,14 @@ class PriceRule:
     """[m], none negative."""
 
     def price(self, bundles: np.ndarray) -> np.ndarray:
-        """The price of each of [k, m] bundles."""
+        """Price sets of items.
+
+        Args:
+            bundles: [k, m] booleans.
+
+        Returns:
+            [k] prices.
+        """
         return self.by_size[bundles.sum(axis=1)] + bundles @ self.per_item
 
 
@@ -52,13 +59,15 @@ class Menu:
     """K priced lotteries over d bundles each, perhaps a price rule, and always a free way out."""
 
     items: tuple[str, ...]
+    """The names of the m items."""
     prices: np.ndarray
-    """[K]."""
+    """[K] prices, none negative, in the unit of the bids."""
     probabilities: np.ndarray
     """[K, d]; rows sum to 1."""
     bundles: np.ndarray
     """[K, d, m] booleans."""
     rule: PriceRule | None = None
+    """Prices for all sets of items, which are on offer beside the lotteries."""
 
     def __post_init__(self) -> None:
         if self.bundles.dtype != bool or self.bundles.shape != (
@@ -80,7 +89,16 @@ class Menu:
 
     @classmethod
     def of_bundles(cls, items: tuple[str, ...], bundles: np.ndarray, prices: np.ndarray) -> Self:
-        """A menu of sure bundles, [K, m]."""
+        """Make a menu of sure bundles.
+
+        Args:
+            items: The names of the m items.
+            bundles: [K, m] booleans.
+            prices: [K] prices.
+
+        Returns:
+            The menu.
+        """
         sure = np.ones((len(bundles), 1))
         return cls(items, np.asarray(prices, float), sure, np.asarray(bundles, bool)[:, None])
 
@@ -92,7 +110,17 @@ class Menu:
         prices: np.ndarray,
         rule: PriceRule | None = None,
     ) -> Self:
-        """A menu of lotteries, each a list of (probability, [m] booleans)."""
+        """Make a menu of lotteries.
+
+        Args:
+            items: The names of the m items.
+            lotteries: For each of K offers, a list of (probability, [m] booleans).
+            prices: [K] prices.
+            rule: Prices for all sets of items, to offer as well.
+
+        Returns:
+            The menu.
+        """
         probabilities = np.zeros((len(lotteries), max(map(len, lotteries), default=1)))
         bundles = np.zeros((*probabilities.shape, len(items)), bool)
         for k, lottery in enumerate(lotteries):
@@ -117,11 +145,26 @@ class Menu:
         return type(self)(self.items, *kept, self.rule)
 
     def revenue(self, buyers: Buyers) -> float:
-        """The mean payment."""
+        """Measure what the menu earns.
+
+        Args:
+            buyers: n buyers of the menu's items.
+
+        Returns:
+            The mean payment of a buyer.
+        """
         return float(self.sell(buyers).payments.mean())
 
     def sell(self, buyers: Buyers) -> Sales:
-        """Give each buyer its best option; a tie goes to the higher price."""
+        """Give each buyer its best option; a tie goes to the higher price.
+
+        Args:
+            buyers: n buyers of the menu's items.
+
+        Returns:
+            Each buyer's choice in ``offers`` [n] and its ``payments`` [n], with the
+            ``probabilities`` [n, d] and ``bundles`` [n, d, m] of what it gets.
+        """
         rows = buyers.values.size / len(buyers) * max(self.probabilities.size, len(self.items))
         parts = np.array_split(np.arange(len(buyers)), 1 + int(len(buyers) * rows // _CHUNK_CELLS))
         sold = [self._sell(buyers.take(part)) for part in parts if len(part)]

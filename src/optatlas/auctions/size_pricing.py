@@ -55,7 +55,14 @@ class _Rule(SoftMenu):
 
 
 def size_pricing(task: MenuTask) -> Menu:
-    """Learn prices by size, with and without item surcharges; keep the better on validation."""
+    """Learn prices by size, with and without item surcharges; keep the better on validation.
+
+    Args:
+        task: The buyers and the settings.
+
+    Returns:
+        A menu whose ``rule`` holds the prices.
+    """
     tasks = [replace(task, trace=[]), replace(task, trace=[])]
     menus = [
         maximise_revenue(_Rule(task, by_item=by_item), own, "size pricing")

@@ -14,11 +14,15 @@ class MenuTask:
     """What a method may use."""
 
     train: Buyers
+    """Buyers to learn from."""
     validation: Buyers
     """Buyers for choosing among checkpoints or variants."""
     training: Training = field(default_factory=Training)
+    """The size of the menu and the effort."""
     seed: int = 0
+    """The seed of every random choice."""
     device: str = "cpu"
+    """Where to compute."""
     flow: Path | None = None
     """A trained flow for BundleFlow, which otherwise trains its own."""
     trace: list[tuple[int, float, float]] = field(default_factory=list)
@@ -31,4 +35,11 @@ class MenuMethod(Protocol):
     """Makes a menu from past buyers."""
 
     def __call__(self, task: MenuTask, /) -> Menu:
-        """Return the menu."""
+        """Learn a menu.
+
+        Args:
+            task: The buyers and the settings.
+
+        Returns:
+            A menu of the same items as ``task.train``.
+        """

@@ -33,7 +33,17 @@ def misreports(buyers: Buyers, rng: np.random.Generator) -> Iterator[Buyers]:
 
 
 def audit(menu: Menu, buyers: Buyers, seed: int = 0) -> Audit:
-    """Value what each misreport would get with the buyer's true bids."""
+    """Value what each misreport would get with the buyer's true bids.
+
+    Args:
+        menu: The menu to test.
+        buyers: Buyers with their true bids.
+        seed: The seed of the misreports.
+
+    Returns:
+        The most ``gain`` of a misreport and the most ``loss`` of a truthful buyer, each as a share
+        of the mean best bid.
+    """
     honest = menu.sell(buyers).utilities(buyers)
     lies = misreports(buyers, np.random.default_rng(seed))
     gain = max(float((menu.sell(lie).utilities(buyers) - honest).max()) for lie in lies)

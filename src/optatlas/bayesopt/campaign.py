@@ -29,6 +29,11 @@ class Searcher(Protocol):
 class Campaign:
     """Keeps the runs, and suggests random untried rows. A method overrides :meth:`propose`.
 
+    Args:
+        space: What may be tried.
+        goal: Whether results should be high or low.
+        seed: The seed of every random choice.
+
     Attributes:
         points: [runs, factors] codes of the runs with a result.
         gains: Their results, with the sign that makes more better.
@@ -51,9 +56,16 @@ class Campaign:
         self._open = np.ones(len(listed), bool)
 
     def ask(self, count: int = 1) -> list[Row]:
-        """Suggest ``count`` distinct, allowed, untried rows, which are pending until told.
+        """Suggest distinct, allowed, untried rows, which are pending until told.
 
-        Returns fewer if fewer are left, and raises :class:`SpaceUsedUp` if none is.
+        Args:
+            count: How many to suggest.
+
+        Returns:
+            The rows, each with every factor's setting by name; fewer if fewer are left.
+
+        Raises:
+            SpaceUsedUp: No row is left.
         """
         rows: list[Row] = []
         for _ in range(count):
@@ -73,7 +85,12 @@ class Campaign:
         return rows
 
     def tell(self, row: Mapping[str, Any], value: float | None) -> None:
-        """Record a run, asked for or not. None, NaN or an infinity marks a failed one."""
+        """Record a run, asked for or not.
+
+        Args:
+            row: Each factor's setting, by name.
+            value: Its result. None, NaN or an infinity marks a failed run.
+        """
         point = self.space.encode([row])[0]
         try:
             number = math.nan if value is None else float(value)
@@ -89,7 +106,11 @@ class Campaign:
             self.failed.append(point)
 
     def tell_pending(self, rows: Iterable[Mapping[str, Any]]) -> None:
-        """Record runs that are under way."""
+        """Record runs that are under way.
+
+        Args:
+            rows: Each maps every factor's name to its setting.
+        """
         for point in self.space.encode(rows):
             self.pending.append(point)
             self._take(point)

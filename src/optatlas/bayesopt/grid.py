@@ -105,7 +105,21 @@ def play(
     seed: int = 0,
     delta: float = DELTA,
 ) -> Play:
-    """Maximise ``path`` from noisy readings. One seed gives every rule the same noise."""
+    """Maximise ``path`` from noisy readings. One seed gives every rule the same noise.
+
+    Args:
+        rule: The acquisition rule.
+        path: [n] true values on the grid.
+        covariance: [n, n] prior covariance of those.
+        noise_variance: The variance of a reading's noise.
+        steps: How many readings to take.
+        seed: The seed of every random choice.
+        delta: The chance of failure that sets the confidence width.
+
+    Returns:
+        The ``queries``, cumulative ``regret`` and ``information`` gain, each [steps], and the last
+        ``posterior``.
+    """
     noise, rng = np.random.default_rng(seed).spawn(2)
     errors = (math.sqrt(noise_variance) * noise.standard_normal(steps)).tolist()
     posterior, values = GridPosterior(covariance, noise_variance), path.tolist()

@@ -43,6 +43,10 @@ def optimize(
         evaluations: The number of runs, those of ``start`` included.
         batch: Rows to ask for at a time.
         start: Rows to run first.
+
+    Returns:
+        The ``rows`` tried and their ``values`` in order, with NaN for a failed run, and the mean
+        CPU ``seconds`` of a suggestion.
     """
     done: list[tuple[Row, float]] = []
     waiting, told, asked, seconds = list(start), 0, 0, 0.0

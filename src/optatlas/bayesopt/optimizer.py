@@ -95,12 +95,29 @@ class Optimizer(Campaign):
         return self._model
 
     def predict(self, rows: Iterable[Mapping[str, Any]]) -> tuple[np.ndarray, np.ndarray]:
-        """The posterior mean and standard deviation of the function at some rows."""
+        """Predict the function at some rows.
+
+        Args:
+            rows: Each maps every factor's name to its setting.
+
+        Returns:
+            The posterior mean [rows] and standard deviation [rows], in the results' unit.
+
+        Raises:
+            InputError: There are not yet two runs with different results.
+        """
         mean, sd = self.model().predict(self.space.scaled(self.space.encode(rows)))
         return self.sign * mean, sd
 
     def best(self) -> Recommendation:
-        """The run to recommend."""
+        """Recommend the run with the best posterior mean.
+
+        Returns:
+            Its row, the posterior mean and deviation there, and the mean of its readings.
+
+        Raises:
+            InputError: No run has a result yet.
+        """
         if not len(self.gains):
             raise InputError("no run has a result yet")
         point = self.points[self.model().fitted().argmax() if self.has_model else 0]

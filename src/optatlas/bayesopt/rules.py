@@ -16,12 +16,15 @@ class Belief:
     """The posterior at the points to be scored."""
 
     mean: np.ndarray
+    """[n] posterior means, with the sign that makes more better."""
     sd: np.ndarray
+    """[n] posterior standard deviations."""
     best: float
     """The best posterior mean among the points tried so far."""
     beta: float
     """The theory's squared confidence width at this step."""
     rng: np.random.Generator
+    """For the rule's own random choices."""
     draw: Callable[[], np.ndarray]
     """Gives one joint sample of the function at these points."""
 
@@ -30,7 +33,14 @@ class Rule(Protocol):
     """The form of an acquisition rule, built in or the user's."""
 
     def __call__(self, belief: Belief) -> np.ndarray:
-        """One score a point; the highest is tried next."""
+        """Score the points.
+
+        Args:
+            belief: The posterior at n points.
+
+        Returns:
+            [n] scores. The highest is tried next.
+        """
 
 
 def grid_beta(step: int, points: float, delta: float = DELTA) -> float:
@@ -47,7 +57,14 @@ def continuous_beta(
 
 
 def gp_ucb(belief: Belief) -> np.ndarray:
-    """GP-UCB with the theory's width."""
+    """GP-UCB with the theory's width.
+
+    Args:
+        belief: The posterior at n points.
+
+    Returns:
+        [n] upper bounds, mean + sqrt(beta) sd.
+    """
     return belief.mean + math.sqrt(belief.beta) * belief.sd
 
 
@@ -67,7 +84,14 @@ def ucb_9(belief: Belief) -> np.ndarray:
 
 
 def expected_improvement(belief: Belief) -> np.ndarray:
-    """The logarithm of the expected improvement, which stays accurate far below the best."""
+    """The logarithm of the expected improvement, which stays accurate far below the best.
+
+    Args:
+        belief: The posterior at n points.
+
+    Returns:
+        [n] logarithms of the expected gain over ``belief.best``.
+    """
     sd = np.maximum(belief.sd, 1e-150)
     z = np.clip((belief.mean - belief.best) / sd, -1e6, 1e6)
     log_density = -z * z / 2 - math.log(2 * math.pi) / 2

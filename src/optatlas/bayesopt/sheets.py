@@ -49,7 +49,14 @@ class Sheet:
 
 
 def read_space(path: Path) -> Space:
-    """Read a YAML or JSON file of ``factors`` and ``forbidden`` combinations."""
+    """Read a YAML or JSON file of ``factors`` and ``forbidden`` combinations.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The space.
+    """
     return _space(path, _declared(path))
 
 
@@ -92,6 +99,10 @@ def read_sheet(
         goal: By default the space file's.
         factors: The factors' columns, where no space file lists them; by default all but the
             target, ids and notes.
+
+    Returns:
+        The ``space``, ``target`` and ``goal``, with the finished ``runs`` and the ``pending`` rows.
+        Its ``tell`` hands them to an optimiser.
     """
     declared = _declared(space) if space else {}
     target = target or str(declared.get("target") or "")

@@ -65,12 +65,26 @@ class Space:
         return self._candidates is not None or bool(np.isfinite(self.sizes).all())
 
     def encode(self, rows: Iterable[Mapping[str, Any]]) -> np.ndarray:
-        """Rows as [rows, factors] codes. Keys that are not factors are ignored."""
+        """Turn rows into points.
+
+        Args:
+            rows: Each maps every factor's name to its setting. Other keys are ignored.
+
+        Returns:
+            [rows, factors] codes in float64.
+        """
         points = [[_code(factor, row) for factor in self.factors] for row in rows]
         return np.array(points, float).reshape(-1, len(self))
 
     def decode(self, point: np.ndarray) -> Row:
-        """The row of one point."""
+        """Turn a point into a row.
+
+        Args:
+            point: [factors] codes.
+
+        Returns:
+            Each factor's setting, by name.
+        """
         return {
             f.name: f.decode(code) for f, code in zip(self.factors, point.tolist(), strict=True)
         }

@@ -12,8 +12,11 @@ class Task:
     """One search."""
 
     space: Space
+    """What may be tried."""
     goal: Goal = "min"
+    """Whether results should be high or low."""
     seed: int = 0
+    """The seed of every random choice."""
     initial: int | None = None
     """Runs in the starting design; None leaves it to the method."""
     generations: int = 10
@@ -24,4 +27,11 @@ class SearchMethod(Protocol):
     """The form of a method of the heat_kernels study, built in or the user's."""
 
     def __call__(self, task: Task) -> Campaign:
-        """A campaign with no runs yet."""
+        """Start a search.
+
+        Args:
+            task: The space, the goal and the effort.
+
+        Returns:
+            A campaign with no runs yet.
+        """

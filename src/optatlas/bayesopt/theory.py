@@ -11,7 +11,15 @@ _SLOPE_TIMES = 12
 
 
 def meets_condition(nu: float, dimension: int) -> bool:
-    """Whether Theorem 3 covers this kernel; infinite ``nu`` is the squared exponential."""
+    """Test whether Theorem 3 covers a kernel.
+
+    Args:
+        nu: The Matern kernel's smoothness; infinity is the squared exponential.
+        dimension: The number d of inputs.
+
+    Returns:
+        Whether nu > 2 and 2 nu + d <= nu².
+    """
     return nu > 2 and 2 * nu + dimension <= nu * nu
 
 
@@ -23,7 +31,17 @@ def older_exponent(nu: float, dimension: int) -> float:
 def regret_bound(
     steps: ArrayLike, beta: ArrayLike, information: ArrayLike, noise_variance: float
 ) -> np.ndarray:
-    """sqrt(8 beta T I / ln(1 + 1/s^2)), which holds with probability 1 - delta on a grid."""
+    """sqrt(8 beta T I / ln(1 + 1/s^2)), which holds with probability 1 - delta on a grid.
+
+    Args:
+        steps: T, a number or an array.
+        beta: The squared confidence width at T.
+        information: I, the information gain after T steps, in nats.
+        noise_variance: s^2, the variance of a reading's noise.
+
+    Returns:
+        The bound on the cumulative regret, in the arguments' broadcast shape.
+    """
     return np.sqrt(8 * np.multiply(beta, steps) * information / math.log1p(1 / noise_variance))
 
 

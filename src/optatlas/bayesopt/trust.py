@@ -15,6 +15,7 @@ class Schedule(Settings):
     """How the radius changes. It starts at ``start`` times the number of factors."""
 
     start: float = 0.8
+    """The first radius, as a share of the factors."""
     successes: int = 3
     """So many improvements in a row multiply it by 1.5."""
     failures: int = 5

@@ -49,6 +49,10 @@ def design_reward(
         device: Where a neural policy is trained.
         settings: The fields of :class:`optatlas.bilevel.settings.Training`. ``penalty`` weighs
             the environment's reward in the second policy's, so it should make that the smaller.
+
+    Returns:
+        The last p as ``parameters``, the ``policy`` trained on that reward, and each round's p and
+        true reward per step as ``path`` and ``scores``.
     """
     training = Training.model_validate(settings)
     setup = Setup(open_task(environment, training.time_limit), training, seed, device)

@@ -189,6 +189,9 @@ def solve(
         method: One of ``SOLVERS``.
         batches: If given, each is passed to both functions as a third argument.
         schedule: The fields of :class:`optatlas.bilevel.two_point.Schedule`.
+
+    Returns:
+        The last ``x``, the ``y`` fitted to it, and a ``trace`` with a row for each outer step.
     """
     if method not in SOLVERS:
         raise InputError(f"there is no method '{method}'; {suggest(method, SOLVERS)}")

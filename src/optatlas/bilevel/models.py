@@ -86,16 +86,25 @@ def quadratic_features(inputs: np.ndarray, observations: int) -> np.ndarray:
 
 @dataclass
 class _Model:
+    """What a policy and a reward share: their arrays and their file."""
+
     kind: str
+    """``linear`` or ``neural`` for a policy; ``quadratic`` or ``neural`` for a reward."""
     scales: Scales
+    """How observations and actions are scaled."""
     weights: list[np.ndarray]
+    """The arrays of its layers, in order."""
     columns: list[str] = field(default_factory=list)
     """The names of the observations and then the actions, where a table gave them."""
     shapes: Shapes | None = None
     """Of one observation and one action; by default both are flat."""
 
     def save(self, path: Path | str) -> None:
-        """Write one safetensors file."""
+        """Write one safetensors file.
+
+        Args:
+            path: The file to write.
+        """
         arrays = {key: getattr(self.scales, key) for key in _SCALES}
         arrays |= {f"weights.{i}": array for i, array in enumerate(self.weights)}
         about = {"format": FORMAT, "model": type(self).__name__, "kind": self.kind}
@@ -106,7 +115,14 @@ class _Model:
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
-        """Read a file written by :meth:`save`."""
+        """Read a file written by :meth:`save`.
+
+        Args:
+            path: The file, such as a case's ``policy.safetensors`` or ``reward.safetensors``.
+
+        Returns:
+            The model.
+        """
         wrong = f"is not a {cls.__name__.lower()} that optatlas saved"
         with damage_reported(path, wrong, "run its case again"), safe_open(path, "np") as file:
             about = json.loads((file.metadata() or {})["optatlas"])
@@ -142,7 +158,14 @@ class Policy(_Model):
         return forward(self.weights, self.scales.seen(observations), activation)
 
     def __call__(self, observation: ArrayLike) -> np.ndarray:
-        """The mean action, within the bounds."""
+        """Choose the mean action, within the bounds.
+
+        Args:
+            observation: One observation in the environment's shape, or a batch with leading axes.
+
+        Returns:
+            The action in float32, with the same leading axes.
+        """
         flat, leading = self._flat(observation, "observation")
         actions = self.scales.action(self.mean(flat)).astype(np.float32)
         return actions.reshape((*leading, *self._shape("action")))
@@ -170,7 +193,16 @@ class Reward(_Model):
     def __call__(
         self, observation: ArrayLike, action: ArrayLike, terminated: ArrayLike = False
     ) -> np.ndarray:
-        """The reward of taking ``action``; ``terminated`` says that the step ended the episode."""
+        """Score a step.
+
+        Args:
+            observation: One observation in the environment's shape, or a batch with leading axes.
+            action: The action taken, with the same leading axes.
+            terminated: Whether the step ended the episode.
+
+        Returns:
+            One reward for each step, in the shape of the leading axes.
+        """
         seen, leading = self._flat(observation, "observation")
         done, _ = self._flat(action, "action")
         ended = np.broadcast_to(np.asarray(terminated, float), leading).reshape(-1, 1)

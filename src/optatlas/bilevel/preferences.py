@@ -39,8 +39,11 @@ class Learned:
     """What a method hands back."""
 
     policy: Policy
+    """From an observation to an action."""
     reward: Reward | None
+    """The learned reward, if there is one."""
     trace: list[Progress] = field(default_factory=list)
+    """One entry for each round."""
 
 
 class Tutor:
@@ -112,12 +115,29 @@ class PreferenceMethod(Protocol):
     """Learns a policy in ``arena`` from the labels of ``tutor``."""
 
     def __call__(self, arena: Setup, tutor: Tutor) -> Learned:
-        """Stay within ``arena.rounds`` rounds of two batches."""
+        """Stay within ``arena.rounds`` rounds of two batches.
+
+        Args:
+            arena: The environment, the settings and the budget of rounds.
+            tutor: Asks the teacher for labels, and fits the reward to them.
+
+        Returns:
+            The ``policy``, the learned ``reward``, and a ``trace`` of the rounds.
+        """
 
 
 def penalty(arena: Setup, tutor: Tutor, *, restart: bool = False) -> Learned:
     """The two-policy method: w ascends the return J, and v ascends J - s G, with G the loss on
-    its own pairs. What sets their visits apart enters the reward's gradient."""
+    its own pairs. What sets their visits apart enters the reward's gradient.
+
+    Args:
+        arena: The environment, the settings and the budget of rounds.
+        tutor: Asks the teacher for labels, and fits the reward to them.
+        restart: Whether v starts each round as a copy of w.
+
+    Returns:
+        The ``policy``, the learned ``reward``, and a ``trace`` of the rounds.
+    """
     w, v, trace = Agent(arena), Agent(arena), []
     s, clip = arena.settings.penalty, arena.settings.clip
     tutor.begin()
@@ -152,7 +172,15 @@ def penalty_restart(arena: Setup, tutor: Tutor) -> Learned:
 
 
 def alternating(arena: Setup, tutor: Tutor) -> Learned:
-    """One policy, and no bracket, as in PEBBLE. The steps that it saves go to a second update."""
+    """One policy, and no bracket, as in PEBBLE. The steps that it saves go to a second update.
+
+    Args:
+        arena: The environment, the settings and the budget of rounds.
+        tutor: Asks the teacher for labels, and fits the reward to them.
+
+    Returns:
+        The ``policy``, the learned ``reward``, and a ``trace`` of the rounds.
+    """
     agent, trace = Agent(arena), []
     tutor.begin()
     for done in track(range(arena.rounds), "round"):
@@ -205,6 +233,9 @@ def learn(
         seed: Of every random choice.
         device: Where networks are trained.
         settings: The fields of :class:`optatlas.bilevel.settings.Training`.
+
+    Returns:
+        The ``policy``, the learned ``reward``, and a ``trace`` of the rounds.
     """
     training = Training.model_validate(settings)
     arena = Setup(open_task(environment, training.time_limit), training, seed, device)

@@ -27,7 +27,15 @@ class Teacher(Protocol):
     """Compares two segments."""
 
     def __call__(self, a: Segment, b: Segment) -> Any:
-        """0 if a is better, 1 if b is, 0.5 for a tie, or None to skip the pair."""
+        """Say which is better.
+
+        Args:
+            a: The first segment.
+            b: The second.
+
+        Returns:
+            0 if a is better, 1 if b is, 0.5 for a tie, or None to skip the pair.
+        """
 
 
 def load_teacher(target: str | None) -> Teacher | None:

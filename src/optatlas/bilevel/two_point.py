@@ -22,9 +22,11 @@ class Schedule:
     first: int = 100
     """The inner steps before the first."""
     inner_rate: float = 0.1
+    """The step size of y."""
     outer_rate: float = 0.2
+    """The step size of x."""
     penalty: float = 0.01
-    """s."""
+    """s, the weight of the upper function in the penalised inner problem."""
 
     @classmethod
     def for_accuracy(cls, eps: float, first: int, inner_rate: float) -> Self:

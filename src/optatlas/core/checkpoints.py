@@ -38,6 +38,13 @@ def checkpointing(folder: Path, every: float = 30.0) -> Iterator[None]:
 
     Loops are told apart by their order, so a folder belongs to one computation with one set of
     settings. Only outermost loops are saved.
+
+    Args:
+        folder: Where the checkpoints go. Loops resume from those that are there.
+        every: Seconds between checkpoints.
+
+    Yields:
+        Nothing. Each :class:`Loop` in the block finds the folder itself.
     """
     token = _store.set(_Store(folder, every))
     try:
@@ -52,6 +59,12 @@ class Loop:
     The state must hold all that the body changes: objects with ``state_dict``, random
     generators, tensors, arrays, lists and dicts. Each is restored in place. Torch's global
     generator is saved too.
+
+    Args:
+        steps: How many steps to take.
+        label: Names the loop in progress lines. A checkpoint with another label or count is
+            ignored.
+        state: What to save and restore, by name.
     """
 
     def __init__(self, steps: int, label: str, **state: Any) -> None:

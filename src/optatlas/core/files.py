@@ -57,13 +57,28 @@ def jsonable(value: Any) -> Any:
 
 
 def write_json(path: Path, content: Mapping[str, Any]) -> None:
-    """Store a JSON object with the format version, atomically."""
+    """Store a JSON object with the format version, atomically.
+
+    Args:
+        path: The file to write.
+        content: The object. Arrays in it are stored as lists.
+    """
     stored = jsonable({"format": FORMAT, **content})
     write_text(path, json.dumps(stored, indent=1, ensure_ascii=False) + "\n")
 
 
 def read_json(path: Path) -> dict[str, Any]:
-    """Read an object stored by :func:`write_json`, without its format version."""
+    """Read an object stored by :func:`write_json`, without its format version.
+
+    Args:
+        path: The file.
+
+    Returns:
+        The object.
+
+    Raises:
+        InputError: The file is missing, is not such an object, or has another format version.
+    """
     try:
         content = json.loads(path.read_bytes())
     except OSError as error:

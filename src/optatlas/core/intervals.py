@@ -17,9 +17,13 @@ class Estimate:
     """A value and the interval around it; one sample gives an unbounded interval."""
 
     value: float
+    """The point estimate."""
     low: float
+    """The lower end of the 95% interval."""
     high: float
+    """Its upper end."""
     count: int = 1
+    """The number of samples behind it."""
 
 
 def exact(value: float) -> Estimate:
@@ -35,7 +39,14 @@ def _student(value: float, error: float, freedom: int, count: int) -> Estimate:
 
 
 def mean_interval(samples: ArrayLike) -> Estimate:
-    """The mean, with Student's interval. For a paired comparison, pass the differences."""
+    """The mean, with Student's interval. For a paired comparison, pass the differences.
+
+    Args:
+        samples: Independent measurements, of any shape.
+
+    Returns:
+        The mean and its 95% interval.
+    """
     values = np.asarray(samples, float).ravel()
     count = len(values)
     with np.errstate(invalid="ignore"):
@@ -50,7 +61,18 @@ def size_interval(samples: ArrayLike) -> Estimate:
 
 
 def ratio_interval(numerators: ArrayLike, denominators: ArrayLike) -> Estimate:
-    """The ratio of two paired means, with the delta method's interval."""
+    """The ratio of two paired means, with the delta method's interval.
+
+    Args:
+        numerators: [n] measurements.
+        denominators: [n] measurements, paired with those.
+
+    Returns:
+        The ratio and its 95% interval.
+
+    Raises:
+        ValueError: The counts differ.
+    """
     top, bottom = np.asarray(numerators, float).ravel(), np.asarray(denominators, float).ravel()
     if top.shape != bottom.shape:
         raise ValueError(f"a paired ratio needs equal counts, not {len(top)} and {len(bottom)}")
@@ -64,7 +86,14 @@ def ratio_interval(numerators: ArrayLike, denominators: ArrayLike) -> Estimate:
 
 
 def geometric_interval(ratios: ArrayLike) -> Estimate:
-    """The geometric mean of positive ratios, which suits those that span orders of magnitude."""
+    """The geometric mean of positive ratios, which suits those that span orders of magnitude.
+
+    Args:
+        ratios: Independent ratios, of any shape.
+
+    Returns:
+        The geometric mean, with Student's 95% interval on the logarithms.
+    """
     with np.errstate(divide="ignore", invalid="ignore", over="ignore"):
         logs = mean_interval(np.log(np.asarray(ratios, float)))
         value, low, high = np.exp([logs.value, logs.low, logs.high]).tolist()
@@ -93,7 +122,14 @@ def median_quartiles(samples: ArrayLike) -> Estimate:
 
 
 def median_interval(samples: ArrayLike) -> Estimate:
-    """The median with a 95% bootstrap interval."""
+    """The median with a 95% bootstrap interval.
+
+    Args:
+        samples: [n] independent measurements.
+
+    Returns:
+        The median and its interval, which is unbounded for fewer than six samples.
+    """
     values = np.asarray(samples, float)
     if len(values) < _FEWEST:
         return Estimate(float(np.median(values)), -math.inf, math.inf, len(values))
@@ -103,7 +139,15 @@ def median_interval(samples: ArrayLike) -> Estimate:
 
 
 def proportion_interval(successes: int, trials: int) -> Estimate:
-    """A share of trials, with Wilson's interval."""
+    """A share of trials, with Wilson's interval.
+
+    Args:
+        successes: How many trials succeeded.
+        trials: How many there were.
+
+    Returns:
+        The share and its 95% interval. With no trials it is NaN, between 0 and 1.
+    """
     if not trials:
         return Estimate(math.nan, 0.0, 1.0, 0)
     share, z = successes / trials, float(ndtri(UPPER))
@@ -121,6 +165,13 @@ def log_slope(x: ArrayLike, y: ArrayLike) -> Estimate:
 
     The interval treats points as independent. Points of one trajectory are not: fit each seed
     alone and pass the slopes to :func:`mean_interval`.
+
+    Args:
+        x: [n] positive values.
+        y: [n] positive values, one at each x.
+
+    Returns:
+        The exponent and its 95% interval.
     """
     u, v = np.log(np.asarray(x, float).ravel()), np.log(np.asarray(y, float).ravel())
     u, v, count = u - u.mean(), v - v.mean(), len(u)

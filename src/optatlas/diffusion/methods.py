@@ -25,7 +25,15 @@ def _gated(task: Task, seeds: Seeds, gate: Gate) -> Samples:
 
 
 def rods(task: Task, seeds: Seeds) -> Samples:
-    """Curvature-aware nudges, behind calibrated thresholds."""
+    """Curvature-aware nudges, behind calibrated thresholds.
+
+    Args:
+        task: The model and its thresholds, from ``calibrate``.
+        seeds: [n] integers, one for each sample.
+
+    Returns:
+        The samples, with ``x`` as [n, *shape] in the model's units.
+    """
     return _gated(task, seeds, task.gate())
 
 
@@ -52,7 +60,15 @@ def random_nudge(task: Task, seeds: Seeds) -> Samples:
 
 
 def two_pass(task: Task, seeds: Seeds) -> Samples:
-    """Flag Euler's samples by their residual, and draw those again with always-on nudges."""
+    """Flag Euler's samples by their residual, and draw those again with always-on nudges.
+
+    Args:
+        task: The model and its thresholds, from ``calibrate``.
+        seeds: [n] integers, one for each sample.
+
+    Returns:
+        The samples, with ``x`` as [n, *shape] in the model's units.
+    """
     model, steering = task.model, task.steering
     steps = window_steps(task.levels, steering.repair_window, "repair_window")
     if (plain := task.known(seeds)) is None:
@@ -69,12 +85,28 @@ def two_pass(task: Task, seeds: Seeds) -> Samples:
 
 
 def euler(task: Task, seeds: Seeds) -> Samples:
-    """The plain sampler."""
+    """The plain sampler.
+
+    Args:
+        task: The model and its thresholds, from ``calibrate``.
+        seeds: [n] integers, one for each sample.
+
+    Returns:
+        The samples, with ``x`` as [n, *shape] in the model's units.
+    """
     return sample(task.model, seeds, task.levels)
 
 
 def heun(task: Task, seeds: Seeds) -> Samples:
-    """The second-order sampler, on the same noise levels."""
+    """The second-order sampler, on the same noise levels.
+
+    Args:
+        task: The model and its thresholds, from ``calibrate``.
+        seeds: [n] integers, one for each sample.
+
+    Returns:
+        The samples, with ``x`` as [n, *shape] in the model's units.
+    """
     return sample(task.model, seeds, task.levels, heun=True)
 
 

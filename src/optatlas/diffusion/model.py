@@ -18,7 +18,15 @@ class Denoiser(Protocol):
     """D(x, σ): the expected clean samples [n, *shape], given x = clean + σ · noise."""
 
     def __call__(self, x: Tensor, sigma: Tensor) -> Tensor:
-        """``sigma`` is a scalar tensor. Samples must not affect each other."""
+        """Denoise a batch. Samples must not affect each other.
+
+        Args:
+            x: [n, *shape] noisy samples.
+            sigma: The noise's standard deviation, as a scalar tensor.
+
+        Returns:
+            [n, *shape] expected clean samples.
+        """
 
 
 class Model:
@@ -81,5 +89,12 @@ class Model:
         return self.centre + sigma * self.noise(seeds, draw)
 
     def restore(self, x: np.ndarray) -> np.ndarray:
-        """Finished samples in the data's units."""
+        """Take finished samples to the data's units.
+
+        Args:
+            x: [n, *shape], in the model's units.
+
+        Returns:
+            The same shape, in the data's.
+        """
         return x * self.units[0] + self.units[1]

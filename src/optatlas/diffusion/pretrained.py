@@ -132,7 +132,17 @@ def load_pretrained(
     label: int | None = None,
     device: str = "cpu",
 ) -> Pretrained:
-    """Load a folder or a hub name, saved as a pipeline or with its files side by side."""
+    """Load a folder or a hub name, saved as a pipeline or with its files side by side.
+
+    Args:
+        source: The folder or the name.
+        shape: That of one sample, [channels, height, width]; by default the network's own.
+        label: The class to draw from a conditional model; by default each sample's seed picks one.
+        device: Where to compute, such as ``cpu`` or ``cuda``.
+
+    Returns:
+        A :class:`Model` that is ready to sample.
+    """
     require("diffusers", "hub")
     import diffusers  # by name, so that its version counts in a job's identity
 

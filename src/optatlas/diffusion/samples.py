@@ -20,6 +20,7 @@ class Samples:
     forward: np.ndarray | None = None
     """[n]: forward passes of the network."""
     backward: np.ndarray | None = None
+    """[n]: its backward passes."""
     variance: np.ndarray | None = None
     """[n, windows]: the variance of D over each window that was asked for."""
     residual: np.ndarray | None = None

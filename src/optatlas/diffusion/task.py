@@ -36,7 +36,9 @@ class Task:
     """
 
     model: Model
+    """The denoiser."""
     thresholds: Thresholds
+    """What :func:`calibrate` found for it, with the schedule and the steering."""
     _known: tuple[np.ndarray, Samples] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
@@ -61,11 +63,25 @@ class Task:
         return Task(self.model, self.thresholds.replace(steering=steering), self._known)
 
     def risk(self, plain: Samples) -> np.ndarray:
-        """Each sample's greatest index, in medians of its step. It is flagged from τ up."""
+        """Each sample's greatest index, in medians of its step. It is flagged from τ up.
+
+        Args:
+            plain: n samples from :meth:`inspect`.
+
+        Returns:
+            [n] risks.
+        """
         return (plain["curvature"][:, self.steps] / self.thresholds.medians).max(1)
 
     def inspect(self, seeds: Seeds) -> Samples:
-        """Plain samples with every detector's score. They are remembered."""
+        """Plain samples with every detector's score. They are remembered.
+
+        Args:
+            seeds: [n] integers, one for each sample.
+
+        Returns:
+            The samples, with their ``curvature``, ``variance`` and ``residual``.
+        """
         return self.remember(seeds, inspect(self.model, seeds, self.schedule, self.steering))
 
     def remember(self, seeds: Seeds, plain: Samples) -> Samples:
@@ -82,7 +98,15 @@ class Method(Protocol):
     """A way to draw samples."""
 
     def __call__(self, task: Task, seeds: np.ndarray) -> Samples:
-        """One sample for each seed."""
+        """Draw one sample for each seed.
+
+        Args:
+            task: The model and its thresholds.
+            seeds: [n] integers.
+
+        Returns:
+            The samples, with ``x`` as [n, *shape] in the model's units.
+        """
 
 
 def fit(model: Model, schedule: Schedule, steering: Steering, *plain: Samples) -> Task:
@@ -97,7 +121,17 @@ def fit(model: Model, schedule: Schedule, steering: Steering, *plain: Samples) -
 def calibrate(
     model: Model, steering: Steering, schedule: Schedule | None = None, seeds: Seeds | None = None
 ) -> Task:
-    """Set the thresholds from plain samples; by default of 500 seeds that no test uses."""
+    """Set the thresholds from plain samples.
+
+    Args:
+        model: The denoiser.
+        steering: The windows, the radii and the shares of samples to flag.
+        schedule: The noise levels; by default 40 steps.
+        seeds: Those of the plain samples; by default 500 that no test uses.
+
+    Returns:
+        The model with its thresholds, which every sampler takes.
+    """
     schedule = schedule or Schedule()
     seeds = seed_range(CALIBRATION_SEEDS, purpose="calibration") if seeds is None else seeds
     task = fit(model, schedule, steering, plain := inspect(model, seeds, schedule, steering))

@@ -24,11 +24,17 @@ class Recipe:
     """A network and how it is trained. ln σ is normal, with ``log_sigma`` as mean and deviation."""
 
     network: str
+    """The name of the architecture."""
     width: int
+    """Its width."""
     updates: int
+    """Steps of Adam."""
     batch: int
+    """Samples in each."""
     rate: float
+    """The peak learning rate."""
     log_sigma: tuple[float, float]
+    """The mean and the deviation of ln σ in training."""
 
 
 def recipe_for(shape: tuple[int, ...], updates: int | None = None) -> Recipe:
@@ -52,14 +58,25 @@ class Trained:
     """A network, and the map from its units to the data's."""
 
     recipe: Recipe
+    """How it was built and trained."""
     network: Network
+    """The denoiser."""
     centre: torch.Tensor
     """The mean of the data, in the network's units."""
     scale: np.ndarray
+    """Data is the network's output times this, plus ``offset``."""
     offset: np.ndarray
+    """A number, or one for each coordinate, as is ``scale``."""
 
     def model(self, device: str = "cpu") -> Model:
-        """The frozen network, ready to sample."""
+        """Freeze the network.
+
+        Args:
+            device: Where to compute, such as ``cpu`` or ``cuda``.
+
+        Returns:
+            A model that is ready to sample.
+        """
         network, units = self.network.to(device), (self.scale, self.offset)
         network.eval().requires_grad_(False)
         return Model(network, self.centre.shape, centre=self.centre, units=units, device=device)
@@ -69,7 +86,11 @@ class Trained:
         return _standardised(data, self.scale, self.offset)
 
     def save(self, folder: Path) -> None:
-        """Write the weights and their card."""
+        """Write the weights and their card.
+
+        Args:
+            folder: Where they go.
+        """
         state = {**self.network.state_dict(), "centre": self.centre}
         with atomic(folder / WEIGHTS) as partial:
             partial.write_bytes(save({k: v.cpu().contiguous() for k, v in state.items()}))
@@ -78,7 +99,14 @@ class Trained:
 
     @classmethod
     def load(cls, folder: Path) -> "Trained":
-        """Read what :meth:`save` wrote."""
+        """Read what :meth:`save` wrote.
+
+        Args:
+            folder: The folder that it wrote to.
+
+        Returns:
+            The network, on the CPU.
+        """
         card = read_json(folder / CARD)
         with damage_reported(
             folder, f"its {WEIGHTS} and {CARD} are damaged or differ", "train again"
@@ -108,6 +136,9 @@ def train(
         standardise: Centre each coordinate, and scale it to a deviation of 0.7.
         seed: Of the first weights, the batches and the noise.
         device: Where to train.
+
+    Returns:
+        The network with its units. Its ``model()`` is ready to sample.
     """
     recipe, shape = recipe or recipe_for(data.shape[1:]), data.shape[1:]
     scale, offset = np.array(1.0), np.array(0.0)

@@ -27,13 +27,16 @@ def errors(
     *,
     scales: np.ndarray | None = None,
 ) -> np.ndarray:
-    """The error of each sample at each time, [sample, time]. A diverged state gives infinity.
+    """Measure the error of each sample at each time. Rollouts are [sample, time, channel, *grid].
 
     Args:
         predicted: The rollouts.
         truth: What they should be.
         metric: ``nrmse`` is ‖a − b‖ / ‖b‖; ``vrmse`` divides by b's standard deviation instead.
         scales: Divides each channel first, so that a large one does not hide the others.
+
+    Returns:
+        [sample, time]. A diverged state gives infinity.
     """
     weights = np.ones(truth.shape[2]) if scales is None else 1 / np.square(scales)
     space = tuple(range(2, truth.ndim - 1))
@@ -61,9 +64,17 @@ def superiority(
     *,
     scales: np.ndarray | None = None,
 ) -> np.ndarray:
-    """ξ at each time: the emulator's mean error over the coarse solver's, both to the reference.
+    """Compute ξ: the emulator's mean error over the coarse solver's, both to the reference.
 
-    Below 1 the emulator is the better. 0 / 0, as at time 0, is NaN.
+    Args:
+        predicted: The emulator's rollouts, [sample, time, channel, *grid].
+        coarse: The coarse solver's, from the same starts and in the same shape.
+        reference: The accurate ones, likewise.
+        metric: As in :func:`errors`.
+        scales: [channel] divisors, as in :func:`errors`.
+
+    Returns:
+        [time] ratios. Below 1 the emulator is the better. 0 / 0, as at time 0, is NaN.
     """
     own, solver = (errors(a, reference, metric, scales=scales) for a in (predicted, coarse))
     return ratio_of_means(own, solver)

@@ -17,6 +17,12 @@ ROLLOUT_POINTS = 1 << 16
 class Emulator(nn.Module):
     """Maps states [batch, channel, *grid] to those one frame later. Constants pass through.
 
+    Args:
+        build: The architecture.
+        domain: The grid, its boundaries and the channels.
+        size: The network's size.
+        increment: Whether the network gives the change of the state.
+
     Attributes:
         mean, scale: Subtracted from each channel and constant, and dividing it.
         output_scale: The size of the network's target in each channel.
@@ -68,7 +74,15 @@ class Emulator(nn.Module):
 
     @torch.no_grad()
     def rollout(self, states: ArrayLike, steps: int) -> np.ndarray:
-        """From states [sample, channel, *grid] to [sample, steps + 1, channel, *grid]."""
+        """Apply the model again and again.
+
+        Args:
+            states: [sample, channel, *grid], in the data's units.
+            steps: How many frames to predict.
+
+        Returns:
+            [sample, steps + 1, channel, *grid], which starts with ``states``.
+        """
         starts = torch.tensor(np.ascontiguousarray(states), dtype=self.mean.dtype)
         if starts.shape[1:] != (wanted := (len(self.mean), *self.domain.grid)):
             raise InputError(

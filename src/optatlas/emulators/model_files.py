@@ -40,7 +40,15 @@ def save_emulator(
     reading: Reading | None = None,
     repeated_ends: tuple[bool, ...] | None = None,
 ) -> None:
-    """Write the weights and the card. ``architecture`` is the name of the network's builder."""
+    """Write ``model.safetensors`` and ``model.json``.
+
+    Args:
+        folder: Where they go.
+        model: The trained model.
+        architecture: The name of the network's builder, such as ``fno``.
+        reading: How the training file was read, so that ``optatlas apply`` reads others alike.
+        repeated_ends: Whether each axis of that file ended with a copy of its first point.
+    """
     save_network(Path(folder, WEIGHTS), model)
     weights = model.state_dict()
     card = {
@@ -80,7 +88,17 @@ def read_card(folder: Path | str) -> Card:
 def load_emulator(
     folder: Path | str, build: NetworkBuilder | None = None, device: str = "cpu"
 ) -> Emulator:
-    """Reload a saved model. One of your own architecture needs ``build``: no card runs code."""
+    """Reload a saved model.
+
+    Args:
+        folder: What :func:`save_emulator` wrote to, or a case's folder.
+        build: The builder of your own architecture. It must be given, since no saved file runs
+            code.
+        device: Where to compute, such as ``cpu`` or ``cuda``.
+
+    Returns:
+        The model in eval mode.
+    """
     card = read_card(folder)
     if build is None:
         if (name := card.architecture) not in ARCHITECTURES:

@@ -18,6 +18,12 @@ CONTOUR_POINTS = 16
 class Grid:
     """A periodic square in float64, without its end points.
 
+    Args:
+        points: The points along each axis.
+        length: The side of the square.
+        dimensions: The number of axes.
+        device: Where to compute, such as ``cpu`` or ``cuda``.
+
     Attributes:
         derivatives: iκ along each axis, shaped like a real FFT.
         mask: The modes that the two-thirds rule keeps.
@@ -44,9 +50,13 @@ class SpectralEquation:
     by ``factor``, which the solver folds into its coefficients together with the mask."""
 
     grid: Grid
+    """Where the equation lives."""
     linear: Tensor
+    """The linear operator's value at each mode of a real FFT."""
     nonlinear: Callable[[Tensor], Tensor]
+    """The rest of the time derivative, from a spectrum to a spectrum."""
     factor: Tensor | float = 1.0
+    """A number, or one for each mode."""
 
 
 def _convection(grid: Grid, linear: Tensor) -> SpectralEquation:
@@ -105,7 +115,14 @@ def kolmogorov(grid: Grid, viscosity: float, drag: float = 0.1, wave: int = 4) -
 
 
 class ETDRK:
-    """A solver of order 1, 2 or 4 that takes ``substeps`` steps between frames ``dt`` apart."""
+    """Exponential time differencing with Runge-Kutta stages, on a periodic grid.
+
+    Args:
+        equation: The linear and nonlinear parts, and the grid.
+        dt: The time between frames.
+        order: 1, 2 or 4.
+        substeps: Steps between frames.
+    """
 
     def __init__(
         self, equation: SpectralEquation, dt: float, order: int = 4, substeps: int = 1
@@ -153,7 +170,15 @@ class ETDRK:
 
     @torch.inference_mode()
     def rollout(self, states: ArrayLike, steps: int) -> np.ndarray:
-        """From states [sample, channel, *grid] to [sample, steps + 1, channel, *grid]."""
+        """Solve from some states.
+
+        Args:
+            states: [sample, channel, *grid].
+            steps: How many frames to compute.
+
+        Returns:
+            [sample, steps + 1, channel, *grid] in float64, which starts with ``states``.
+        """
         grid = self.equation.grid
         first = torch.tensor(np.ascontiguousarray(states), dtype=torch.float64, device=grid.device)
         if first.shape[2:] != grid.shape:

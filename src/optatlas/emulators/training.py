@@ -39,6 +39,9 @@ def train_emulator(
         validation: Other trajectories, whose rollout error chooses the checkpoint.
         seed: Of the first weights and the batches.
         device: Where to train.
+
+    Returns:
+        The model in eval mode, on ``device``. Its ``rollout`` predicts trajectories.
     """
     training = training or Training()
     if not 4 <= len(data.shape) <= 6 or data.shape[1] < 2:

@@ -24,7 +24,16 @@ SEAM = 3.0
 
 @contextmanager
 def open_trajectories(path: Path | str, reading: Reading | None = None) -> Iterator["Trajectories"]:
-    """Open an NPZ, NPY, MAT or HDF5 file, or a folder of The Well."""
+    """Open an NPZ, NPY, MAT or HDF5 file, or a folder of The Well.
+
+    Args:
+        path: The file or folder.
+        reading: Which arrays to take, their axes and their strides; by default these are inferred.
+
+    Yields:
+        Trajectories [sample, time, channel, *grid], which are read as they are indexed, with their
+        ``domain``. ``load()`` reads them all.
+    """
     with open_source(Path(path), reading or Reading()) as source:
         yield Trajectories(source, reading or Reading())
 

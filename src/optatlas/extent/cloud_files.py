@@ -57,6 +57,10 @@ def read_clouds(
         columns: The coordinates; by default x, y and z in any case, else the first three.
         cloud_id: A column that tells many clouds in one file apart.
         key: Which array, in a file of several.
+
+    Returns:
+        ``points``, which holds each cloud's [n, d] array by name ("" for a file of one), with the
+        ``columns`` taken and any ``warnings``.
     """
     if path.is_dir():
         return _folder(path, columns, cloud_id, key)

@@ -87,7 +87,15 @@ def _pivot(points: np.ndarray) -> tuple[np.ndarray, int]:
 
 
 def least_ball(points: ArrayLike, start: ArrayLike | None = None) -> Ball:
-    """The smallest ball that holds ``points`` [n, d]."""
+    """Find the smallest ball that holds the points.
+
+    Args:
+        points: [n, d] coordinates.
+        start: Row numbers to solve on first, such as a kernel's. They change only the speed.
+
+    Returns:
+        The ball, in the points' units.
+    """
     cloud = as_cloud(points)
     shifted = cloud - cloud[0]
     if start is None:
@@ -127,7 +135,15 @@ def _design(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
 
 
 def least_ellipsoid(points: ArrayLike, start: ArrayLike | None = None) -> Ellipsoid:
-    """The ellipsoid of least volume; for a flat cloud, that in its own subspace."""
+    """The ellipsoid of least volume; for a flat cloud, that in its own subspace.
+
+    Args:
+        points: [n, d] coordinates.
+        start: Row numbers to solve on first, such as a kernel's. They change only the speed.
+
+    Returns:
+        The ellipsoid, which holds every point.
+    """
     cloud = as_cloud(points)
     frame, inner = normalise(cloud, whiten=True)
     if not frame.rank:
@@ -178,7 +194,15 @@ def _programme(points: np.ndarray) -> tuple[np.ndarray, float, float]:
 
 
 def least_shell(points: ArrayLike, start: ArrayLike | None = None) -> Shell:
-    """The shell of least R² - r², which in the plane is the annulus of least area."""
+    """The shell of least R² - r², which in the plane is the annulus of least area.
+
+    Args:
+        points: [n, d] coordinates.
+        start: Row numbers to solve on first, such as a kernel's. They change only the speed.
+
+    Returns:
+        The shell, which holds every point.
+    """
     cloud = as_cloud(points)
     frame, inner = normalise(cloud, whiten=False)
     if not frame.rank:
@@ -191,6 +215,13 @@ def thinnest_shell(points: ArrayLike, near: Shell | None = None) -> Shell | Slab
     """An upper bound on the least R - r, a non-convex problem; a slab where that is as thin.
 
     Nelder-Mead moves the centre from that of ``near``, by default the least shell, and from afar.
+
+    Args:
+        points: [n, d] coordinates.
+        near: A shell around the same points, to start from.
+
+    Returns:
+        The thinnest shell or slab found, which holds every point.
     """
     from scipy.optimize import minimize
 

@@ -17,8 +17,11 @@ class Task:
     """Choose at most ``size`` points that keep the widths of ``cloud``."""
 
     cloud: Cloud
+    """The points."""
     size: int
+    """The most points in the kernel."""
     seed: int = 0
+    """The seed of every random choice."""
     network: Any = None
     """A trained ``KernelNetwork``, for the methods that use one."""
 
@@ -31,11 +34,29 @@ class KernelMethod(Protocol):
     """Finds a kernel."""
 
     def __call__(self, task: Task, /) -> Any:
-        """Row numbers [k] of a subset, or a relaxed kernel's points [k, d] in the user's units."""
+        """Choose the points.
+
+        Args:
+            task: The cloud and the most points to keep.
+
+        Returns:
+            Row numbers [k] of a subset, or a relaxed kernel's points [k, d] in the user's units.
+        """
 
 
 def find_kernel(method: KernelMethod, task: Task) -> np.ndarray:
-    """Run a method and check its answer. A cloud of fewer than ``size`` points is its own."""
+    """Run a method and check its answer. A cloud of fewer than ``size`` points is its own.
+
+    Args:
+        method: Such as :func:`greedy`.
+        task: The cloud and the most points to keep.
+
+    Returns:
+        Distinct row numbers [k], or the points [k, d] of a relaxed kernel.
+
+    Raises:
+        InputError: The method's answer is not a kernel of that size.
+    """
     cloud = task.cloud
     if len(cloud.points) < task.size:
         return np.arange(len(cloud.points))
@@ -60,7 +81,14 @@ def nearest(task: Task) -> np.ndarray:
 
 
 def greedy(task: Task) -> np.ndarray:
-    """Again and again, the extreme point of the direction with the largest relative gap."""
+    """Again and again, the extreme point of the direction with the largest relative gap.
+
+    Args:
+        task: The cloud and the most points to keep.
+
+    Returns:
+        Row numbers [k], in the order chosen. They are fewer than ``size`` if no gap is left.
+    """
     cloud = task.cloud
     half = even_directions(GREEDY_DIRECTIONS, cloud.frame.rank)[: GREEDY_DIRECTIONS // 2]
     directions = np.vstack([half, -half])

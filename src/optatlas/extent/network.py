@@ -94,6 +94,9 @@ class KernelNetwork(nn.Module):
 
     A tuned network adds to its scores those of a nearest-point kernel with learnt directions, so
     that the blocks need only learn a correction.
+
+    Args:
+        spec: The architecture, the number d of coordinates and the kernel's size k.
     """
 
     def __init__(self, spec: NetworkSpec) -> None:
@@ -149,9 +152,14 @@ class KernelNetwork(nn.Module):
 
     @torch.inference_mode()
     def kernel(self, points: np.ndarray, *, relaxed: bool = False) -> np.ndarray:
-        """Each column's best row of one cloud [n, d], or if ``relaxed`` its mean point [k, d].
+        """Find the kernel of one cloud, in memory that does not grow with n.
 
-        Memory does not grow with n. A cloud of fewer coordinates is padded with zeros.
+        Args:
+            points: [n, d], whitened. A cloud of fewer coordinates is padded with zeros.
+            relaxed: Whether to take each column's mean point, and not its best row.
+
+        Returns:
+            Row numbers [k], which may repeat, or if ``relaxed`` points [k, d].
         """
         if points.shape[1] > self.spec.dimension:
             raise InputError(
@@ -183,14 +191,29 @@ class KernelNetwork(nn.Module):
 
     @classmethod
     def load(cls, folder: Path | str, device: str = "cpu") -> Self:
-        """Read them from a case's folder."""
+        """Read a saved network.
+
+        Args:
+            folder: What :meth:`save` wrote to, or a case's folder.
+            device: Where to compute, such as ``cpu`` or ``cuda``.
+
+        Returns:
+            The network in eval mode.
+        """
         described = read_json(Path(folder, DESCRIPTION))
         network = load_network(Path(folder, WEIGHTS), lambda: cls(NetworkSpec(**described)))
         return network.to(device).eval()
 
 
 def best_points(task: Task) -> np.ndarray:
-    """Each column's highest-scoring point of the whitened cloud: a true subset."""
+    """Each column's highest-scoring point of the whitened cloud: a true subset.
+
+    Args:
+        task: The cloud, with a trained ``network``.
+
+    Returns:
+        One row number for each column of the network. They may repeat.
+    """
     return task.network.kernel(task.cloud.whitened)
 
 

@@ -70,6 +70,9 @@ def rim(points: np.ndarray) -> np.ndarray:
 class Cloud:
     """Points [n, d], with what kernels and their scoring share.
 
+    Args:
+        points: [n, d] coordinates.
+
     Attributes:
         points: In the user's units.
         frame: The whitening map, which changes no ratio of widths.
@@ -103,6 +106,13 @@ class Cloud:
 
         It is taken over 1,000 random directions of the user's frame and as many of the whitened
         one, since the former all but miss the short axis of a thin cloud.
+
+        Args:
+            kernel: Row numbers [k], or points [k, d].
+            seed: The seed of the directions.
+
+        Returns:
+            The error as a share of the cloud's width; 0 where all widths are kept.
         """
         few, frame = self.frame.inward(self.kernel_points(kernel)), self.frame
         if not frame.rank:

@@ -78,7 +78,14 @@ class LinearModel(Smooth):
         return model
 
     def both(self, x: np.ndarray) -> tuple[float, np.ndarray]:
-        """The value and the gradient."""
+        """Evaluate the loss.
+
+        Args:
+            x: [features] weights.
+
+        Returns:
+            The value, and the [features] gradient.
+        """
         margins, slopes = self._margins(x)
         return self._value(x, margins, slopes), self._gradient(x, slopes)
 
@@ -95,7 +102,14 @@ class LinearModel(Smooth):
         return self._weighted_gram(self._bends(self._margins(x)[1]))
 
     def intercept(self, x: np.ndarray) -> float:
-        """The best b for these weights; 0 if none is fitted."""
+        """Find the intercept that goes with some weights.
+
+        Args:
+            x: [features] weights.
+
+        Returns:
+            The best b; 0 if none is fitted.
+        """
         self._margins(x)
         return self._offset - float(self._means @ x)
 

@@ -15,7 +15,14 @@ class Objective(ABC):
 
     @abstractmethod
     def both(self, x: np.ndarray) -> tuple[float, np.ndarray]:
-        """The value and the gradient."""
+        """Evaluate the function.
+
+        Args:
+            x: The point.
+
+        Returns:
+            The value, and the gradient in the shape of ``x``.
+        """
 
     def value(self, x: np.ndarray) -> float:
         """The value alone."""
@@ -35,7 +42,12 @@ class Smooth(Objective):
 
 
 class Quadratic(Smooth):
-    """(x - centre)' H (x - centre) / 2, where H is a matrix, a diagonal or a number."""
+    """(x - centre)' H (x - centre) / 2, where H is a matrix, a diagonal or a number.
+
+    Args:
+        curvature: H, as [n, n], [n] or a number.
+        centre: The point where the value and the gradient are 0.
+    """
 
     quadratic = True
 

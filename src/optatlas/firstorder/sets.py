@@ -20,14 +20,28 @@ class Region(ABC):
 
     @abstractmethod
     def lmo(self, gradient: np.ndarray) -> np.ndarray:
-        """A point of the set that minimises the inner product with ``gradient``."""
+        """Minimise a linear function over the set.
+
+        Args:
+            gradient: Its coefficients, in the shape of a point.
+
+        Returns:
+            A point of the set with the least inner product with ``gradient``.
+        """
 
     @abstractmethod
     def diameter(self, shape: tuple[int, ...]) -> float:
         """The greatest distance between two of its points."""
 
     def project(self, x: np.ndarray) -> np.ndarray:
-        """The nearest point of the set."""
+        """Project on the set.
+
+        Args:
+            x: Any point.
+
+        Returns:
+            The nearest point of the set, in the same shape.
+        """
         raise Unsuitable("it needs a projection, which this set does not have")
 
     def centre(self, shape: tuple[int, ...]) -> np.ndarray:
@@ -46,7 +60,9 @@ class Ball(Region):
     """The Euclidean ball. Its projection takes tensors too."""
 
     radius: float = 1.0
+    """The greatest distance from the centre."""
     around: Any = 0.0
+    """The centre, as a number or in the shape of a point."""
 
     def lmo(self, gradient: np.ndarray) -> np.ndarray:
         """The point opposite to the gradient."""
@@ -67,7 +83,9 @@ class Box(Region):
     """The same bounds on every entry. Its projection takes tensors too."""
 
     low: float = -1.0
+    """The least value of an entry."""
     high: float = 1.0
+    """The greatest."""
 
     def lmo(self, gradient: np.ndarray) -> np.ndarray:
         """The corner opposite to the gradient."""
@@ -93,6 +111,7 @@ class Simplex(Region):
     """Entries that are not negative and sum to ``radius``."""
 
     radius: float = 1.0
+    """The sum of the entries."""
 
     def lmo(self, gradient: np.ndarray) -> np.ndarray:
         """The vertex of the least entry."""
@@ -114,6 +133,7 @@ class L1Ball(Region):
     """Entries whose magnitudes sum to at most ``radius``."""
 
     radius: float = 1.0
+    """The bound on the l1 norm."""
 
     def lmo(self, gradient: np.ndarray) -> np.ndarray:
         """The vertex of the largest magnitude."""
@@ -135,6 +155,7 @@ class NuclearBall(Region):
     """Matrices whose singular values sum to at most ``radius``."""
 
     radius: float = 1.0
+    """The bound on the nuclear norm."""
 
     def lmo(self, gradient: np.ndarray) -> np.ndarray:
         """The top singular pair, negated."""
@@ -168,6 +189,7 @@ class SpectralBall(Region):
     """Matrices with no singular value above ``radius``."""
 
     radius: float = 1.0
+    """The bound on the spectral norm."""
 
     def lmo(self, gradient: np.ndarray) -> np.ndarray:
         """The polar factor, negated."""
@@ -184,7 +206,12 @@ class SpectralBall(Region):
 
 
 class Birkhoff(Region):
-    """Doubly stochastic matrices. The last vertex is kept, also as a permutation."""
+    """Doubly stochastic matrices. The last vertex is kept, also as a permutation.
+
+    Attributes:
+        vertex: [n, n], the permutation matrix that :meth:`lmo` last gave.
+        order: [n], the column of the 1 in each of its rows.
+    """
 
     def __init__(self) -> None:
         from scipy.optimize import linear_sum_assignment

@@ -9,7 +9,13 @@ from optatlas.numerics.lanczos import Product
 
 
 class TorchObjective(Smooth):
-    """``function`` gets a float64 tensor of ``shape`` on ``device``, whatever the array's shape."""
+    """A torch function as an objective, with derivatives by autograd.
+
+    Args:
+        function: From a float64 tensor to a scalar.
+        shape: The shape in which it gets its argument, whatever the array's shape.
+        device: Where to compute, such as ``cpu`` or ``cuda``.
+    """
 
     def __init__(self, function: Function, shape: tuple[int, ...], device: str = "cpu") -> None:
         self.function = (

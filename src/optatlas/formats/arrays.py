@@ -31,7 +31,14 @@ class _Stored:
 
 
 def list_arrays(path: Path) -> dict[str, tuple[int, ...]]:
-    """The shape of each array in a file, by key; a file of one unnamed array has the key ""."""
+    """List the arrays in a file.
+
+    Args:
+        path: Any file that :func:`read_array` takes.
+
+    Returns:
+        Each array's shape, by key. A file of one unnamed array has the key "".
+    """
     with _opened(path) as stored:
         return {key: array.shape for key, array in stored.items()}
 
@@ -52,6 +59,9 @@ def read_array(
         finite: Refuse NaN and infinities, naming the first.
         allow_complex: Accept complex values.
         limit: The most bytes to load; a larger array is refused by its header.
+
+    Returns:
+        The array with its stored dtype, in C order and native byte order.
     """
     with _opened(path) as stored:
         key = _choose(path, stored, key)

@@ -27,17 +27,30 @@ class Corpus:
     """Three read-only arrays of tokens."""
 
     train: np.ndarray
+    """[tokens] to train on."""
     validation: np.ndarray
+    """[tokens] to choose settings on."""
     test: np.ndarray
+    """[tokens] for the reported loss."""
     vocabulary: int
+    """The number of kinds of token."""
     tokenizer: str | None
     """``bytes``, the name of a Hugging Face tokenizer, or None for a file of tokens."""
     bytes_per_token: float | None
+    """The mean over the text; None for a file of tokens."""
     sha256: str
+    """A hash of the tokens."""
 
 
 def open_corpus(folder: Path | str) -> Corpus:
-    """Map what :func:`prepare_corpus` wrote."""
+    """Map what :func:`prepare_corpus` wrote.
+
+    Args:
+        folder: The folder that it wrote to.
+
+    Returns:
+        The three splits, which stay on disk.
+    """
     card = read_json(Path(folder, _CARD))
     dtype = card.pop("dtype")
     card |= {name: np.memmap(Path(folder, f"{name}.bin"), dtype, "r") for name in SPLITS}
@@ -70,6 +83,9 @@ def prepare_corpus(
         tokenizer: A Hugging Face tokenizer; by default tokens are bytes.
         validation: Text to validate on, in place of that slice.
         test: Likewise.
+
+    Returns:
+        The three splits, mapped from ``folder``.
     """
     reader = TokenReader(field, include, tokenizer)
     given = {name: path for name, path in (("validation", validation), ("test", test)) if path}

@@ -29,6 +29,7 @@ class Examples:
     """Rows of features, each with a label."""
 
     path: Path
+    """The file, for messages."""
     features: np.ndarray | sparse.csr_array
     """[rows, features] in float64: sparse from LIBSVM, dense from a table."""
     names: Sequence[str] | range
@@ -84,6 +85,9 @@ def read_examples(
         target: A table's column of labels, by name or by position from 1 (-1 is the last). By
             default the one column with a name in ``TARGET_NAMES``, or else the last.
         ignore: A table's columns to leave out, such as identifiers.
+
+    Returns:
+        The features, their names and the labels.
     """
     if (examples := read_if_libsvm(path)) is not None:
         return examples

@@ -31,6 +31,9 @@ def read_matrix(path: Path, key: str | None = None) -> Matrix:
     Args:
         path: Matrix Market, scipy's sparse NPZ, or anything that ``read_array`` takes.
         key: Which array; by default the only one with two sides longer than 1.
+
+    Returns:
+        [rows, columns], as a dense or a sparse array.
     """
     matrix = _read(path, key, 2)
     if matrix.ndim != 2:
@@ -39,7 +42,15 @@ def read_matrix(path: Path, key: str | None = None) -> Matrix:
 
 
 def read_vector(path: Path, key: str | None = None) -> np.ndarray:
-    """A row or a column, from the same kinds of file."""
+    """Read one row or one column of numbers.
+
+    Args:
+        path: Any file that :func:`read_matrix` takes.
+        key: Which array, in a file of several.
+
+    Returns:
+        A dense [n] array in float64.
+    """
     vector = _read(path, key, 1)
     if sum(side > 1 for side in vector.shape) > 1:
         raise InputError(f"{path}: has shape {vector.shape}, but one row or column is needed")
@@ -47,7 +58,15 @@ def read_vector(path: Path, key: str | None = None) -> np.ndarray:
 
 
 def read_system(path: Path, data: Path | None = None) -> tuple[Matrix, np.ndarray]:
-    """A matrix, and a vector with an entry for each row, from ``data`` or else the same archive."""
+    """Read the two sides of A x = b.
+
+    Args:
+        path: The file of A.
+        data: The file of b; by default b is in the same archive as A.
+
+    Returns:
+        A as [rows, columns], dense or sparse, and b as [rows], both in float64.
+    """
     matrix = read_matrix(path)
     if data is None and not holds_vector(path):
         raise InputError(f"{path}: holds a matrix of shape {matrix.shape}; name its vector as data")

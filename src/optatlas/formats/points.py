@@ -37,7 +37,9 @@ class Points:
     names: list[str]
     """Their columns; "1", "2", ... where the file names none."""
     weights: np.ndarray | None
+    """[n], or None where the file gives none."""
     weight_name: str | None
+    """Their column."""
     table: Table | None
     """Every cell, where the file is text."""
 
@@ -78,6 +80,9 @@ def read_points(
         weight: The column of weights, 0 or more; ``none`` for none. By default it is the one
             that is called as in ``WEIGHT_NAMES``, if any.
         weighted: Whether to look for that one.
+
+    Returns:
+        The [n, d] coordinates, with any weights and the names of their columns.
     """
     if weight and weight.casefold() == "none":
         weight, weighted = None, False

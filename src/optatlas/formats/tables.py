@@ -42,13 +42,17 @@ class Table:
     """
 
     path: Path
+    """The file, for messages."""
     columns: list[str]
     """Names as in the file; "1", "2", ... where it has no header."""
     rows: list[list[str]]
+    """Each row's cells, one for each column."""
     lines: list[int]
     """Each row's line in the file, for messages."""
     delimiter: str
+    """What separates cells in the file."""
     has_header: bool
+    """Whether the file names its columns."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -82,7 +86,14 @@ class Table:
         return InputError(f"{self.path}: row {self.lines[row]}, column '{name}': {problem}")
 
     def text(self, name: str) -> list[str]:
-        """A column's cells."""
+        """A column's cells.
+
+        Args:
+            name: The column's name.
+
+        Returns:
+            One string for each row.
+        """
         position = self.index(name)
         return [row[position] for row in self.rows]
 
@@ -92,7 +103,15 @@ class Table:
         return bool(filled) and all(map(is_number, filled))
 
     def numbers(self, name: str, *, missing: bool = False) -> np.ndarray:
-        """A column as floats. With ``missing``, blanks and marks such as ``NA`` give NaN."""
+        """A column as numbers.
+
+        Args:
+            name: The column's name.
+            missing: Whether blanks and marks such as ``NA`` give NaN, and no error.
+
+        Returns:
+            [rows] in float64.
+        """
         cells = self.text(name)
         decimal = self._decimal(name, cells)
         if decimal == "." and (plain := _plain_floats(cells)) is not None:
@@ -110,9 +129,14 @@ class Table:
         return values
 
     def matrix(self, names: Sequence[str] | None = None) -> np.ndarray:
-        """Columns as a [rows, columns] array of finite floats.
+        """Several columns as numbers.
 
-        By default all of them, but for an unnamed first one that only numbers the rows.
+        Args:
+            names: The columns; by default all, but for an unnamed first one that only numbers the
+                rows.
+
+        Returns:
+            [rows, columns] in float64, all finite.
         """
         names = names or self.columns[self._numbers_its_rows() :]
         return np.column_stack([self.numbers(name) for name in names])
@@ -164,6 +188,12 @@ def read_table(
         required: Columns that must be there. They also help to find the header under a title.
         header: Whether the first row names the columns; None takes a row of numbers as data.
         spare: A row may end in exactly so many numbers that have no column, which are dropped.
+
+    Returns:
+        The cells as text. A last row that totals the others is left out, with a warning.
+
+    Raises:
+        InputError: The file is empty, lacks a required column, or has a row that is too long.
     """
     text, first_line = read_text(path).replace("\u00a0", " "), 1
     if declared := re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE):  # Excel's hint
@@ -216,6 +246,11 @@ def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[obje
 
     Text that a spreadsheet would run as a formula gets a leading apostrophe, which
     :func:`read_table` takes off again.
+
+    Args:
+        path: The file to write.
+        columns: The header.
+        rows: Each row's cells, in that order.
     """
     with atomic(path) as partial, partial.open("w", encoding="utf-8", newline="") as stream:
         writer = csv.writer(stream, lineterminator="\n")

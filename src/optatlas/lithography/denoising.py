@@ -110,7 +110,18 @@ def train_network(
     seed: int = 0,
     device: str = "cpu",
 ) -> Trained:
-    """Train on generated layouts. The only signal is how the masks of each pass print."""
+    """Train on generated layouts. The only signal is how the masks of each pass print.
+
+    Args:
+        kernels: The process to train for.
+        settings: The network's size and its training.
+        piece: The length of the edge pieces that are its tokens, in nm.
+        seed: The seed of every random choice.
+        device: Where to compute, such as ``cpu`` or ``cuda``.
+
+    Returns:
+        The network, with the piece length and a hash of the process that it is for.
+    """
     settings, rng = settings or Network(), np.random.default_rng(seed)
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)

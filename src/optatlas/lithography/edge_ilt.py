@@ -13,7 +13,14 @@ from optatlas.lithography.tokens import tokenise
 
 
 def edge_ilt(task: MaskTask) -> Mask:
-    """Edge pieces and assist features, moved by gradient descent."""
+    """Edge pieces and assist features, moved by gradient descent.
+
+    Args:
+        task: The layout, the process and the settings.
+
+    Returns:
+        The mask, in the layout's coordinates.
+    """
     return refine(task, tokenise(task.layout.target, task.correction.piece))
 
 
@@ -28,7 +35,17 @@ def correct_clips(
     correction: Correction | None = None,
     device: str = "cpu",
 ) -> list[Mask]:
-    """:func:`edge_ilt` on many clips at once, which is how a GPU is kept busy."""
+    """:func:`edge_ilt` on many clips at once, which is how a GPU is kept busy.
+
+    Args:
+        clips: Layouts of one window each.
+        kernels: The process.
+        correction: The effort and the mask rules.
+        device: Where to compute, such as ``cpu`` or ``cuda``.
+
+    Returns:
+        One mask for each clip, in that clip's coordinates.
+    """
     layout, moves = batch_clips(clips)
     mask = edge_ilt(MaskTask(layout, kernels, correction or Correction(), device=device))
     parts = zip(layout.crops(mask.main), layout.crops(mask.assists), strict=True)

@@ -35,7 +35,9 @@ class Layout:
     origins: np.ndarray
     """(windows, 2) lower left corners."""
     window: int
+    """The side of a window, in nm."""
     halo: int
+    """The margin on each side of a core, in nm."""
 
     @property
     def core(self) -> int:
@@ -92,7 +94,21 @@ class Layout:
 def lay_out(
     shapes: Shapes, window: int = 2048, tiling: Tiling = "auto", raster: Raster = "exact"
 ) -> Layout:
-    """Centre a clip in one window, or cover a larger layout with windows that are half core."""
+    """Centre a clip in one window, or cover a larger layout with windows that are half core.
+
+    Args:
+        shapes: What should print, in nm.
+        window: The side of a window in nm, which must be that of the kernels.
+        tiling: ``clip`` for one window, ``windows`` for many, or ``auto`` to go by size.
+        raster: ``exact``, or ``inclusive`` to move right and top edges out by 1 nm, as OpenILT
+            does.
+
+    Returns:
+        The target and its windows.
+
+    Raises:
+        InputError: There are no shapes, or a clip does not fit its window.
+    """
     if not len(shapes):
         raise InputError("the layout has no shapes")
     target = shapes.inclusive() if raster == "inclusive" else shapes

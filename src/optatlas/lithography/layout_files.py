@@ -62,6 +62,10 @@ def read_layout(
             left out where the cell has only one.
         cell: It may be left out where there is one top cell.
         usual: The layers to take, of those present, where there are several and none is named.
+
+    Returns:
+        The ``shapes``, with the ``cell`` and ``layer`` that were read, the file's ``unit`` in nm,
+        and the count of vertices that were ``snapped`` to whole nm.
     """
     polygons, cell, layer, unit = read_polygons(Path(path), layer, cell, usual)
     points = np.concatenate(polygons)

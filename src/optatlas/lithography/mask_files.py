@@ -93,7 +93,17 @@ def write_mask(
     cell: str = "TOP",
     unit: float = 1.0,
 ) -> None:
-    """Write layers 1/0 main mask, 2/0 assist features, 3/0 target, 4/0 print and 5/0 markers."""
+    """Write layers 1/0 main mask, 2/0 assist features, 3/0 target, 4/0 print and 5/0 markers.
+
+    Args:
+        path: The GDSII or OASIS file to write.
+        mask: The main and assist features.
+        target: The shapes that should print.
+        printed: The shapes that do.
+        markers: The x and y in nm of places to mark with a small box.
+        cell: The name of the one cell.
+        unit: The database unit, in nm.
+    """
     centres = np.rint(np.reshape(markers, (-1, 2)))
     boxes = Shapes.from_boxes(np.hstack([centres - _MARKER, centres + _MARKER]))
     layers = {MAIN: mask.main, ASSISTS: mask.assists, TARGET: target, MARKERS: boxes}
@@ -115,6 +125,15 @@ def read_mask(
 
     Polygons are in the layout's coordinates: on ``layer``, on the only layer, or on 1/0 and 2/0.
     A PNG is bright where the mask is clear, and spans a clip's window with y upwards.
+
+    Args:
+        path: A layout file or a PNG.
+        layout: What the mask is for.
+        layer: The mask's layer, such as ``68/20``.
+        cell: Its cell, where the file has several at the top.
+
+    Returns:
+        The mask. Assist features are kept apart only where they come from layer 2/0.
     """
     path = Path(path)
     if suffix(path) != ".png":

@@ -22,10 +22,15 @@ class Kernels:
     """
 
     focus: np.ndarray
+    """The stack at best focus."""
     defocus: np.ndarray
+    """The stack at the defocused corner."""
     window: int = 2048
+    """The side of a simulation window, in nm."""
     threshold: float = 0.225
+    """The intensity at which the resist prints."""
     dose_range: float = 0.02
+    """The corners' doses are 1 plus and minus this."""
 
     @property
     def radius(self) -> int:
@@ -103,7 +108,15 @@ def coherent_kernels(abbe: np.ndarray, count: int) -> np.ndarray:
 
 
 def compute_kernels(optics: Optics | None = None, source: np.ndarray | None = None) -> Kernels:
-    """The kernels of a scanner. ``source`` is a square pixel map that replaces its shape."""
+    """Compute the coherent kernels of a scanner.
+
+    Args:
+        optics: The scanner and its resist; by default the contest-like preset.
+        source: A square pixel map of the illumination, which replaces the shape in ``optics``.
+
+    Returns:
+        The kernels in and out of focus, with the resist's threshold and the dose range.
+    """
     optics = optics or Optics()
     focus, defocus = (
         coherent_kernels(abbe_kernels(optics, z, source), optics.kernel_count)

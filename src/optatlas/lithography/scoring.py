@@ -76,6 +76,10 @@ def score_mask(
         kernels: The process.
         defects: Whether to look for bridges, breaks, and missing and extra prints.
         contours: Whether to keep the nominal print.
+
+    Returns:
+        The print error ``l2`` and the process band ``pvb`` in nm², the count ``epe`` of edge
+        placement violations, the ``hotspots``, and with ``contours`` the ``printed`` shapes.
     """
     simulator, score, printed = Simulator(kernels), Score(), []
     core, (sites, normals) = slice(layout.halo, layout.halo + layout.core), layout.sites()

@@ -92,6 +92,7 @@ class Correction(Settings):
     draws: int = Field(default=1, ge=1)
     """Masks that the network draws, all but the first from a noisy start. The best is kept."""
     rules: MaskRules = MaskRules()
+    """The least width and space of the mask."""
 
 
 class Network(Settings):

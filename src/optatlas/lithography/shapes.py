@@ -96,7 +96,14 @@ class Shapes:
 
     @staticmethod
     def from_polygons(polygons: Iterable[ArrayLike]) -> Shapes:
-        """The union of Manhattan polygons with integer vertices, of either winding."""
+        """The union of Manhattan polygons with integer vertices, of either winding.
+
+        Args:
+            polygons: Each polygon's [vertices, 2] x and y, in nm.
+
+        Returns:
+            The merged shapes.
+        """
         given = [gdstk.Polygon(np.asarray(polygon, float).tolist()) for polygon in polygons]
         parts = []
         for polygon in gdstk.boolean(given, [], "or", precision=1):
@@ -110,7 +117,14 @@ class Shapes:
 
     @staticmethod
     def from_boxes(boxes: ArrayLike) -> Shapes:
-        """The union of rectangles, each given as left, bottom, right and top."""
+        """The union of rectangles, each given as left, bottom, right and top.
+
+        Args:
+            boxes: [n, 4] integers, in nm.
+
+        Returns:
+            The merged shapes.
+        """
         return Shapes.from_polygons(np.reshape(boxes, (-1, 4))[:, [[0, 1], [2, 1], [2, 3], [0, 3]]])
 
     @staticmethod

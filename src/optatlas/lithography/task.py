@@ -15,6 +15,7 @@ class Mask:
     """The clear parts of a mask, in the layout's coordinates."""
 
     main: Shapes
+    """The features that print the target."""
     assists: Shapes = field(default_factory=lambda: Shapes.join([]))
     """Features that should not print. They must not overlap ``main``."""
 
@@ -31,10 +32,15 @@ class MaskTask:
     """What a method may use."""
 
     layout: Layout
+    """The target and its windows."""
     kernels: Kernels
+    """The process, for windows of the same size."""
     correction: Correction = field(default_factory=Correction)
+    """The effort and the mask rules."""
     seed: int = 0
+    """The seed of every random choice."""
     device: str = "cpu"
+    """Where to compute."""
     network: Path | None = None
     """A network trained for these kernels. A method that needs one otherwise trains its own."""
 
@@ -47,4 +53,11 @@ class MaskMethod(Protocol):
     """Makes the mask for a layout."""
 
     def __call__(self, task: MaskTask, /) -> Mask:
-        """Return the mask."""
+        """Correct the layout.
+
+        Args:
+            task: The layout, the process and the settings.
+
+        Returns:
+            The mask, in the layout's coordinates.
+        """

@@ -18,7 +18,15 @@ START_NOISE = 5.0  # nm
 
 
 def tokman(task: MaskTask) -> Mask:
-    """The network's mask, with assist features and refinement."""
+    """The network's mask, with assist features and refinement.
+
+    Args:
+        task: The layout, the process and the settings. Without ``task.network``, one is trained
+            first.
+
+    Returns:
+        The mask, in the layout's coordinates.
+    """
     return refine(task, *propose(task))
 
 

@@ -26,9 +26,13 @@ class Certificate:
     """What is known about a point."""
 
     verdict: Verdict
+    """Second-order stationary, saddle, not stationary or inconclusive."""
     reason: str
+    """Why, in words."""
     loss: float
+    """The value at the point."""
     gradient_norm: float
+    """The Euclidean norm of the gradient there."""
     least_eigenvalue: float
     """The least curvature found, which bounds the Hessian's least eigenvalue from above."""
     residual: float
@@ -36,11 +40,15 @@ class Certificate:
     direction: np.ndarray = field(repr=False)
     """A unit vector with that curvature, shaped like the gradient: at a saddle, the way down."""
     eps: float
+    """The tolerance of that norm."""
     gamma: float
+    """The tolerance of the curvature."""
     failure_probability: float
     """The most that the chance can be of passing a point with an eigenvalue below -gamma."""
     hessian_products: int
+    """How many the test took."""
     warnings: tuple[str, ...] = ()
+    """Reasons to doubt the Hessian, as sentences."""
 
     def save(self, path: Path, **more: Any) -> None:
         """Write JSON, with ``more`` keys. A long direction goes to ``direction.npy`` beside it."""

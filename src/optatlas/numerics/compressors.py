@@ -27,13 +27,22 @@ class Compressor:
     """A rule C that is applied to each tensor, with E |C(v) - v|^2 <= eps |v|^2."""
 
     kind: str
+    """``topk``, ``randk``, ``sign``, ``rank``, ``powersgd`` or ``none``."""
     amount: float = 0
     """Entries kept, or the rank."""
     percent: bool = False
+    """Whether ``amount`` is a percentage of the entries."""
 
     @classmethod
     def parse(cls, text: "str | Compressor") -> "Compressor":
-        """Read topk:12, topk:1%, randk:5%, sign, rank:2 (by SVD), powersgd:2 or none."""
+        """Read a compressor from its short form.
+
+        Args:
+            text: As topk:12, topk:1%, randk:5%, sign, rank:2 (by SVD), powersgd:2 or none.
+
+        Returns:
+            The compressor. One that is passed in comes back as it is.
+        """
         if isinstance(text, Compressor):
             return text
         name, _, amount = text.casefold().replace(" ", "").partition(":")
@@ -108,7 +117,14 @@ class Compression:
         self.calls, self._whole_below, self._bases = 0, whole_below, dict[int, np.ndarray]()
 
     def __call__(self, v: np.ndarray) -> np.ndarray:
-        """Each worker's message, as the array that it stands for."""
+        """Compress one round's messages.
+
+        Args:
+            v: [runs, workers, size].
+
+        Returns:
+            Each message as the array that it stands for, in the same shape.
+        """
         parts, start = [], 0
         for tensor, shape in enumerate(self.shapes):
             part = v[..., start : (start := start + math.prod(shape))]

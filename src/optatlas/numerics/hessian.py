@@ -115,6 +115,10 @@ def load_objective(target: str) -> ScalarFunction:
 class Curvature:
     """The loss, gradient and Hessian products at one point. All products share one graph.
 
+    Args:
+        function: A torch function from a float64 tensor to a scalar.
+        point: Real numbers, in the shape that the function takes.
+
     Attributes:
         loss: The value.
         gradient: An array shaped like the point.
@@ -137,7 +141,14 @@ class Curvature:
         self.warnings = _warnings(value)
 
     def product(self, vector: np.ndarray) -> np.ndarray:
-        """The Hessian times a vector, flat in and out."""
+        """Multiply by the Hessian.
+
+        Args:
+            vector: [size], where size is the number of entries of the point.
+
+        Returns:
+            [size] in float64.
+        """
         if not self._gradient.requires_grad:  # a linear function
             return np.zeros(vector.size)
         along = torch.as_tensor(vector).to(self._gradient).reshape(self._gradient.shape)
@@ -170,7 +181,17 @@ def _warnings(value: Tensor) -> tuple[str, ...]:
 
 
 def certify(function: Function, point: Tensor | np.ndarray, **options: Any) -> Certificate:
-    """Examine a point from any optimiser. ``options`` are those of :func:`certify_products`."""
+    """Test whether a point from any optimiser is a minimum or a saddle.
+
+    Args:
+        function: A torch function from a float64 tensor to a scalar.
+        point: Real numbers, in the shape that the function takes.
+        options: Keywords of :func:`optatlas.numerics.certificate.certify_products`, such as
+            ``eps``, the tolerance of the gradient's norm, and ``gamma``, that of the curvature.
+
+    Returns:
+        The verdict, with the gradient's norm, the least curvature found and its direction.
+    """
     at = Curvature(function, point)
     found = certify_products(at.loss, at.gradient, at.product, **options)
     return replace(found, warnings=at.warnings)
@@ -214,5 +235,15 @@ def as_function(
 def certify_model(
     model: nn.Module, loss: Callable[[nn.Module], Tensor], **options: Any
 ) -> Certificate:
-    """Examine a model's trainable parameters. ``loss(model)`` must use fixed data."""
+    """Test whether a model's trainable parameters are at a minimum or a saddle.
+
+    Args:
+        model: The module.
+        loss: ``loss(model)`` gives a scalar. It must use fixed data.
+        options: Keywords of :func:`optatlas.numerics.certificate.certify_products`, such as
+            ``eps``, the tolerance of the gradient's norm, and ``gamma``, that of the curvature.
+
+    Returns:
+        The verdict, with the gradient's norm, the least curvature found and its direction.
+    """
     return certify(*as_function(model, loss), **options)

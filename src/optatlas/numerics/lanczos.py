@@ -138,6 +138,17 @@ def extreme_eigenpair(
 
     It stops once the residual is at most ``tolerance`` times the largest magnitude seen in the
     spectrum, or after ``max_steps``: read the residual.
+
+    Args:
+        product: A symmetric matrix times a [size] vector.
+        size: The side of the matrix.
+        largest: Whether to find the largest eigenvalue, and not the least.
+        tolerance: The relative residual to stop at.
+        max_steps: The most Lanczos steps.
+        seed: The seed or the generator of the start.
+
+    Returns:
+        The ``value``, its unit ``vector`` [size], the ``residual`` and the count of ``products``.
     """
     run = Lanczos(product, np.random.default_rng(seed).standard_normal(size))
     for _ in range(max_steps):

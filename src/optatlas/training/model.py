@@ -108,7 +108,14 @@ class LanguageModel(nn.Module):
                 nn.init.normal_(weight, std=INITIAL_SCALE, generator=rng)
 
     def forward(self, tokens: Tensor) -> Tensor:
-        """Logits [batch, length, vocabulary] for the token after each of [batch, length]."""
+        """Predict the token after each.
+
+        Args:
+            tokens: [batch, length] integers.
+
+        Returns:
+            [batch, length, vocabulary] logits.
+        """
         x = self.embedding(tokens)
         for block in self.blocks.values():
             x = block(x)

@@ -20,7 +20,15 @@ from optatlas.training.trainer import window_losses
 def save_model(
     folder: Path | str, model: LanguageModel, corpus: Corpus, context: int, **about: Any
 ) -> None:
-    """Write the weights and the card, with whatever ``about`` adds to it."""
+    """Write ``model.safetensors`` and ``model.json``.
+
+    Args:
+        folder: Where they go.
+        model: The model.
+        corpus: What it was trained on. Its tokenizer and hash are recorded.
+        context: The tokens in a training window.
+        about: Further keys for ``model.json``.
+    """
     save_network(Path(folder, WEIGHTS), model)
     size = dict(zip(("width", "blocks", "heads"), model.size.figures, strict=False))
     card = {"size": size, "vocabulary": model.vocabulary, "context": context}
@@ -29,7 +37,14 @@ def save_model(
 
 
 def load_model(folder: Path | str) -> LanguageModel:
-    """Read what :func:`save_model` wrote."""
+    """Read what :func:`save_model` wrote.
+
+    Args:
+        folder: The folder that it wrote to, or a case's folder.
+
+    Returns:
+        The model, on the CPU.
+    """
     card = read_json(Path(folder, CARD))
     return load_network(
         Path(folder, WEIGHTS), lambda: LanguageModel(ModelSize(**card["size"]), card["vocabulary"])

@@ -41,6 +41,7 @@ class Training(Settings):
     """One training run, but for its optimiser."""
 
     model: ModelSize = ModelSize()
+    """The model's size."""
     steps: PositiveInt = 300
     """Optimiser steps."""
     batch: PositiveInt = 8

@@ -24,8 +24,11 @@ class TransportMap:
     """Sites and their potentials."""
 
     coordinates: list[str]
+    """The names of the d axes."""
     sites: np.ndarray
+    """[M, d] coordinates."""
     potentials: np.ndarray
+    """[M], in the unit of the cost."""
     numbers: np.ndarray
     """Each site's number in ``potentials.csv``: its place among the input's rows, from 1."""
     names: list[str] | None
@@ -39,7 +42,14 @@ class TransportMap:
 
     @classmethod
     def load(cls, path: Path | str) -> Self:
-        """Read ``map.json``, or the one in a case's folder."""
+        """Read a saved map.
+
+        Args:
+            path: ``map.json``, or the folder of a case.
+
+        Returns:
+            The map.
+        """
         path = Path(path, MAP) if Path(path).is_dir() else Path(path)
         stored = read_json(path)
         with damage_reported(path, "is not a whole transport map", "run the case again"):
@@ -58,7 +68,15 @@ class TransportMap:
         return loaded
 
     def assign(self, points: ArrayLike, cost: CostFunction | None = None) -> np.ndarray:
-        """Each point's site, as an index into ``sites``."""
+        """Send points to their sites.
+
+        Args:
+            points: [n, d] coordinates.
+            cost: The cost function, for a map that was made with one.
+
+        Returns:
+            [n] indices into ``sites``.
+        """
         if (chosen := self.power or cost) is None:
             raise InputError("this map was made with your own cost; set cost to that function")
         array = as_points(points, "points")

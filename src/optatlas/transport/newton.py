@@ -97,6 +97,16 @@ def newton(problem: Problem, effort: Effort = DEFAULT_EFFORT) -> Solution:
     """Newton's method, damped so that no cell empties. It draws no samples.
 
     It stops when every mass is right to 1e-12, or when rounding lets no step improve them.
+
+    Args:
+        problem: A uniform ``Box`` in the plane, with the squared distance as the cost.
+        effort: Not used. It is there so that all solvers are called alike.
+
+    Returns:
+        The ``potentials`` [M] and the count of ``steps``.
+
+    Raises:
+        Unsuited: The problem is of another kind, or two sites are too close.
     """
     diagram, weights, g = Diagram(problem), problem.weights, np.zeros(problem.count)
     masses, hessian = diagram.measure(g)

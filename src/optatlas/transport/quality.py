@@ -47,7 +47,19 @@ def assess(
     seed: int = 1,
     device: str = "cpu",
 ) -> Quality:
-    """Measure potentials on about ``points`` points that no solver saw."""
+    """Measure potentials on points that no solver saw.
+
+    Args:
+        problem: The source, the sites and the cost.
+        potentials: [M], from any solver.
+        points: About how many points to draw. A source of fewer rows is used whole.
+        seed: The seed of those points.
+        device: Where to compute, such as ``cpu`` or ``cuda``.
+
+    Returns:
+        The cells' ``masses`` [M] and ``centroids`` [M, d], the ``mass_error`` in total variation
+        with its ``noise_floor``, and the mean ``cost`` with its standard error.
+    """
     source, cells, count = problem.source, problem.cells(device=device), problem.count
     whole = isinstance(source, Samples) and len(source.points) <= points
     blocks = 1 if whole else -(-points // BLOCK)

@@ -19,10 +19,15 @@ class Unsuited(InputError):
 
 
 class Problem:
-    """Split ``source`` among distinct ``sites`` [M, d] in proportion to positive ``weights`` [M].
+    """Split a source among sites, in given shares and at the least cost.
 
     Site j gets the points x where c(x, y_j) - g_j is least, and solvers find the potentials g.
-    ``cost`` is the power p > 1 of |x - y|^p, or a function (points, sites) -> [n, M].
+
+    Args:
+        source: The mass to share.
+        sites: [M, d] distinct points.
+        weights: [M] positive numbers, which are scaled to sum to 1; by default equal.
+        cost: The power p > 1 of |x - y|^p, or a function (points, sites) -> [n, M].
     """
 
     def __init__(
@@ -80,7 +85,9 @@ class Effort:
     tolerance: float | None = None
     """Stop sooner, once the mass error on fresh points is this small."""
     seed: int = 0
+    """The seed of the points."""
     device: str = "cpu"
+    """Where to compute."""
     options: Mapping[str, Any] = field(default_factory=dict)
     """Settings that were tuned for this solver and problem."""
 
@@ -101,10 +108,22 @@ class Solution:
     samples: int = 0
     """The points that it drew."""
     steps: int = 0
+    """The updates that it made."""
 
 
 class Solver(Protocol):
     """Finds the potentials."""
 
     def __call__(self, problem: Problem, effort: Effort, /) -> Solution:
-        """Return them, or raise :class:`Unsuited`."""
+        """Solve a problem.
+
+        Args:
+            problem: The source, the sites and the cost.
+            effort: The budget.
+
+        Returns:
+            The [M] potentials, with the counts of samples and steps.
+
+        Raises:
+            Unsuited: The solver does not take this kind of problem.
+        """

@@ -44,7 +44,15 @@ class Source(ABC):
 
     @abstractmethod
     def draw(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Independent points, as [count, d]."""
+        """Draw independent points.
+
+        Args:
+            count: How many.
+            rng: The source of randomness.
+
+        Returns:
+            [count, d] coordinates.
+        """
 
 
 class Law(Source):
@@ -64,7 +72,12 @@ class Law(Source):
 
 
 class Box(Law):
-    """Uniform between two corners."""
+    """Uniform between two corners.
+
+    Args:
+        low: [d], the lowest corner.
+        high: [d], the highest.
+    """
 
     def __init__(self, low: ArrayLike, high: ArrayLike) -> None:
         self.low, self.high = self.bounds = _vector(low), _vector(high)
@@ -80,7 +93,12 @@ class Box(Law):
 
 
 class Gaussian(Law):
-    """Normal, with standard deviation ``scale`` on all axes or on each."""
+    """The normal law with independent axes.
+
+    Args:
+        center: [d] coordinates.
+        scale: The standard deviation, as one number or [d].
+    """
 
     def __init__(self, center: ArrayLike, scale: ArrayLike = 1.0) -> None:
         self.center, self.scale = _vector(center), _vector(scale)
@@ -92,7 +110,13 @@ class Gaussian(Law):
 
 
 class Student(Gaussian):
-    """Multivariate Student, whose tails fall as a power."""
+    """Multivariate Student, whose tails fall as a power.
+
+    Args:
+        center: [d] coordinates.
+        scale: The scale, as one number or [d].
+        freedom: The degrees of freedom.
+    """
 
     def __init__(self, center: ArrayLike, scale: ArrayLike = 1.0, freedom: float = 3.0) -> None:
         super().__init__(center, scale)
@@ -114,7 +138,12 @@ class Student(Gaussian):
 
 
 class Ball(Law):
-    """Uniform in a ball, or with a radius for each axis in an ellipsoid."""
+    """Uniform in a ball, or with a radius for each axis in an ellipsoid.
+
+    Args:
+        center: [d] coordinates.
+        radius: One number, or [d] semi-axes.
+    """
 
     extra = 1
 
@@ -131,7 +160,12 @@ class Ball(Law):
 
 
 class Samples(Law):
-    """The rows of an array, resampled in proportion to ``weights``."""
+    """The rows of an array, resampled in proportion to ``weights``.
+
+    Args:
+        points: [n, d] coordinates.
+        weights: [n], none negative; by default equal.
+    """
 
     def __init__(self, points: ArrayLike, weights: ArrayLike | None = None) -> None:
         self.points = as_points(points, "samples")
@@ -149,7 +183,13 @@ class Samples(Law):
 
 
 class Mixture(Law):
-    """Normal laws of one ``scale`` around several centres."""
+    """Normal laws of one ``scale`` around several centres.
+
+    Args:
+        centers: [k, d] coordinates.
+        scale: The standard deviation, as one number or [d].
+        weights: [k] shares of the centres; by default equal.
+    """
 
     extra = 1
 
@@ -165,7 +205,13 @@ class Mixture(Law):
 
 
 class Image(Law):
-    """A density that is constant on each pixel. Row 0 is on top, at the highest y."""
+    """A density that is constant on each pixel. Row 0 is on top, at the highest y.
+
+    Args:
+        density: [rows, columns], none negative, in any unit.
+        low: The x and y of the lower left corner.
+        high: Those of the upper right.
+    """
 
     def __init__(self, density: ArrayLike, low: ArrayLike, high: ArrayLike) -> None:
         self.density, self.box = shares(density, "image"), Box(low, high)
@@ -193,7 +239,12 @@ class SamplerFunction(Protocol):
 
 
 class Sampler(Source):
-    """The source that a function draws from."""
+    """The source that a function draws from.
+
+    Args:
+        function: ``function(count, rng)`` gives [count, dimension] points from a numpy generator.
+        dimension: The number of coordinates.
+    """
 
     def __init__(self, function: SamplerFunction, dimension: int) -> None:
         self.function, self.dimension = function, dimension

@@ -9,7 +9,15 @@ MOMENTUM, STEP = 0.9, 0.3
 
 
 def tuned_sgd(problem: Problem, effort: Effort = DEFAULT_EFFORT) -> Solution:
-    """The paper's gradient and projection, with a batch of about one point a site."""
+    """The paper's gradient and projection, with a batch of about one point a site.
+
+    Args:
+        problem: The source, the sites and the cost.
+        effort: The points to draw, the tolerance, the seed and the device.
+
+    Returns:
+        The averaged ``potentials`` [M], of mean 0, with the counts of ``samples`` and ``steps``.
+    """
     count, weights, start = problem.count, problem.weights, Start(problem, effort.device)
     batch = max(256, power_of_two(count))
     steps = min(max(2**13 // batch, 1), power_of_two(effort.budget(problem) / batch))  # a block

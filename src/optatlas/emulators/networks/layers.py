@@ -14,9 +14,13 @@ class Shape:
     """A network maps [batch, inputs, *grid] to [batch, outputs, *grid]."""
 
     inputs: int
+    """The channels that go in."""
     outputs: int
+    """The channels that come out."""
     grid: tuple[int, ...]
+    """The points along each axis."""
     boundary: tuple[Boundary, ...]
+    """The kind of boundary of each axis."""
 
 
 class NetworkBuilder(Protocol):
@@ -27,7 +31,15 @@ class NetworkBuilder(Protocol):
     """
 
     def __call__(self, shape: Shape, size: Size) -> nn.Module:
-        """Build an untrained network."""
+        """Build an untrained network.
+
+        Args:
+            shape: The channels, the grid and its boundaries.
+            size: The size that was asked for. What it leaves open is the builder's choice.
+
+        Returns:
+            A module from [batch, inputs, *grid] to [batch, outputs, *grid].
+        """
         ...
 
 

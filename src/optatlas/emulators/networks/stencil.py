@@ -16,7 +16,15 @@ CHUNK = 1 << 15
 
 
 def stencil(shape: Shape, size: Size) -> nn.Module:
-    """One convolution of ``width`` (3) taps along each axis."""
+    """One convolution of ``width`` (3) taps along each axis.
+
+    Args:
+        shape: The channels, the grid and its boundaries.
+        size: Only its ``width`` is used, which must be odd.
+
+    Returns:
+        A module from [batch, inputs, *grid] to [batch, outputs, *grid].
+    """
     taps = size.width or 3
     if taps % 2 == 0:
         raise InputError(f"the stencil's width must be odd, not {taps}")

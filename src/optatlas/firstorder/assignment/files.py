@@ -173,7 +173,19 @@ def read_instance(
     maximise: bool = False,
     directed: bool = False,
 ) -> tuple[Instance, float | None]:
-    """An instance and any optimum that it states, from one file or from flows and ``distances``."""
+    """Read a quadratic assignment problem.
+
+    Args:
+        path: A QAPLIB file or an archive of two matrices; with ``distances``, the flows alone.
+        distances: The matrix or edge list of the places.
+        linear: The cost of each item in each place.
+        fixed: Items with given places, both by name.
+        maximise: Whether to seek the greatest cost.
+        directed: Whether an edge that is listed one way holds only that way.
+
+    Returns:
+        The instance, and the optimum that a QAPLIB file states, or None.
+    """
     stated = None
     if distances:
         (a, items), (b, places) = _square(path, directed), _square(distances, directed)

@@ -36,15 +36,19 @@ class Instance:
     """
 
     flows: np.ndarray
+    """[items, items]: the flow from one item to another."""
     distances: np.ndarray
+    """[places, places]: the distance from one place to another."""
     linear: np.ndarray | None = None
     """[items, places]: the cost of an item in a place."""
     fixed: Mapping[int, int] = field(default_factory=dict)
     """Items whose places are given."""
     maximise: bool = False
+    """Whether to seek the greatest cost, as in matching graphs."""
     items: Sequence[str] = ()
+    """The items' names; by default the numbers from 1."""
     places: Sequence[str] = ()
-    """Names; by default the numbers from 1."""
+    """The places' names, likewise."""
 
     def __post_init__(self) -> None:
         counts = len(self.flows), len(self.distances)
@@ -77,7 +81,14 @@ class Instance:
         return [np.pad(m, [(0, len(self) - side) for side in m.shape]) for m in given]
 
     def cost(self, order: Sequence[int] | np.ndarray) -> int | float:
-        """The cost of a permutation. With whole numbers it is an exact integer, however large."""
+        """Compute the cost of a permutation.
+
+        Args:
+            order: Each item's place from 0, dummies included.
+
+        Returns:
+            The cost. With whole numbers it is an exact integer, however large.
+        """
         order = np.asarray(order)
         if sorted(order.tolist()) != list(range(len(self))):
             raise InputError(f"a solution must be a permutation of 0 to {len(self) - 1}")

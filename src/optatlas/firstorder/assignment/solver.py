@@ -82,6 +82,10 @@ def solve(
         seconds: The CPU time of a method that restarts. Compilation is not counted.
         calls: The LMO calls of a method that solves the relaxation once.
         seed: Of the starts.
+
+    Returns:
+        Each item's place from 0 as ``order``, its ``cost``, the ``status`` and the ``history`` of
+        records.
     """
     if method is None:
         from optatlas.firstorder.assignment.methods import dcfw_tabu

@@ -30,7 +30,11 @@ def tight(task: Task) -> None:
 
 
 def restart(task: Task) -> None:
-    """Those, with a restart whenever the average moves uphill."""
+    """The conversion with tight weights, and a restart whenever the average moves uphill.
+
+    Args:
+        task: The run, which ``minimize`` makes. Its problem must be smooth.
+    """
     convert(task, Convex(task.smoothness, task.project, tight=True, restart=True))
 
 
@@ -42,12 +46,20 @@ def strong_paper(task: Task) -> None:
 
 
 def strong(task: Task) -> None:
-    """The strongly convex learner with tight constants."""
+    """The strongly convex learner with tight constants.
+
+    Args:
+        task: The run, which ``minimize`` makes. Its problem must be smooth, with ``mu`` above 0.
+    """
     convert(task, StronglyConvex(task.smoothness, task.mu, task.project))
 
 
 def universal(task: Task) -> None:
-    """The universal learner, on the problem's bounded set or else in a growing ball."""
+    """The universal learner, on the problem's bounded set or else in a growing ball.
+
+    Args:
+        task: The run, which ``minimize`` makes.
+    """
     if region := task.problem.region or task.problem.enclosure:
         convert(task, Universal(region.diameter(task.start.shape), region.project))
     growing(task)

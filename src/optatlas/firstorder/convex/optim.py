@@ -51,7 +51,14 @@ class OnlineToBatch(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        """One round, from the gradients that ``closure`` or the caller has computed."""
+        """Take one round, from the gradients that ``closure`` or the caller has computed.
+
+        Args:
+            closure: Computes the loss and its gradients.
+
+        Returns:
+            What ``closure`` returned, or None.
+        """
         with torch.enable_grad():
             loss = closure() if closure else None
         gradient = _flat([torch.zeros_like(p) if p.grad is None else p.grad for p in self._params])
@@ -90,7 +97,18 @@ def _flat(tensors: list[Tensor]) -> Tensor:
 
 
 class ConvexO2B(OnlineToBatch):
-    """For a convex loss whose gradient is ``smoothness``-Lipschitz."""
+    """The online-to-batch conversion for a smooth convex loss.
+
+    Evaluate inside :meth:`averaged`, and call :meth:`finish` after the last step.
+
+    Args:
+        params: The parameters, which are treated as one flat vector.
+        smoothness: L, the Lipschitz constant of the gradient.
+        project: Maps that vector to the nearest feasible one; None is no constraint.
+        tight: Whether to use the largest weights and step that the proof allows, and not the
+            paper's.
+        restart: Whether to restart whenever the average moves uphill.
+    """
 
     def __init__(
         self,
@@ -105,7 +123,18 @@ class ConvexO2B(OnlineToBatch):
 
 
 class StronglyConvexO2B(OnlineToBatch):
-    """For a smooth loss that is ``mu``-strongly convex."""
+    """The online-to-batch conversion for a smooth, strongly convex loss.
+
+    Evaluate inside :meth:`averaged`, and call :meth:`finish` after the last step.
+
+    Args:
+        params: The parameters, which are treated as one flat vector.
+        smoothness: L, the Lipschitz constant of the gradient.
+        mu: The modulus of strong convexity.
+        project: Maps that vector to the nearest feasible one; None is no constraint.
+        tight: Whether to use the largest weights and step that the proof allows, and not the
+            paper's.
+    """
 
     def __init__(
         self,
@@ -120,7 +149,15 @@ class StronglyConvexO2B(OnlineToBatch):
 
 
 class UniversalO2B(OnlineToBatch):
-    """For any convex loss, with nothing to tune."""
+    """The online-to-batch conversion for any convex loss, with nothing to tune.
+
+    Evaluate inside :meth:`averaged`, and call :meth:`finish` after the last step.
+
+    Args:
+        params: The parameters, which are treated as one flat vector.
+        diameter: That of the feasible set. Give it with ``project``, or give neither.
+        project: Maps that vector to the nearest feasible one; None is no constraint.
+    """
 
     def __init__(
         self, params: ParamsT, diameter: float | None = None, project: Projection | None = None

@@ -19,7 +19,9 @@ class Problem:
     """Minimise a convex function of a vector."""
 
     objective: Objective
+    """The function, with its gradient."""
     start: np.ndarray
+    """[n], the first point."""
     smoothness: float | None = None
     """L, if the gradient is known to be L-Lipschitz."""
     mu: float = 0.0
@@ -161,7 +163,14 @@ class ConvexMethod(Protocol):
     """A method: it asks ``task.gradient`` and tells ``task.report``, until it is stopped."""
 
     def __call__(self, task: Task, /) -> object:
-        """Run. What it returns is not used."""
+        """Run.
+
+        Args:
+            task: The problem, and the oracle that counts calls.
+
+        Returns:
+            Anything. It is not used.
+        """
 
 
 def minimize(
@@ -177,6 +186,17 @@ def minimize(
     A certificate needs mu > 0 or a bounded set. With neither, the run ends when the gradient's
     norm has fallen by sqrt(tolerance) / 100. The gap is checked whenever the calls have grown by
     the factor ``spacing``, and a tolerance of 0 spends all ``calls``.
+
+    Args:
+        problem: The function, the start and what is known of them.
+        method: Such as ``restart`` or ``universal``.
+        calls: The most gradients.
+        tolerance: The gap to reach, as a share of that at the start.
+        spacing: The growth of the calls between two checks.
+
+    Returns:
+        The best point ``x``, its ``value``, a lower ``bound`` on the least value, the ``status``,
+        the ``calls`` spent and a ``trace``.
     """
     task = Task(problem, meter := Meter(calls, spacing=spacing), tolerance)
 

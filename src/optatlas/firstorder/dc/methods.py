@@ -74,7 +74,16 @@ def gained(split: Problem, x: np.ndarray, y: np.ndarray) -> float:
 
 
 def dc_gap(split: Problem, x: np.ndarray, calls: int = 300) -> tuple[float, float]:
-    """Two ends that the DC gap at ``x`` lies between. It is zero exactly at critical points."""
+    """Bound the DC gap, which is zero exactly at critical points.
+
+    Args:
+        split: The problem, whose f and g define the gap.
+        x: A point of its set.
+        calls: The most Frank-Wolfe steps to spend.
+
+    Returns:
+        A lower and an upper bound.
+    """
     u, y = split.g.gradient(x) if split.g else 0.0, LineSearch(split.f, x)
     level = split.f.value(x) - float(np.sum(u * x))
     low, high = 0.0, np.inf

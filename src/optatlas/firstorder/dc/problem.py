@@ -17,9 +17,11 @@ class Problem:
     """phi = f - g, where f is convex and smooth and g is convex."""
 
     f: Objective
+    """The smooth part."""
     g: Objective | None
     """None if ``f`` is all of phi. It then need not be convex."""
     region: Region
+    """The feasible set, which needs only its linear minimisation oracle."""
     start: np.ndarray
     """A point of the set."""
     smoothness: float | None = None

@@ -77,7 +77,14 @@ class DcMethod(Protocol):
     """A method: it asks ``task.lmo`` and tells ``task.report``, until it is stopped."""
 
     def __call__(self, task: Any, /) -> object:
-        """Run. What it returns is not used."""
+        """Run.
+
+        Args:
+            task: The problem, the present point ``x`` and the oracle that counts calls.
+
+        Returns:
+            Anything. It is not used.
+        """
 
 
 def frank_wolfe_gap(problem: Problem, x: np.ndarray) -> float:
@@ -94,7 +101,19 @@ def minimize(
     tolerance: float = 1e-3,
     seconds: float = math.inf,
 ) -> Solution:
-    """Run a method until q is ``tolerance`` times its first value, or for ``calls`` LMO calls."""
+    """Run a method until the Frank-Wolfe gap is small or the budget is spent.
+
+    Args:
+        problem: The two functions, the set and the start.
+        method: Such as ``dc_frank_wolfe``.
+        calls: The most calls of the linear minimisation oracle.
+        tolerance: The gap to reach, as a share of its first value.
+        seconds: The most CPU time.
+
+    Returns:
+        The last point ``x``, its ``value`` and ``gap``, the ``status``, the ``counts`` of calls and
+        a ``trace``.
+    """
     task = Task(problem, meter := Meter(calls, seconds, 1.05), tolerance)
     meter.run(lambda: method(task))
     spent, gap = meter.seconds, frank_wolfe_gap(problem, task.x)

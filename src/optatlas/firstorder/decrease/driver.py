@@ -103,6 +103,10 @@ def descend(
         max_products: The most Lanczos steps of one certificate.
         eager: Examine every point with a small gradient, and stop if it passes. Without this a
             first-order procedure spends thousands of gradients to learn that it cannot escape.
+
+    Returns:
+        The end ``x``, its ``certificate``, the ``status``, the ``counts`` of oracle calls, a
+        ``ledger`` of promised and achieved decreases, and a ``trace``.
     """
     meter = Meter(calls, seconds, 1.05)
     task, ledger = Task(landscape, meter, eps, gamma, seed, max_products), list[tuple]()

@@ -37,7 +37,15 @@ def _chi(size: int) -> float:
 
 
 def perturbed_gd(task: Task, w: np.ndarray) -> Move:
-    """Perturbed gradient descent (after Jin et al., 2017) with level steps and our constants."""
+    """Perturbed gradient descent (after Jin et al., 2017) with level steps and our constants.
+
+    Args:
+        task: The run, which ``descend`` makes.
+        w: [n], the present point.
+
+    Returns:
+        The next point with the decrease that it promises, or a candidate for the end.
+    """
     if norm(task.at(w)[1]) > task.eps:
         return level_gd(task, w)
     return _escape(task, w, _chi(len(w)), theory=False)
@@ -82,7 +90,15 @@ def restarted_sgd(task: Task, w: np.ndarray) -> Move:
 
 
 def quasi_newton(task: Task, w: np.ndarray) -> Move:
-    """L-BFGS, then the certificate, and at a saddle a step along its direction."""
+    """L-BFGS, then the certificate, and at a saddle a step along its direction.
+
+    Args:
+        task: The run, which ``descend`` makes.
+        w: [n], the present point.
+
+    Returns:
+        The next point with the decrease that it promises, or a candidate for the end.
+    """
     value, gradient = task.at(w)
     if norm(gradient) > task.eps:
         ahead = polish(task, lbfgs_run(task, w))

@@ -21,7 +21,9 @@ class Landscape:
     """Minimise F. Points are flat vectors; the rhos take the loss above ``lower_bound``."""
 
     objective: Smooth
+    """F, with its gradient and Hessian products."""
     start: np.ndarray
+    """[n], the first point."""
     rho1: Rho | None = None
     """A rising bound on the Hessian's norm, as a function of the loss."""
     rho2: Rho | None = None
@@ -29,6 +31,7 @@ class Landscape:
     lower_bound: float = 0.0
     """Of the loss. Only the rhos need it."""
     sample: Sampler | None = None
+    """Gives noisy gradients, for the stochastic procedures."""
     length: float = 1.0
     """About how far apart its saddles and minima are."""
     magnitude: float = 0.0

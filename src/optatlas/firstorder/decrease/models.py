@@ -23,7 +23,15 @@ def descend_model(
     """Minimise ``loss(model)`` in eval mode, and leave the result in the model.
 
     The work and the certificate are in float64, so a float32 model gets that point rounded.
-    ``options`` are those of :func:`descend`.
+
+    Args:
+        model: The module, whose trainable parameters are changed in place.
+        loss: ``loss(model)`` gives a scalar. It must use fixed data.
+        procedure: Any decrease procedure.
+        options: Keywords of :func:`optatlas.firstorder.decrease.driver.descend`.
+
+    Returns:
+        The parameters as one flat ``x``, with the ``certificate``, ``status`` and ``trace``.
     """
     function, start = as_function(model, loss)
     objective = TorchObjective(function, start.shape, str(start.device))

@@ -24,8 +24,11 @@ class Move:
     """One call's result: the loss has fallen by ``promised``, or ``candidate`` is in the target."""
 
     point: np.ndarray
+    """[n], where to go on from."""
     promised: float = 0.0
+    """The decrease of the loss that the procedure guarantees."""
     candidate: np.ndarray | None = None
+    """[n], a point that the procedure takes to be in the target."""
     order: int = 1
     """1 if the target is a small gradient; 2 if it also rules out negative curvature."""
 
@@ -153,4 +156,12 @@ class Procedure(Protocol):
     """A decrease procedure."""
 
     def __call__(self, task: Task, w: np.ndarray, /) -> Move:
-        """Lower the loss from ``w``, or offer a point of the target."""
+        """Lower the loss from ``w``, or offer a point of the target.
+
+        Args:
+            task: The problem, its tolerances and the oracle that counts calls.
+            w: [n], the present point.
+
+        Returns:
+            The next point with the decrease that it promises, or a candidate for the end.
+        """

@@ -57,6 +57,10 @@ def advise(
         workers: How many there are.
         target: The factor by which the Lyapunov function is to shrink.
         local: Whether mu and L are only estimates at some points.
+
+    Returns:
+        For each of ``ef21``, ``ef``, ``cgd`` and ``gd``: its best step, rate and stability limit,
+        the rounds and bytes to the target, and whether these are guaranteed.
     """
     rule, shape = Compressor.parse(compressor), (shape,) if isinstance(shape, int) else shape
     if not 0 < target < 1 or min(workers, *shape) < 1:

@@ -16,9 +16,13 @@ class Setting:
     """A scheme on mu-strongly convex, L-smooth functions, with E |C(v) - v|^2 <= eps |v|^2."""
 
     scheme: str
+    """``ef21``, ``ef``, ``cgd``, or ``gd`` for no compression."""
     mu: float
+    """The modulus of strong convexity, above 0."""
     L: float
+    """The Lipschitz constant of the gradient, at least mu."""
     eps: float
+    """The compressor's relative squared error, in [0, 1)."""
 
     def __post_init__(self) -> None:
         if self.scheme not in SCHEMES:
@@ -74,7 +78,14 @@ class Setting:
         return np.maximum(abs(trace + root), abs(trace - root)) ** 2 / 4
 
     def rate(self, step: ArrayLike) -> np.ndarray:
-        """The rate at any step. Away from eta* this agrees with the search, but is not proved."""
+        """The rate at any step. Away from eta* this agrees with the search, but is not proved.
+
+        Args:
+            step: A step size, or an array of them.
+
+        Returns:
+            The factor by which a round shrinks the Lyapunov function, in the shape of ``step``.
+        """
         return np.max([self.corner_rate(*corner, step) for corner in self.corners()], 0)
 
     def rounds(self, accuracy: float) -> float:

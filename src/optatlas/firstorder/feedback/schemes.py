@@ -9,10 +9,20 @@ Compress = Callable[[ndarray], ndarray]
 
 
 class Scheme(Protocol):
-    """What a method is. Arrays are [runs, workers, size], and ``step`` is [runs, 1, 1]."""
+    """A way to send compressed gradients."""
 
     def __call__(self, g: ndarray, memory: ndarray, step: ndarray, compress: Compress, /) -> tuple:
-        """Each worker's move and its new memory, which starts at zero."""
+        """Take one round.
+
+        Args:
+            g: [runs, workers, size] gradients.
+            memory: What the last round returned, in the same shape. It starts at zero.
+            step: [runs, 1, 1] step sizes.
+            compress: The compressor, on arrays of that shape.
+
+        Returns:
+            Each worker's move and its new memory, both shaped like ``g``.
+        """
 
 
 def gd(g: ndarray, memory: ndarray, step: ndarray, compress: Compress) -> tuple:
@@ -21,17 +31,47 @@ def gd(g: ndarray, memory: ndarray, step: ndarray, compress: Compress) -> tuple:
 
 
 def cgd(g: ndarray, memory: ndarray, step: ndarray, compress: Compress) -> tuple:
-    """Send the compressed gradient, and forget the rest."""
+    """Send the compressed gradient, and forget the rest.
+
+    Args:
+        g: [runs, workers, size] gradients.
+        memory: What the last round returned, in the same shape. It starts at zero.
+        step: [runs, 1, 1] step sizes.
+        compress: The compressor, on arrays of that shape.
+
+    Returns:
+        Each worker's move and its new memory, both shaped like ``g``.
+    """
     return step * compress(g), memory
 
 
 def ef(g: ndarray, memory: ndarray, step: ndarray, compress: Compress) -> tuple:
-    """Add what was left unsent to the next message."""
+    """Add what was left unsent to the next message.
+
+    Args:
+        g: [runs, workers, size] gradients.
+        memory: What the last round returned, in the same shape. It starts at zero.
+        step: [runs, 1, 1] step sizes.
+        compress: The compressor, on arrays of that shape.
+
+    Returns:
+        Each worker's move and its new memory, both shaped like ``g``.
+    """
     sent = compress(v := memory + step * g)
     return sent, v - sent
 
 
 def ef21(g: ndarray, memory: ndarray, step: ndarray, compress: Compress) -> tuple:
-    """Keep an estimate of the gradient, and send a compressed correction to it."""
+    """Keep an estimate of the gradient, and send a compressed correction to it.
+
+    Args:
+        g: [runs, workers, size] gradients.
+        memory: What the last round returned, in the same shape. It starts at zero.
+        step: [runs, 1, 1] step sizes.
+        compress: The compressor, on arrays of that shape.
+
+    Returns:
+        Each worker's move and its new memory, both shaped like ``g``.
+    """
     estimate = memory + compress(g - memory)
     return step * estimate, estimate

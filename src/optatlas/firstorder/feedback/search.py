@@ -107,7 +107,16 @@ def stated_rate(setting: Setting) -> float:
 
 
 def search(setting: Setting, step: float | None = None) -> Lyapunov:
-    """Bisect on the rate, over all P >= 0 and p >= 0 with trace P + p = 1."""
+    """Bisect on the rate, over all P >= 0 and p >= 0 with trace P + p = 1.
+
+    Args:
+        setting: The scheme, the class of functions and the compressor's error.
+        step: The step size; by default the best one.
+
+    Returns:
+        The least ``rate`` proved, with its ``P``, ``p`` and ``multipliers``. A rate of 1 is no
+        guarantee.
+    """
     step = setting.best_step if step is None else step
     if not 0 < step < math.inf:
         raise InputError(f"the step must be positive, not {step}")

@@ -51,7 +51,10 @@ def _iterate(task: Task, draw: Draw, *, averaged: bool = False) -> None:
 def reg_sgd(task: Task, *, averaged: bool = False, **changes: Any) -> None:
     """x <- x - alpha_k (g_k + lambda_k x), with g_k from one block drawn uniformly.
 
-    ``changes`` replace keys of the task's tuning.
+    Args:
+        task: The run, which ``solve`` makes.
+        averaged: Whether to report an average of the iterates, and not the last.
+        changes: Keys of the task's tuning to replace.
     """
     bounds = task.system.bounds
     with task.meter.paused():  # the norms are kept, so only the first run would pay for them

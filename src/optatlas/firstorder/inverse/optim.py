@@ -49,7 +49,14 @@ class RegSGD(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        """One step, from the gradients that ``closure`` or the caller has computed."""
+        """One step, from the gradients that ``closure`` or the caller has computed.
+
+        Args:
+            closure: Computes the loss and its gradients.
+
+        Returns:
+            What ``closure`` returned, or None.
+        """
         with torch.enable_grad():
             loss = closure() if closure else None
         for group in self.param_groups:

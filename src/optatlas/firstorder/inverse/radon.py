@@ -31,6 +31,7 @@ class Geometry:
     """A square image about the rotation axis, as wide as the detector, and 0 outside its circle."""
 
     size: int
+    """The side of the image in pixels, and the number of detectors."""
     angles: np.ndarray
     """In radians."""
     shift: float = 0.0

@@ -36,7 +36,18 @@ class Scan:
 
 
 def read_scan(path: Path, keys: ScanKeys | None = None, angles: Path | None = None) -> Scan:
-    """Read a scan, and work out what ``keys`` and a file of ``angles`` leave unsaid."""
+    """Read a scan, and work out what is left unsaid about it.
+
+    Args:
+        path: A sinogram, or a stack of projections.
+        keys: The row, the span of angles, the axis and the binning, where they are known.
+        angles: A file with one angle for each projection. They are taken as degrees if they span
+            more than 2π.
+
+    Returns:
+        The ``sinogram`` [angles, detectors], its ``geometry`` and any ``warnings``. Its
+        ``system()`` is the problem to solve.
+    """
     keys, warnings = keys or ScanKeys(), list[str]()
     stored = read_slice(path, keys.row)
     given = read_vector(angles) if angles else None if keys.span else stored.angles

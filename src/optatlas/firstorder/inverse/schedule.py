@@ -16,10 +16,15 @@ class Schedule:
     """alpha_k = step u^-q and lambda_k = strength u^-p, where u = (k + offset) / (1 + offset)."""
 
     step: float
+    """The first step, alpha_1."""
     strength: float
+    """The first penalty, lambda_1."""
     p: float = 1 / 3
+    """The penalty's exponent."""
     q: float = 2 / 3
+    """The step's exponent."""
     offset: float = 0.0
+    """About how many steps pass before they decay."""
     floor: float = 0.0
     """The least lambda, for noisy data."""
 
@@ -29,7 +34,14 @@ class Schedule:
                 raise InputError(f"the schedule's {name} must be positive and finite, not {value}")
 
     def at(self, k: Any) -> tuple[Any, Any]:
-        """alpha and lambda at step k, counted from 1; or at an array of steps."""
+        """Evaluate the schedule.
+
+        Args:
+            k: A step, counted from 1, or an array of steps.
+
+        Returns:
+            alpha and lambda, each in the shape of ``k``.
+        """
         u = (k + self.offset) / (1 + self.offset)
         return self.step * u**-self.q, np.maximum(self.strength * u**-self.p, self.floor)
 
@@ -65,6 +77,9 @@ def check(schedule: Schedule, steps: int | None = None, xi: float = 1.0) -> Guar
         steps: The budget, if it is to be checked too.
         xi: The penalised minimiser is O(lambda^xi) from the one of least norm. It is 1 for least
             squares, once lambda is below every non-zero squared singular value.
+
+    Returns:
+        Whether it ``converges``, the exponents of its known rates, and ``warnings`` in words.
     """
     p, q, warnings = schedule.p, schedule.q, []
     room = 0.0 if abs(1 - p - q) < _EQUAL else 1 - p - q

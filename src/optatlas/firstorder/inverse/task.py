@@ -111,7 +111,14 @@ class InverseMethod(Protocol):
     """A method: it calls ``task.spend`` and ``task.report``, until it is stopped or done."""
 
     def __call__(self, task: Task, /) -> object:
-        """Run. What it returns is not used."""
+        """Run.
+
+        Args:
+            task: The system, the start and the meter of steps.
+
+        Returns:
+            Anything. It is not used.
+        """
 
 
 def solve(
@@ -142,6 +149,10 @@ def solve(
         seed: Of the blocks and that noise.
         watch: Further columns of the trace, from a point.
         patient: Stop once its column ``held_out`` has not fallen for a long time.
+
+    Returns:
+        The last point ``x`` [columns], its relative ``residual``, the ``status``, the ``steps``
+        taken and a ``trace``.
     """
     meter = Meter(steps, seconds, 1.1)
     task = Task(system, meter, start, tuning or Tuning(), noise, gradient_noise, seed, watch)
@@ -163,6 +174,19 @@ def solve_validated(
     """Run on nine tenths of the rows and score on the rest, then run again on all of them.
 
     With no ``noise`` given, the second run takes the steps that scored best in the first.
+
+    Args:
+        system: The problem.
+        method: As in :func:`solve`.
+        noise: The norm of the noise in b as a share of b's, if it is known.
+        seed: The seed of the split and of both runs.
+        options: Other keywords of :func:`solve`.
+
+    Returns:
+        The second run, with the first one's relative residual on unseen rows as ``held_out``.
+
+    Raises:
+        InputError: The rows are too few to hold some out, and no ``noise`` is given.
     """
     count = len(system.data)
     if count < MIN_ROWS:

@@ -27,7 +27,19 @@ class Method(Protocol):
     def __call__(
         self, policy: Policy, groups: Sequence[Group], lr: float, settings: Repair, seed: int
     ) -> History:
-        """Train at the rate ``lr``."""
+        """Train at the rate ``lr``.
+
+        Args:
+            policy: The model, which is trained in place.
+            groups: Originals with their counterfactuals and paraphrases.
+            lr: The learning rate.
+            settings: The steps, the batch and the method's own keys.
+            seed: The seed of every random choice.
+
+        Returns:
+            The record of the run: its ``rounds``, and the most optimiser state held as
+            ``state_bytes``.
+        """
 
 
 class Chooser:
@@ -87,7 +99,20 @@ def cdro(
     rule: Rule = "learnt",
     rewarded: bool = True,
 ) -> History:
-    """Train the matrices that ``rule`` picks, on the reward or else on the cross-entropy alone."""
+    """Train the matrices that ``rule`` picks, on the reward or else on the cross-entropy alone.
+
+    Args:
+        policy: The model, which is trained in place.
+        groups: Originals with their counterfactuals and paraphrases.
+        lr: The learning rate.
+        settings: The steps, the batch and the method's own keys.
+        seed: The seed of every random choice.
+        rule: How matrices are picked: ``learnt``, ``frozen``, ``random``, ``largest`` or ``all``.
+        rewarded: Whether to train on the reward; False leaves the cross-entropy alone.
+
+    Returns:
+        The record of the run: its ``rounds``, and the most optimiser state held as ``state_bytes``.
+    """
     settings = settings or Repair()
     batches = draw_batches(policy, groups, settings, seed)
     triples = [triple for batch in batches for triple in batch]
@@ -119,7 +144,18 @@ def no_cross_entropy(
 def full(
     policy: Policy, groups: Sequence[Group], lr: float, settings: Repair, seed: int = 0
 ) -> History:
-    """Fine-tune every weight on the triples."""
+    """Fine-tune every weight on the triples.
+
+    Args:
+        policy: The model, which is trained in place.
+        groups: Originals with their counterfactuals and paraphrases.
+        lr: The learning rate.
+        settings: The steps, the batch and the method's own keys.
+        seed: The seed of every random choice.
+
+    Returns:
+        The record of the run: its ``rounds``, and the most optimiser state held as ``state_bytes``.
+    """
     batches, weights = (
         draw_batches(policy, groups, settings, seed),
         policy.backbone.net.parameters(),
@@ -137,7 +173,18 @@ def originals(
 def lora(
     policy: Policy, groups: Sequence[Group], lr: float, settings: Repair, seed: int = 0
 ) -> History:
-    """Train low-rank adapters on the triples, and merge them."""
+    """Train low-rank adapters on the triples, and merge them.
+
+    Args:
+        policy: The model, which is trained in place.
+        groups: Originals with their counterfactuals and paraphrases.
+        lr: The learning rate.
+        settings: The steps, the batch and the method's own keys.
+        seed: The seed of every random choice.
+
+    Returns:
+        The record of the run: its ``rounds``, and the most optimiser state held as ``state_bytes``.
+    """
     batches = draw_batches(policy, groups, settings, seed)
     with adapters(policy.backbone, settings.rank, seed) as pairs:
         weights = [weight for pair in pairs.values() for weight in pair]

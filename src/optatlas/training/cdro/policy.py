@@ -33,6 +33,10 @@ class Item(NamedTuple):
 class Policy:
     """pi(answer | prompt). Over a closed set, a softmax of each word's summed log-probability.
 
+    Args:
+        backbone: The language model and its tokenizer.
+        task: The prompt, the text columns and the labels' words.
+
     Attributes:
         continuations: For each label, the text that is scored after the prompt.
         current: The indices and lengths of the sequences in the pass under way, for hooks.

@@ -117,6 +117,9 @@ def prepare_file(
         budget: In TFLOP, as for training. It bounds the sets that are scored.
         seed: Of the split and of the variants.
         device: Where the models go.
+
+    Returns:
+        The model as a policy, and the data: groups for training and validation, and the test sets.
     """
     settings, path = settings or Preparing(), Path(path)
     named = [*(settings.text or ()), *filter(None, [settings.label])]

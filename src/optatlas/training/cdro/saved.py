@@ -20,13 +20,26 @@ CARD = "task.json"
 
 
 def save_policy(folder: Path | str, policy: Policy) -> None:
-    """Write the model, its tokenizer and how it is asked."""
+    """Write the model, its tokenizer and how it is asked.
+
+    Args:
+        folder: Where they go.
+        policy: The model.
+    """
     policy.backbone.save(Path(folder))
     write_json(Path(folder, CARD), vars(policy.task) | {"continuations": policy.continuations})
 
 
 def load_policy(folder: Path | str, device: str = "cpu") -> Policy:
-    """Read what :func:`save_policy` wrote."""
+    """Read what :func:`save_policy` wrote.
+
+    Args:
+        folder: The folder that it wrote to, which is ``model/`` in a case's folder.
+        device: Where to compute, such as ``cpu`` or ``cuda``.
+
+    Returns:
+        The model, ready for ``predict``.
+    """
     stored, backbone = read_json(Path(folder, CARD)), load_backbone(folder, device)
     with damage_reported(Path(folder, CARD), "is damaged", "restore it or run the case again"):
         return Policy(backbone, Task.from_json(stored))

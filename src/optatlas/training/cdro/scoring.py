@@ -26,7 +26,16 @@ class Prediction(NamedTuple):
 
 @torch.no_grad()
 def predict(policy: Policy, texts: Sequence[tuple[str, ...]]) -> list[Prediction]:
-    """Answer each example. Equal prompts are scored once."""
+    """Answer each example. Equal prompts are scored once.
+
+    Args:
+        policy: The model.
+        texts: For each example, one string for each of the task's text columns.
+
+    Returns:
+        For each example, the answer and its probability, and with a closed set of labels the
+        probability of each.
+    """
     prompts = [policy.prompt(text)[1] for text in texts]
     distinct = sorted(dict.fromkeys(prompts), key=len)
     found: list[Prediction] = []

@@ -34,6 +34,7 @@ class History:
     """What a run reports about itself."""
 
     rounds: list[Round] = field(default_factory=list)
+    """One entry for each choice of the weights to train."""
     state_bytes: int = 0
     """The most optimiser state that was held at once."""
 

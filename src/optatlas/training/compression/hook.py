@@ -235,5 +235,13 @@ class FeedbackState:
 
 
 def feedback_hook(state: FeedbackState, bucket: GradBucket) -> Future[Tensor]:
-    """Give every rank the mean of the compressed messages or, with EF21, of the estimates."""
+    """Give every rank the mean of the compressed messages or, with EF21, of the estimates.
+
+    Args:
+        state: This rank's memory, as given to ``register_comm_hook``.
+        bucket: The gradients, which DDP passes.
+
+    Returns:
+        A future of the bucket's buffer, with the gradients that the optimiser will see.
+    """
     return state.reduce(bucket)

@@ -8,7 +8,15 @@ from optatlas.training.l1.probe import GradientProbe
 
 
 def probe_callback(path: Path | str = "probe.csv", every: int = 10) -> Any:
-    """A callback that records every ``every``-th gradient, and writes ``path`` as training ends."""
+    """Probe the gradients of a ``Trainer`` of transformers.
+
+    Args:
+        path: The CSV file that the first process writes as training ends.
+        every: Steps between records.
+
+    Returns:
+        A ``TrainerCallback``.
+    """
 
     class ProbeCallback(require("transformers", "hub").TrainerCallback):  # type: ignore[misc]
         def on_train_begin(self, args: Any, state: Any, control: Any, **given: Any) -> None:

@@ -92,8 +92,11 @@ class GradientProbe:
         return args[:1], kwargs | {"closure": observed}
 
     def observe(self, scale: Tensor | float | None = None) -> None:
-        """Count a step, and record it if it is due. ``scale`` is what the loss was
-        multiplied by."""
+        """Count a step, and record it if it is due.
+
+        Args:
+            scale: What the loss was multiplied by, if anything.
+        """
         if self.step % self.every == 0:
             named = self._with_gradients()
             sums = tensor_sums([p.grad for p in named.values()], list(named.values()))  # type: ignore[misc]
@@ -212,13 +215,23 @@ class GradientProbe:
         return [row for record in self._records for row in rows_of(*record)]
 
     def save(self, path: Path | str) -> None:
-        """Write the rows as CSV."""
+        """Write the rows as CSV.
+
+        Args:
+            path: The file to write.
+        """
         write_rows(path, self.rows())
 
     def constants(self, steps: int | None = None) -> Constants | None:
-        """Indicative constants for a run of ``steps``; None until averages show the loss falling.
+        """Estimate the theorem's constants.
 
-        L is a lower estimate, and D takes the least loss seen for f*.
+        They are only indicative: L is a lower estimate, and D takes the least loss seen for f*.
+
+        Args:
+            steps: The length of the run; by default the steps so far.
+
+        Returns:
+            The constants, or None until the averages show the loss falling.
         """
         whole = [r for r in self.rows() if r.group == WHOLE and math.isfinite(r.noise)]
         losses = [loss for loss in self.losses if math.isfinite(loss)]

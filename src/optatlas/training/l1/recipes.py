@@ -12,10 +12,15 @@ class Recipe:
     """The settings of one run."""
 
     lr: float
+    """The learning rate."""
     theta: float = 0.9
+    """The decay of the first moment."""
     beta: float = 0.999
+    """The decay of the second."""
     eps: float = 1e-8
+    """What keeps the denominator above 0."""
     weight_decay: float = 0.0
+    """The decoupled decay."""
     everyday: bool = True
     """Torch's form, with bias correction and eps outside the root, in place of the analysed one."""
 
@@ -24,7 +29,15 @@ class RecipeMethod(Protocol):
     """What a method is."""
 
     def __call__(self, constants: Constants, usual: Recipe, /) -> list:
-        """Recipes, of which the best is used. ``usual`` is what one would run without theory."""
+        """Propose settings for AdamW.
+
+        Args:
+            constants: What is known of the problem.
+            usual: What one would run without theory.
+
+        Returns:
+            Recipes, of which the best is used.
+        """
 
 
 def theorem(constants: Constants, usual: Recipe) -> list[Recipe]:

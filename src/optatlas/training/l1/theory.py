@@ -50,7 +50,16 @@ class TheoremSettings:
 
 
 def theorem_settings(constants: Constants, gamma: float = 1.0) -> TheoremSettings:
-    """The settings under which the mean l1 norm is O(sqrt(d) / K^(1/4)); gamma is in (0, 1]."""
+    """Compute AdamW's settings under which the mean l1 norm is O(sqrt(d) / K^(1/4)).
+
+    Args:
+        constants: What is known of the problem.
+        gamma: In (0, 1]. The noise's variance is taken to be at least L D / (K gamma²).
+
+    Returns:
+        ``lr``, ``theta``, ``beta``, ``eps`` and ``weight_decay``, with the ``largest_start`` that
+        the theorem allows and its ``bound`` on the gradient's mean l1 norm.
+    """
     if not 0 < gamma <= 1:
         raise InputError(f"gamma must be in (0, 1], not {gamma}")
     k, d, smooth, gap = constants.steps, constants.dimension, constants.smoothness, constants.gap

@@ -91,6 +91,11 @@ def average_gradients(parameters: Iterable[Tensor], group: Any = None) -> None:
     """Average each gradient over the ranks that have one, in one all-reduce.
 
     Where none has, ``.grad`` stays None, so that an optimiser applies no moments and no decay.
+
+    Args:
+        parameters: The same parameters in the same order on every rank. Their ``.grad`` is
+            replaced.
+        group: The process group; by default all ranks.
     """
     trained = [p for p in parameters if p.requires_grad]
     counts = [float(p.grad is not None) for p in trained]

@@ -12,8 +12,11 @@ class Layout:
     """Rank ``replica * stages + stage`` holds that stage of that replica while all are well."""
 
     replicas: int
+    """Data-parallel copies of the model."""
     stages: int
+    """Pipeline stages in each."""
     blocks: int
+    """The model's transformer blocks."""
     micro_batches: int
     """In a step, for each replica."""
 
@@ -32,8 +35,11 @@ class Node:
     """A rank's share of a pipeline."""
 
     rank: int
+    """The rank."""
     blocks: tuple[int, ...]
+    """The blocks that it holds, counted from 0."""
     degraded: bool = False
+    """Whether it takes MeCeFO's cheaper gradients."""
 
 
 @dataclass(frozen=True)
@@ -41,6 +47,7 @@ class Pipeline:
     """Nodes that hold the whole model between them, in order."""
 
     nodes: tuple[Node, ...]
+    """From the first block to the last."""
     batches: tuple[int, ...]
     """Micro-batches; number ``replica * micro_batches + i`` is that replica's i-th."""
 
@@ -50,6 +57,7 @@ class Plan:
     """What runs until a rank dies or returns. With no pipeline, the job waits."""
 
     pipelines: tuple[Pipeline, ...] = ()
+    """Those that run side by side, each with the whole model."""
     restart: bool = False
     """Whether to end every rank, and go back to the last checkpoint."""
     spare: bool = False
@@ -83,7 +91,15 @@ class Policy(Protocol):
     """What a method is."""
 
     def __call__(self, layout: Layout, down: frozenset[int], /) -> Plan:
-        """The plan while these ranks are dead."""
+        """Decide who does what.
+
+        Args:
+            layout: The replicas, stages and blocks.
+            down: The ranks that are dead.
+
+        Returns:
+            The plan to follow while they are.
+        """
 
 
 def checked_plan(policy: Policy, layout: Layout, down: frozenset[int]) -> Plan:

@@ -91,9 +91,13 @@ class Supervisor:
         self._stopping = True
 
     def run(self, on_start: Callable[[], None] = lambda: None) -> LanguageModel:
-        """Train to the end, and return the model. No rank is left, however this returns.
+        """Train to the end. No rank is left, however this returns.
 
-        ``on_start`` is called once ``roster.address`` is known, and it is safe to start threads.
+        Args:
+            on_start: Called once ``roster.address`` is known, and it is safe to start threads.
+
+        Returns:
+            The whole model from the last checkpoint, on the CPU.
         """
         if self.ledger.saved_step < self._end:
             self.roster = Roster(self._ranks, self._settings, self._welcome, self._fork)

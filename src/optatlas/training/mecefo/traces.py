@@ -28,9 +28,13 @@ class Event:
     """A rank dies or returns: once ``at`` steps are done, or ``at`` seconds into training."""
 
     at: float
+    """When it happens."""
     rank: int
+    """Which rank it happens to."""
     fails: bool = True
+    """True for a death, and False for a return."""
     timed: bool = False
+    """Whether ``at`` is in seconds, and not in steps."""
 
 
 def read_trace(path: Path | str, layout: Layout) -> list[Event]:

@@ -88,7 +88,17 @@ class ASGO(MatrixOptimizer):
 
 
 class DASGO(MatrixOptimizer):
-    """ASGO with a diagonal preconditioner: one running sum of squares for each column."""
+    """ASGO with a diagonal preconditioner: one running sum of squares for each column.
+
+    Args:
+        params: A module, parameters, named parameters or groups.
+        lr: The rate; an update's root mean square is 0.2 of it.
+        betas: The decay of the momentum and that of the sums.
+        weight_decay: Decoupled, on the hidden matrices.
+        eps: Added to the sums, under the root.
+        adam: ``adam_betas``, ``adam_eps``, ``adam_weight_decay`` and ``max_side``, as in
+            :class:`MatrixOptimizer`.
+    """
 
     def __init__(
         self,

@@ -142,7 +142,14 @@ class MatrixOptimizer(torch.optim.Optimizer):
 
     @torch.no_grad()
     def step(self, closure: Callable[[], Any] | None = None) -> Any:
-        """Update every parameter that has a gradient, and return what ``closure`` does."""
+        """Update every parameter that has a gradient.
+
+        Args:
+            closure: Computes the loss and its gradients.
+
+        Returns:
+            What ``closure`` returned, or None.
+        """
         with torch.enable_grad():
             loss = None if closure is None else closure()
         earlier, self._stacks = self._stacks, {}

@@ -13,11 +13,28 @@ class OptimizerMethod(Protocol):
     """What a method is. Its variants, if it has any, arrive as further keyword arguments."""
 
     def __call__(self, model: nn.Module, lr: float, /) -> torch.optim.Optimizer:
-        """An optimiser for all of the model's parameters."""
+        """Make the optimiser.
+
+        Args:
+            model: The module to train.
+            lr: The learning rate.
+
+        Returns:
+            An optimiser for all of the model's parameters.
+        """
 
 
 def asgo(model: nn.Module, lr: float, **options: Any) -> ASGO:
-    """ASGO with Nesterov's momentum, squares on the left, and a root at every fifth step."""
+    """ASGO with Nesterov's momentum, squares on the left, and a root at every fifth step.
+
+    Args:
+        model: The module to train.
+        lr: The learning rate.
+        options: Keywords of :class:`ASGO`, which override those choices.
+
+    Returns:
+        The optimiser.
+    """
     usual: dict[str, Any] = {"interval": 5, "nesterov": True, "square": "left"}
     return ASGO(model, lr, **usual | options)
 

@@ -26,6 +26,14 @@ class Muon(MatrixOptimizer):
 
     Torch's own takes one matrix at a time in bfloat16, which most CPUs only emulate. This one
     stacks them, and uses bfloat16 on a GPU alone.
+
+    Args:
+        params: A module, parameters, named parameters or groups.
+        lr: The rate; an update's root mean square is about 0.2 of it.
+        momentum: The decay of Nesterov's momentum.
+        weight_decay: Decoupled, on the hidden matrices.
+        adam: ``adam_betas``, ``adam_eps``, ``adam_weight_decay`` and ``max_side``, as in
+            :class:`MatrixOptimizer`.
     """
 
     def __init__(
@@ -66,7 +74,18 @@ class _TwoSided(MatrixOptimizer):
 
 
 class Shampoo(_TwoSided):
-    """U = L^(-1/4) M R^(-1/4), rescaled as in ASGO, with means L of G G^T and R of G^T G."""
+    """U = L^(-1/4) M R^(-1/4), rescaled as in ASGO, with means L of G G^T and R of G^T G.
+
+    Args:
+        params: A module, parameters, named parameters or groups.
+        lr: The rate; an update's root mean square is 0.2 of it.
+        betas: The decay of M, and that of L and R.
+        weight_decay: Decoupled, on the hidden matrices.
+        interval: Steps between inverse roots, after the first ten.
+        damping: The share of the size of L or R that is added to its eigenvalues.
+        adam: ``adam_betas``, ``adam_eps``, ``adam_weight_decay`` and ``max_side``, as in
+            :class:`MatrixOptimizer`.
+    """
 
     def __init__(
         self,
@@ -95,7 +114,18 @@ class Shampoo(_TwoSided):
 
 
 class SOAP(_TwoSided):
-    """Adam in the eigenvectors of Shampoo's L and R. The first step only finds them."""
+    """Adam in the eigenvectors of Shampoo's L and R. The first step only finds them.
+
+    Args:
+        params: A module, parameters, named parameters or groups.
+        lr: Adam's rate.
+        betas: The decay of the momentum, and that of the second moment, L and R.
+        weight_decay: Decoupled, on the hidden matrices.
+        interval: Steps between updates of the eigenvectors.
+        eps: Added to the root of the second moment.
+        adam: ``adam_betas``, ``adam_eps``, ``adam_weight_decay`` and ``max_side``, as in
+            :class:`MatrixOptimizer`.
+    """
 
     def __init__(
         self,

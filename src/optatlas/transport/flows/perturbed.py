@@ -91,12 +91,20 @@ def flow(walk: Walk, noise: Callable[[Walk], Tensor] | None, *, escape: bool = F
 
 
 def pwgf(walk: Walk) -> None:
-    """Hessian-guided noise, then the least eigenvector where that fails at a saddle."""
+    """Hessian-guided noise, then the least eigenvector where that fails at a saddle.
+
+    Args:
+        walk: The run, which ``minimise`` makes. It is moved in place.
+    """
     flow(walk, hessian_noise, escape=True)
 
 
 def pwgf_paper(walk: Walk) -> None:
-    """Hessian-guided noise alone, as published."""
+    """Hessian-guided noise alone, as published.
+
+    Args:
+        walk: The run, which ``minimise`` makes. It is moved in place.
+    """
     flow(walk, hessian_noise)
 
 

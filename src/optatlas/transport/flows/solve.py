@@ -91,6 +91,9 @@ def minimise(
         method: One of ``perturbed`` or ``baselines``, or your own.
         seed: Of the noise.
         settings: Fields of :class:`FlowSettings`.
+
+    Returns:
+        The ``particles`` [N, d], their ``certificate``, and the ``walk`` with its trace and counts.
     """
     checked = function if isinstance(function, ScalarFunction) else ScalarFunction(function)
     x = as_particles(start)
@@ -101,5 +104,14 @@ def minimise(
 
 
 def certify(function: Function, particles: Any, **settings: Any) -> FlowCertificate:
-    """Examine particles that were trained elsewhere."""
+    """Examine particles that were trained elsewhere.
+
+    Args:
+        function: From an [N, d] tensor to a scalar; twice differentiable by torch.
+        particles: [N, d], as an array or a tensor.
+        settings: Fields of :class:`FlowSettings`, such as the tolerances ``eps`` and ``delta``.
+
+    Returns:
+        The certificate, which says whether they are at a minimum or a saddle.
+    """
     return minimise(function, particles, steps=0, **settings).certificate

@@ -43,7 +43,14 @@ def norm(field: Tensor) -> float:
 
 
 class Walk:
-    """A functional, the present :class:`Point` ``at``, and tolerances in the user's units."""
+    """A functional, the present :class:`Point` ``at``, and tolerances in the user's units.
+
+    Args:
+        function: F, from an [N, d] tensor to a scalar.
+        start: [N, d] particles.
+        settings: The budget, the tolerances and the scales.
+        seed: The seed of ``rng``, from which methods draw their noise.
+    """
 
     def __init__(
         self, function: ScalarFunction, start: Tensor, settings: FlowSettings, seed: int = 0
@@ -86,7 +93,15 @@ class Walk:
         return loss if math.isfinite(loss) else math.inf
 
     def evaluate(self, x: Tensor, at_most: float = math.inf) -> Point | None:
-        """F and G at ``x``; None, with no gradient taken, if F is too high or undefined."""
+        """Evaluate F and its Wasserstein gradient G, without moving.
+
+        Args:
+            x: [N, d] particles.
+            at_most: The highest F at which the gradient is worth taking.
+
+        Returns:
+            The point, or None if F is higher than that or undefined.
+        """
         leaf, name = x.detach().requires_grad_(), self.function.name
         self.evaluations += 1
         with torch.enable_grad():
@@ -108,7 +123,12 @@ class Walk:
         return Point(leaf.detach(), loss, field, size)
 
     def go(self, point: Point, event: str = "") -> None:
-        """Move there, and record it."""
+        """Move there, and record it.
+
+        Args:
+            point: What :meth:`evaluate` gave.
+            event: A label for this row of the trace.
+        """
         self.at = point
         self.trace.append(Row(self.steps, self.evaluations, point.loss, point.norm, event))
         if event or len(self.path) ** 2 <= 8 * self.steps:
@@ -175,4 +195,11 @@ class FlowMethod(Protocol):
     """Minimises a functional."""
 
     def __call__(self, walk: Walk, /) -> Any:
-        """Move ``walk``; where it stands at the end is the answer."""
+        """Move ``walk``; where it stands at the end is the answer.
+
+        Args:
+            walk: The run.
+
+        Returns:
+            Anything. It is not used.
+        """
