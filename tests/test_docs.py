@@ -12,6 +12,7 @@ import sys
 
 import pytest
 
+import optatlas as package
 from optatlas.pipeline.layout import WORKFLOW
 
 PAGES = sorted(
@@ -43,12 +44,15 @@ def test_the_reference_lists_real_names_and_all_that_the_examples_import():
     rows = re.findall(
         r"^\| `([\w.]+)` \| (.*?) \|", (WORKFLOW / "docs/python.md").read_text(), re.M
     )
-    listed = {
-        f"{module}.{name}" for module, names in rows for name in re.findall(r"`(\w+)`", names)
-    }
-    for name in listed:
-        assert pkgutil.resolve_name(f"optatlas.{name}").__doc__, name
+    listed = {(module, name) for module, names in rows for name in re.findall(r"`(\w+)`", names)}
+    for module, name in listed:
+        assert pkgutil.resolve_name(f"optatlas.{module}:{name}").__doc__, name
+    # A name imports from its module and from that module's package, and a module from its package.
+    allowed = {f"optatlas.{module}" for module, _ in rows}
+    for module, name in listed:
+        allowed |= {f"optatlas.{module}.{name}", f"optatlas.{module.rpartition('.')[0]}.{name}"}
+    allowed |= {f"optatlas.{name}" for name in dir(package)}
     pages = "\n".join(page.read_text() for page in PAGES)
-    imports = re.findall(r"^from optatlas\.(\S+) import (.*)", pages, re.M)
+    imports = re.findall(r"^from (optatlas\S*) import (.*)", pages, re.M)
     used = {f"{module}.{name}" for module, names in imports for name in names.split(", ")}
-    assert used - listed - {module for module, _ in rows} == set()
+    assert used - allowed == set()

@@ -2,15 +2,20 @@
 
 import ast
 import dataclasses
-import importlib
+import importlib.metadata
 import inspect
 import itertools
+import os
 import re
+import subprocess
+import sys
 import textwrap
+from pathlib import Path
 
 import pytest
 from pydantic import BaseModel
 
+import optatlas
 from optatlas.pipeline.layout import WORKFLOW
 
 REFERENCE = (WORKFLOW / "docs/python.md").read_text()
@@ -19,6 +24,11 @@ LISTED = [
     for module, names in re.findall(r"^\| `([\w.]+)` \| (.*?) \|", REFERENCE, re.M)
     for name in re.findall(r"`(\w+)`", names)
 ]
+PACKAGE = Path(optatlas.__file__).parent
+STUBS = {
+    ".".join(stub.parent.relative_to(PACKAGE.parent).parts): stub
+    for stub in sorted(PACKAGE.rglob("__init__.pyi"))
+}
 each_name = pytest.mark.parametrize(("module", "name"), LISTED)
 
 
@@ -91,3 +101,98 @@ def test_a_docstring_that_lacks_them_is_found():
         """
 
     assert len(function_faults(scale)) == 2
+
+
+def stub_lines(package):
+    """Each line as (module, name), where the module of a submodule is the package itself."""
+    for line in STUBS[package].read_text().splitlines():
+        found = re.fullmatch(r"from \.([\w.]*) import (\w+) as \2", line)
+        assert found, f"{package}: fingerprints cannot read {line!r}"
+        yield f"{package}.{found[1]}".rstrip("."), found[2]
+
+
+def package_of(module):
+    return module.rpartition(".")[0]
+
+
+def is_submodule(package, name):
+    folder = STUBS[package].parent
+    return name in [path.name.removesuffix(".py") for path in folder.iterdir()]
+
+
+def fresh(code):
+    """What a new process prints."""
+    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
+    assert done.returncode == 0, done.stderr
+    return done.stdout.strip()
+
+
+@each_name
+def test_a_package_gives_what_the_module_has(module, name):
+    package = importlib.import_module(package_of(module))
+    assert name in dir(package)
+    if is_submodule(package.__name__, name):
+        assert getattr(package, name) is importlib.import_module(f"{package.__name__}.{name}")
+        assert f"`{module.removeprefix('optatlas.')}.{name}`" in REFERENCE
+    else:
+        assert getattr(package, name) is getattr(importlib.import_module(module), name)
+
+
+@pytest.mark.parametrize("package", STUBS)
+def test_a_stub_offers_only_what_the_reference_lists(package):
+    lines = list(stub_lines(package))
+    assert len({name for _, name in lines}) == len(lines)
+    for module, name in lines:
+        assert (module == package) == is_submodule(package, name)
+        assert module == package or (module, name) in LISTED or name == "__version__"
+
+
+def test_the_top_has_the_error_the_version_and_every_torch_optimiser():
+    from torch.optim import Optimizer
+
+    things = {getattr(importlib.import_module(module), name) for module, name in LISTED}
+    wanted = [thing for thing in things if inspect.isclass(thing) and issubclass(thing, Optimizer)]
+    assert optatlas.ASGO in wanted
+    assert [getattr(optatlas, thing.__name__) for thing in wanted] == wanted
+    assert optatlas.InputError is optatlas.core.InputError
+    assert optatlas.__version__ == importlib.metadata.version("optatlas")
+
+
+def test_packages_are_attributes_and_load_nothing():
+    code = f"import sys, optatlas; {'; '.join(STUBS)}; print(*sys.modules)"
+    loaded = set(fresh(code).split())
+    assert {name for name in loaded if "optatlas." in name} - set(STUBS) == {"optatlas._moved"}
+    assert loaded & {"torch", "numpy", "pydantic", "importlib.metadata"} == set()
+
+
+def test_a_name_shared_with_a_module_is_the_module_before_it_is_imported():
+    code = "from optatlas.transport import newton; print(newton.__name__)"
+    assert fresh(code) == "optatlas.transport.newton"
+
+
+def test_a_star_import_needs_no_optuna():
+    code = "import sys; sys.modules['optuna'] = None; from optatlas.bayesopt import *; print(Space)"
+    assert "Space" in fresh(code)
+
+
+def test_mypy_follows_short_imports(tmp_path):
+    (tmp_path / "user.py").write_text(
+        "import optatlas\n"
+        "from optatlas.core import proportion_interval\n"
+        "release: str = optatlas.__version__\n"
+        "share: float = optatlas.core.proportion_interval(1, 2).value\n"
+        "proportion_interval('one', 2)\n"
+        "optatlas.core.proportion_intervals(1, 2)\n"
+    )
+    # Reading the rest of the package, and torch with it, would take a minute.
+    (tmp_path / "mypy.ini").write_text(
+        "[mypy]\nfollow_imports = skip\nfollow_imports_for_stubs = True\n"
+        "[mypy-optatlas,optatlas._version,optatlas.core,optatlas.core.intervals,"
+        "builtins,typing.*,_typeshed.*,dataclasses,abc,collections.*,types,typing_extensions]\n"
+        "follow_imports = silent\n"
+    )
+    command = [sys.executable, "-m", "mypy", "--strict", "user.py"]
+    env = os.environ | {"MYPYPATH": str(PACKAGE.parent)}
+    done = subprocess.run(command, cwd=tmp_path, env=env, capture_output=True, text=True)
+    errors = re.findall(r"^user.py:(\d+): error: .*\[(.*)\]$", done.stdout, re.M)
+    assert errors == [("5", "arg-type"), ("6", "attr-defined")], done.stdout + done.stderr

@@ -1,1 +1,5 @@
 """What every study needs: errors, settings, files, seeds, devices, loops and intervals."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

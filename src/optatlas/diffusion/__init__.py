@@ -1,1 +1,5 @@
 """Detecting and correcting hallucinations while sampling a diffusion model."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

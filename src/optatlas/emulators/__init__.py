@@ -1,1 +1,5 @@
 """Neural time steppers for PDEs, and whether they beat the solver that taught them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

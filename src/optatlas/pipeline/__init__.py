@@ -1,1 +1,5 @@
 """The workflow's machinery: config, job identities, steps and publishing."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,1 +1,5 @@
 """Training language models: one model and trainer, and the methods that are tried on them."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

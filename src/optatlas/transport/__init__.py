@@ -1,1 +1,5 @@
 """Semi-discrete optimal transport, and perturbed Wasserstein gradient flows."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

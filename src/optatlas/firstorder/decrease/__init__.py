@@ -1,1 +1,5 @@
 """Decrease procedures under generalised smoothness, which end at a certified point."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

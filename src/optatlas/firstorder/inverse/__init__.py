@@ -1,1 +1,5 @@
 """Linear inverse problems: SGD with vanishing Tikhonov regularisation, and its rivals."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,1 +1,5 @@
 """Optimisers that treat weight matrices as matrices: ASGO, DASGO and their rivals."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

@@ -1,0 +1,15 @@
+from . import bundleflow_warm as bundleflow_warm
+from . import size_pricing as size_pricing
+from .bid_files import read_bids as read_bids
+from .buyers import AdditiveBuyers as AdditiveBuyers
+from .buyers import Buyers as Buyers
+from .buyers import XorBuyers as XorBuyers
+from .menu_files import load_menu as load_menu
+from .menu_files import save_menu as save_menu
+from .menus import Menu as Menu
+from .menus import PriceRule as PriceRule
+from .settings import FlowTraining as FlowTraining
+from .settings import Training as Training
+from .task import MenuMethod as MenuMethod
+from .task import MenuTask as MenuTask
+from .truthfulness import audit as audit

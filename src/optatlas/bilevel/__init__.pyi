@@ -1,0 +1,12 @@
+from .design import design_reward as design_reward
+from .generic import solve as solve
+from .models import Policy as Policy
+from .models import Reward as Reward
+from .preferences import Learned as Learned
+from .preferences import PreferenceMethod as PreferenceMethod
+from .preferences import alternating as alternating
+from .preferences import learn as learn
+from .preferences import penalty as penalty
+from .settings import Training as Training
+from .teachers import Teacher as Teacher
+from .two_point import Schedule as Schedule

@@ -1,0 +1,12 @@
+from .checkpoints import Loop as Loop
+from .checkpoints import checkpointing as checkpointing
+from .errors import InputError as InputError
+from .files import read_json as read_json
+from .files import write_json as write_json
+from .intervals import Estimate as Estimate
+from .intervals import geometric_interval as geometric_interval
+from .intervals import log_slope as log_slope
+from .intervals import mean_interval as mean_interval
+from .intervals import median_interval as median_interval
+from .intervals import proportion_interval as proportion_interval
+from .intervals import ratio_interval as ratio_interval

@@ -1,0 +1,16 @@
+from .methods import euler as euler
+from .methods import heun as heun
+from .methods import rods as rods
+from .methods import two_pass as two_pass
+from .model import Denoiser as Denoiser
+from .model import Model as Model
+from .pretrained import load_pretrained as load_pretrained
+from .samples import Samples as Samples
+from .settings import Schedule as Schedule
+from .settings import Steering as Steering
+from .task import Method as Method
+from .task import Task as Task
+from .task import calibrate as calibrate
+from .training import Recipe as Recipe
+from .training import Trained as Trained
+from .training import train as train

@@ -1,0 +1,15 @@
+from . import networks as networks
+from .metrics import errors as errors
+from .metrics import superiority as superiority
+from .model import Emulator as Emulator
+from .model_files import load_emulator as load_emulator
+from .model_files import save_emulator as save_emulator
+from .settings import Domain as Domain
+from .settings import Reading as Reading
+from .settings import Size as Size
+from .settings import Training as Training
+from .spectral import ETDRK as ETDRK
+from .spectral import Grid as Grid
+from .spectral import SpectralEquation as SpectralEquation
+from .training import train_emulator as train_emulator
+from .trajectories import open_trajectories as open_trajectories

@@ -1,0 +1,13 @@
+from .cloud_files import read_clouds as read_clouds
+from .exact import least_ball as least_ball
+from .exact import least_ellipsoid as least_ellipsoid
+from .exact import least_shell as least_shell
+from .exact import thinnest_shell as thinnest_shell
+from .kernels import KernelMethod as KernelMethod
+from .kernels import Task as Task
+from .kernels import find_kernel as find_kernel
+from .kernels import greedy as greedy
+from .network import KernelNetwork as KernelNetwork
+from .network import best_points as best_points
+from .settings import NetworkSpec as NetworkSpec
+from .widths import Cloud as Cloud

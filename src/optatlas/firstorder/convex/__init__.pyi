@@ -1,0 +1,9 @@
+from .methods import restart as restart
+from .methods import strong as strong
+from .methods import universal as universal
+from .optim import ConvexO2B as ConvexO2B
+from .optim import StronglyConvexO2B as StronglyConvexO2B
+from .optim import UniversalO2B as UniversalO2B
+from .task import ConvexMethod as ConvexMethod
+from .task import Problem as Problem
+from .task import minimize as minimize

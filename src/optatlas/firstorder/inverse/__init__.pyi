@@ -1,0 +1,12 @@
+from .methods import reg_sgd as reg_sgd
+from .optim import RegSGD as RegSGD
+from .radon import Geometry as Geometry
+from .scans import read_scan as read_scan
+from .schedule import Schedule as Schedule
+from .schedule import check as check
+from .settings import ScanKeys as ScanKeys
+from .settings import Tuning as Tuning
+from .system import System as System
+from .task import InverseMethod as InverseMethod
+from .task import solve as solve
+from .task import solve_validated as solve_validated

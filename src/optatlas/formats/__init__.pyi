@@ -1,0 +1,14 @@
+from .arrays import list_arrays as list_arrays
+from .arrays import read_array as read_array
+from .corpus import Corpus as Corpus
+from .corpus import open_corpus as open_corpus
+from .corpus import prepare_corpus as prepare_corpus
+from .libsvm import Examples as Examples
+from .libsvm import read_examples as read_examples
+from .matrices import read_matrix as read_matrix
+from .matrices import read_system as read_system
+from .matrices import read_vector as read_vector
+from .points import read_points as read_points
+from .tables import Table as Table
+from .tables import read_table as read_table
+from .tables import write_table as write_table

@@ -1,0 +1,1 @@
+from .layout import WORKFLOW as WORKFLOW

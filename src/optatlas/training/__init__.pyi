@@ -1,0 +1,9 @@
+from . import cdro as cdro
+from . import compression as compression
+from . import l1 as l1
+from . import mecefo as mecefo
+from . import optim as optim
+from .model import LanguageModel as LanguageModel
+from .model_files import load_model as load_model
+from .model_files import save_model as save_model
+from .settings import ModelSize as ModelSize

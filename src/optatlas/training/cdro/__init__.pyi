@@ -1,0 +1,12 @@
+from . import lora as lora
+from .methods import Method as Method
+from .methods import cdro as cdro
+from .methods import full as full
+from .policy import Policy as Policy
+from .preparing import prepare_file as prepare_file
+from .saved import load_policy as load_policy
+from .saved import save_policy as save_policy
+from .scoring import predict as predict
+from .settings import Preparing as Preparing
+from .settings import Repair as Repair
+from .trainer import History as History

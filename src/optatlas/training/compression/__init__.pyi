@@ -1,0 +1,2 @@
+from .hook import FeedbackState as FeedbackState
+from .hook import feedback_hook as feedback_hook

@@ -1,0 +1,12 @@
+from .dropin import Degraded as Degraded
+from .dropin import average_gradients as average_gradients
+from .plans import Layout as Layout
+from .plans import Node as Node
+from .plans import Pipeline as Pipeline
+from .plans import Plan as Plan
+from .plans import Policy as Policy
+from .settings import Job as Job
+from .settings import Savings as Savings
+from .settings import Supervision as Supervision
+from .supervisor import Supervisor as Supervisor
+from .traces import Event as Event
