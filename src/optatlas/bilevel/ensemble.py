@@ -4,7 +4,7 @@ import numpy as np
 import torch
 from scipy.special import expit
 
-from optatlas.bilevel.fitting import Bracket
+from optatlas.bilevel.bracket import Bracket
 from optatlas.bilevel.models import Reward, Scales, forward, neural_rewards
 from optatlas.bilevel.networks import arrays, make_weights, tensor
 from optatlas.bilevel.pairs import Pairs

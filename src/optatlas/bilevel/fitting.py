@@ -1,11 +1,12 @@
 """Fitting rewards to labelled pairs, and choosing the pairs to label next."""
 
 from dataclasses import replace
-from typing import NamedTuple, Protocol
+from typing import Protocol
 
 import numpy as np
 from scipy.special import expit
 
+from optatlas.bilevel.bracket import Bracket as Bracket
 from optatlas.bilevel.models import Reward, Scales, quadratic_features
 from optatlas.bilevel.pairs import Pairs
 
@@ -13,17 +14,6 @@ PRIORS = (0.02, 0.5)
 """The range of the precision of the normal prior on a quadratic reward's weights."""
 OUTER_STEP = 20.0
 _FEWEST_TO_CHOOSE = 40
-
-
-class Bracket(NamedTuple):
-    """The term [d J(w) - d J(v)] / s of the reward's gradient, with J the mean reward per step."""
-
-    first: np.ndarray
-    """The rows that policy w visited."""
-    second: np.ndarray
-    """Those of v, from the same starts and noise."""
-    penalty: float
-    clip: float
 
 
 class Fit(Protocol):
@@ -123,7 +113,7 @@ def start_fit(kind: str, scales: Scales, length: int, seed: int, device: str = "
     """A reward that has seen no label; ``auto`` starts quadratic."""
     if kind != "neural":
         return QuadraticFit(scales, length)
-    from optatlas.bilevel.ensemble import EnsembleFit
+    from optatlas.bilevel.ensemble import EnsembleFit  # a quadratic fit needs no torch
 
     return EnsembleFit(scales, length, seed, device)
 

@@ -5,8 +5,9 @@ from typing import NamedTuple, Protocol
 
 import numpy as np
 
+from optatlas.bilevel.bracket import Bracket
 from optatlas.bilevel.environments import Source, open_task
-from optatlas.bilevel.fitting import Bracket, neural_if_better, start_fit
+from optatlas.bilevel.fitting import neural_if_better, start_fit
 from optatlas.bilevel.models import Policy, Reward
 from optatlas.bilevel.pairs import Pairs, draw_pairs
 from optatlas.bilevel.rollouts import Batch

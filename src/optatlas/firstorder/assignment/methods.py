@@ -8,7 +8,7 @@ from scipy.optimize import quadratic_assignment
 
 from optatlas.firstorder.assignment.instance import Plain
 from optatlas.firstorder.assignment.relaxation import halfway, rounded
-from optatlas.firstorder.assignment.solver import Search, searching
+from optatlas.firstorder.assignment.search import Search, searching
 from optatlas.firstorder.assignment.tabu import Walk
 from optatlas.firstorder.dc.baselines import frank_wolfe
 from optatlas.firstorder.dc.methods import dc_frank_wolfe
