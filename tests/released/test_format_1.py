@@ -1,4 +1,7 @@
-"""Cases that commit 0ad5901 stored, each with what `optatlas apply` gave for it there."""
+"""Cases that earlier commits stored, each with what `optatlas apply` gave for it there.
+
+Those of bilevel_rl, cdro, dc_frank_wolfe and mecefo are from d1ec8db, and the others from 0ad5901.
+"""
 
 import json
 import shutil
@@ -17,14 +20,19 @@ from optatlas.pipeline import status
 from optatlas.pipeline.config import load_config
 from optatlas.pipeline.layout import WORKFLOW
 from optatlas.pipeline.plan import Plan
+from optatlas.pipeline.study import load_study, study_names
 from optatlas.pipeline.values import Places
 
 STORED = Path(__file__).parent / "format_1"
 INPUTS = {
     "asgo": ["asgo/logbook.jsonl", "--set", "tokens=500"],
     "auctions": ["auctions/bids.txt"],
+    "bilevel_rl": ["bilevel_rl/trajectories.csv"],
+    "cdro": ["cdro/shifted.csv"],
+    "dc_frank_wolfe": ["online_to_batch/new_parts.csv"],
     "emulators": ["emulators/reference.npz", "--set", "steps=2"],
     "extent": ["extent/bore.csv"],
+    "mecefo": ["asgo/logbook.jsonl", "--set", "tokens=500"],
     "online_to_batch": ["online_to_batch/new_parts.csv"],
     "semidiscrete_ot": ["semidiscrete_ot/orders.csv"],
 }
@@ -37,6 +45,10 @@ def apply(study, case, folder):
     file, *keys = INPUTS[study]
     paths = [case, WORKFLOW / "config/examples" / file, "--out", folder / expected.name]
     return run_command(["apply", *map(str, paths), *keys]), folder / expected.name, expected
+
+
+def test_every_study_that_applies_has_a_stored_case():
+    assert [name for name in study_names() if load_study(name).apply] == list(INPUTS)
 
 
 @each_case
@@ -93,7 +105,7 @@ def edit(content, rng):
 def test_a_damaged_case_applies_or_gives_one_line(study, seed, tmp_path, capsys):
     rng, case = np.random.default_rng(seed), tmp_path / "case"
     shutil.copytree(STORED / study, case, dirs_exist_ok=True)
-    file = rng.choice(sorted(set(case.iterdir()) - set(case.glob("applied.*"))))
+    file = rng.choice(sorted(set(case.rglob("*.*")) - set(case.glob("applied.*"))))
     if file.suffix != ".json":
         file.write_bytes(file.read_bytes()[: rng.integers(file.stat().st_size)])
     else:
