@@ -32,7 +32,14 @@ class Buyers(ABC):
 
     @abstractmethod
     def value_of(self, bundles: np.ndarray) -> np.ndarray:
-        """[n, k] what each of k bundles ([k, m] booleans) is worth to each buyer."""
+        """Value some bundles.
+
+        Args:
+            bundles: [k, m] booleans.
+
+        Returns:
+            [n, k]: what each is worth to each buyer.
+        """
 
     @abstractmethod
     def value_of_own(self, bundles: np.ndarray) -> np.ndarray:
@@ -61,7 +68,15 @@ class Buyers(ABC):
             return XorBuyers(items, stored["values"], bundles, stored["starts"])
 
     def split(self, shares: Sequence[float], rng: np.random.Generator) -> list[Self]:
-        """Random parts: the rest first, then one of at least one buyer for each share."""
+        """Deal the buyers into random parts.
+
+        Args:
+            shares: The share of each part but the first. Each gets at least one buyer.
+            rng: The source of randomness.
+
+        Returns:
+            The rest first, and then one part for each share.
+        """
         sizes = [max(1, round(share * len(self))) for share in shares]
         cuts = np.cumsum([len(self) - sum(sizes), *sizes[:-1]])
         return [self.take(part) for part in np.split(rng.permutation(len(self)), cuts)]

@@ -130,7 +130,15 @@ class Menu:
 
     @classmethod
     def of_rule(cls, items: tuple[str, ...], rule: PriceRule) -> Self:
-        """A menu of every set of items, priced by a rule."""
+        """Make a menu of every set of items.
+
+        Args:
+            items: The names of the m items.
+            rule: Their prices.
+
+        Returns:
+            The menu, which lists no offers.
+        """
         return cls(items, np.zeros(0), np.zeros((0, 1)), np.zeros((0, 1, len(items)), bool), rule)
 
     @property

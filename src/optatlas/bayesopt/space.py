@@ -104,14 +104,29 @@ class Space:
         return points
 
     def allows(self, points: np.ndarray) -> np.ndarray:
-        """Which points break no forbidden combination."""
+        """Test points against the forbidden combinations.
+
+        Args:
+            points: [rows, factors] codes.
+
+        Returns:
+            [rows] booleans, true where none is broken.
+        """
         if not self._rules.count:
             return np.ones(len(points), bool)
         parts = np.array_split(points, 1 + len(points) * self._rules.count // 4_000_000)
         return np.concatenate([~self._rules.broken(part).any(1) for part in parts])
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Up to ``count`` random allowed points; fewer where the rules are hard to meet."""
+        """Draw random allowed points.
+
+        Args:
+            count: How many.
+            rng: The source of randomness.
+
+        Returns:
+            [rows, factors] codes. There may be fewer than ``count`` where some are forbidden.
+        """
         points = self.draw(rng.random((count, len(self))))
         # Redrawing one factor of a broken rule finds rows that rejection alone never would.
         waiting = np.flatnonzero(~self.allows(points))

@@ -42,7 +42,14 @@ class Settings(BaseModel):
         return kind(**{key: getattr(self, key) for key in kind.model_fields})
 
     def replace(self, **changes: Any) -> Self:
-        """Return a validated copy with some fields changed."""
+        """Copy the settings with some fields changed.
+
+        Args:
+            changes: The new values, by field.
+
+        Returns:
+            The copy, validated.
+        """
         return self.model_validate({**dict(self), **changes})
 
 

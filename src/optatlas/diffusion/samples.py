@@ -46,11 +46,22 @@ class Samples:
         return type(self)(**kept)
 
     def save(self, path: Path) -> None:
-        """Write an NPZ file."""
+        """Write an NPZ file.
+
+        Args:
+            path: The file to write.
+        """
         np.savez(path, **self.arrays())
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """Read what :meth:`save` wrote."""
+        """Read what :meth:`save` wrote.
+
+        Args:
+            path: The NPZ file.
+
+        Returns:
+            The samples, with the fields that were known.
+        """
         with np.load(path) as stored:
             return cls(**stored)

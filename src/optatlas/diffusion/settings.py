@@ -96,7 +96,14 @@ class Steering(Settings):
 
     @classmethod
     def for_images(cls, dimension: int) -> Self:
-        """A start for images in [-1, 1]."""
+        """A start for images in [-1, 1].
+
+        Args:
+            dimension: The number of values in one image, over all its channels.
+
+        Returns:
+            The settings.
+        """
         radius, window = 0.1 * math.sqrt(dimension), (0.17, 1.3)
         return cls(
             radius=radius,
@@ -109,7 +116,15 @@ class Steering(Settings):
 
     @classmethod
     def for_vectors(cls, dimension: int, deviation: float) -> Self:
-        """The grid's settings, carried over to coordinates of another deviation."""
+        """The grid's settings, carried over to coordinates of another deviation.
+
+        Args:
+            dimension: The number of coordinates.
+            deviation: Their standard deviation, in the model's units.
+
+        Returns:
+            The settings.
+        """
         scale = deviation / math.sqrt(0.5)
         levels = cls().scaled(scale, "window", "residual_sigma", "variance_window", "repair_window")
         return levels.scaled(scale * math.sqrt(dimension / 2), "radius", "repair_radius")

@@ -65,7 +65,14 @@ class Emulator(nn.Module):
         return states[:, : self.outputs] if self.increment else self.mean[: self.outputs]
 
     def forward(self, states: Tensor) -> Tensor:
-        """Take one step."""
+        """Take one step.
+
+        Args:
+            states: [batch, channel, *grid], in the data's units.
+
+        Returns:
+            The states one frame later, in the same shape.
+        """
         output = self.network(self.encode(states))
         if output.shape != (wanted := (len(states), self.outputs, *self.domain.grid)):
             raise InputError(f"the network must give the shape {wanted}, not {tuple(output.shape)}")

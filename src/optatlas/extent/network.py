@@ -116,7 +116,15 @@ class KernelNetwork(nn.Module):
         return self.head(features) + lifted @ (SHARPNESS * self.anchors)
 
     def forward(self, points: Tensor, mask: Tensor | None = None) -> Tensor:
-        """The relaxed kernels [batch, k, d] of clouds [batch, n, d]."""
+        """Find the relaxed kernels of a batch of clouds.
+
+        Args:
+            points: [batch, n, d].
+            mask: [batch, n] booleans, false for padding.
+
+        Returns:
+            [batch, k, d].
+        """
         scores = self.scores(points, self.processor(points, mask))
         if mask is not None:
             scores = scores.masked_fill(~mask[..., None], -torch.inf)
@@ -185,7 +193,11 @@ class KernelNetwork(nn.Module):
         return ((sums / totals[:, None])[:, : points.shape[1]] if relaxed else rows).cpu().numpy()
 
     def save(self, folder: Path) -> None:
-        """Write ``model.safetensors`` and ``model.json``."""
+        """Write ``model.safetensors`` and ``model.json``.
+
+        Args:
+            folder: Where they go.
+        """
         write_json(folder / DESCRIPTION, self.spec.model_dump())
         save_network(folder / WEIGHTS, self)
 

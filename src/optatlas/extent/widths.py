@@ -89,7 +89,14 @@ class Cloud:
         return rim(self.whitened)
 
     def kernel_points(self, kernel: ArrayLike) -> np.ndarray:
-        """A kernel as [k, d], whether it came as row numbers or as points."""
+        """Give a kernel as points, whichever form it came in.
+
+        Args:
+            kernel: Row numbers [k], or points [k, d].
+
+        Returns:
+            [k, d], in the user's units.
+        """
         found = np.asarray(kernel)
         if found.size and found.ndim == 2 and found.shape[1] == self.points.shape[1]:
             return found.astype(float)

@@ -38,7 +38,14 @@ class Smooth(Objective):
 
     @abstractmethod
     def hessian(self, x: np.ndarray) -> Product:
-        """Products with the Hessian at ``x``, on flat vectors."""
+        """Prepare products with the Hessian.
+
+        Args:
+            x: The point.
+
+        Returns:
+            A function that multiplies a flat vector by the Hessian there.
+        """
 
 
 class Quadratic(Smooth):

@@ -31,7 +31,14 @@ class Region(ABC):
 
     @abstractmethod
     def diameter(self, shape: tuple[int, ...]) -> float:
-        """The greatest distance between two of its points."""
+        """Measure the set.
+
+        Args:
+            shape: The shape of a point.
+
+        Returns:
+            The greatest distance between two of its points.
+        """
 
     def project(self, x: np.ndarray) -> np.ndarray:
         """Project on the set.

@@ -72,7 +72,17 @@ class Table:
         return decimal_mark(itertools.chain.from_iterable(self.rows))
 
     def index(self, name: str) -> int:
-        """The position of a column."""
+        """Find a column.
+
+        Args:
+            name: Its name.
+
+        Returns:
+            Its position, from 0.
+
+        Raises:
+            InputError: No column has that name, or several have.
+        """
         alike = self._positions.get(fold(name), [])
         found = [i for i in alike if self.columns[i] == name] or alike
         if len(found) > 1:

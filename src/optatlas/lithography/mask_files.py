@@ -96,7 +96,7 @@ def write_mask(
     """Write layers 1/0 main mask, 2/0 assist features, 3/0 target, 4/0 print and 5/0 markers.
 
     Args:
-        path: The GDSII or OASIS file to write.
+        path: The file to write: OASIS if it ends in ``.oas``, and otherwise GDSII.
         mask: The main and assist features.
         target: The shapes that should print.
         printed: The shapes that do.

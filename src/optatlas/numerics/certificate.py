@@ -51,7 +51,12 @@ class Certificate:
     """Reasons to doubt the Hessian, as sentences."""
 
     def save(self, path: Path, **more: Any) -> None:
-        """Write JSON, with ``more`` keys. A long direction goes to ``direction.npy`` beside it."""
+        """Write JSON. A long direction goes to ``direction.npy`` beside it.
+
+        Args:
+            path: The file to write.
+            more: Further keys.
+        """
         content = vars(self) | more
         if self.direction.size > MAX_LISTED_DIRECTION:
             content["direction"] = "direction.npy"

@@ -73,14 +73,28 @@ class Compressor:
         return min(size, max(1, math.ceil(wanted)))
 
     def eps(self, shape: Shape) -> float | None:
-        """The worst case. One power step has no guarantee, and gives None."""
+        """Bound the relative squared error.
+
+        Args:
+            shape: The tensor's shape.
+
+        Returns:
+            The worst case. One power step has no guarantee, and gives None.
+        """
         size, count = math.prod(shape), self.count(shape)
         if self.kind in ("rank", "powersgd"):
             return 1 - count / min(matrix_shape(shape)) if self.kind == "rank" else None
         return {"sign": 1 - 1 / size, "none": 0.0}.get(self.kind, 1 - count / size)
 
     def payload(self, shape: Shape) -> int:
-        """Bytes in one worker's message, with values and indices of 32 bits."""
+        """Count what one worker sends, with values and indices of 32 bits.
+
+        Args:
+            shape: The tensor's shape.
+
+        Returns:
+            The bytes in one message.
+        """
         size, count = math.prod(shape), self.count(shape)
         return {
             "topk": count * (VALUE_BYTES + INDEX_BYTES),

@@ -37,7 +37,11 @@ class TransportMap:
     """None where the cost was a function, which is not stored."""
 
     def save(self, path: Path) -> None:
-        """Write it as JSON."""
+        """Write it as JSON.
+
+        Args:
+            path: The file to write.
+        """
         write_json(path, asdict(self))
 
     @classmethod

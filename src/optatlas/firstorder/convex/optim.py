@@ -132,8 +132,8 @@ class StronglyConvexO2B(OnlineToBatch):
         smoothness: L, the Lipschitz constant of the gradient.
         mu: The modulus of strong convexity.
         project: Maps that vector to the nearest feasible one; None is no constraint.
-        tight: Whether to use the largest weights and step that the proof allows, and not the
-            paper's.
+        tight: Whether to use the constants with Nesterov's rate. The paper's are four times
+            slower, and take no ``project``.
     """
 
     def __init__(

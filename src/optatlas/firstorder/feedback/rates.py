@@ -89,7 +89,14 @@ class Setting:
         return np.max([self.corner_rate(*corner, step) for corner in self.corners()], 0)
 
     def rounds(self, accuracy: float) -> float:
-        """Rounds at eta* for the Lyapunov function to shrink by this factor."""
+        """Count the rounds at eta* that reach an accuracy.
+
+        Args:
+            accuracy: The factor in (0, 1) by which the Lyapunov function is to shrink.
+
+        Returns:
+            The count; infinity if the rate is 1.
+        """
         rate = self.best_rate
         if rate >= 1:
             return math.inf
@@ -105,7 +112,14 @@ class Setting:
         return np.zeros((3, 3)), 1.0
 
     def worst_case(self, step: float | None = None) -> "WorstCase":
-        """A one-dimensional instance that attains the rate."""
+        """Find a one-dimensional instance that attains the rate.
+
+        Args:
+            step: The step size; by default the best one.
+
+        Returns:
+            Its curvature, the compressor's gain, and the starting point and memory.
+        """
         step = self.best_step if step is None else step
         bend, gain = max(self.corners(), key=lambda c: float(self.corner_rate(c[0], c[1], step)))
         pull, start = step * bend, np.array([1.0, 0.0])

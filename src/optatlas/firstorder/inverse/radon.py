@@ -70,7 +70,14 @@ class Geometry:
         return sparse.vstack(blocks, format="csr")
 
     def back_project(self, sinogram: np.ndarray) -> np.ndarray:
-        """Filtered back-projection with the ramp filter, for even angles over 180° or 360°."""
+        """Filtered back-projection with the ramp filter, for even angles over 180° or 360°.
+
+        Args:
+            sinogram: [angles, detectors].
+
+        Returns:
+            The image, of ``size`` pixels a side.
+        """
         (offsets, inside), length = self._pixels(), 1 << (3 * self.size).bit_length()
         lags = np.minimum(np.arange(length), length - np.arange(length))
         ramp = np.where(lags % 2, -1 / (np.pi * lags.clip(1)) ** 2, (lags == 0) / 4)

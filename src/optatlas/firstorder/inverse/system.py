@@ -80,7 +80,15 @@ class System:
         return len(self.blocks()) * max(_squared_norm(self.matrix[r], 1e-2) for r in self.blocks())
 
     def schedule(self, tuning: Tuning | None = None) -> Schedule:
-        """What ``tuning`` leaves open follows the matrix, so that its units do not matter."""
+        """Make a schedule for this matrix.
+
+        Args:
+            tuning: The constants to fix. The others follow the matrix, so that its units do not
+                matter.
+
+        Returns:
+            The steps and penalties.
+        """
         t = tuning or Tuning()
         return Schedule(
             t.step or 1 / self.block_smoothness,

@@ -43,7 +43,7 @@ class Job(Training):
     weight_decay: NonNegativeFloat = 0.1
     """Its decay, on the blocks' matrices."""
     savings: Savings = Savings()
-    """What a degraded rank leaves out."""
+    """What a degraded block leaves out."""
 
     @property
     def layout(self) -> Layout:

@@ -82,7 +82,7 @@ class Shampoo(_TwoSided):
         betas: The decay of M, and that of L and R.
         weight_decay: Decoupled, on the hidden matrices.
         interval: Steps between inverse roots, after the first ten.
-        damping: The share of the size of L or R that is added to its eigenvalues.
+        damping: The share of the largest eigenvalue of L or R that is added to each.
         adam: ``adam_betas``, ``adam_eps``, ``adam_weight_decay`` and ``max_side``, as in
             :class:`MatrixOptimizer`.
     """

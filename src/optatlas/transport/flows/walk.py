@@ -86,7 +86,14 @@ class Walk:
         self.evaluations += products + gradients
 
     def value(self, x: Tensor) -> float:
-        """F alone; infinite outside its domain."""
+        """Evaluate F alone, without moving.
+
+        Args:
+            x: [N, d] particles.
+
+        Returns:
+            F, which is infinite outside its domain.
+        """
         self.evaluations += 1
         with torch.no_grad():
             loss = self.function(x.clone()).item()
@@ -139,7 +146,12 @@ class Walk:
         return torch.as_tensor(flat).to(self.at.x).reshape(self.at.x.shape)
 
     def kick(self, field: Tensor, event: str = "") -> None:
-        """Move by ``field``, or by as much of it as F's domain allows."""
+        """Move by ``field``, or by as much of it as F's domain allows.
+
+        Args:
+            field: [N, d] displacements.
+            event: A label for this row of the trace.
+        """
         for i in range(MAX_HALVINGS):
             if point := self.evaluate(self.at.x + field / 2**i):
                 return self.go(point, event)
