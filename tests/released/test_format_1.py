@@ -86,6 +86,13 @@ def test_a_later_format_asks_for_an_upgrade(tmp_path):
         read_json(tmp_path / "menu.json")
 
 
+def test_a_task_whose_label_is_not_text_gives_one_line(tmp_path, capsys):
+    card = shutil.copytree(STORED / "cdro", tmp_path / "case") / "model/task.json"
+    card.write_text(json.dumps(json.loads(card.read_text()) | {"label": []}))
+    assert apply("cdro", tmp_path / "case", tmp_path)[0]
+    assert "task.json: is damaged" in capsys.readouterr().err
+
+
 def edit(content, rng):
     """Drop or replace one value, at any depth."""
     key = list(content if isinstance(content, dict) else range(len(content)))

@@ -6,6 +6,8 @@ from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from pydantic import TypeAdapter
+
 from optatlas.core.errors import InputError, suggest
 from optatlas.formats.table_shapes import fold
 
@@ -50,9 +52,9 @@ class Task:
 
     @classmethod
     def from_json(cls, stored: Mapping[str, Any]) -> "Task":
-        """Undo ``vars`` and JSON."""
+        """Undo ``vars`` and JSON, and check each value's type."""
         known = {key: stored[key] for key in cls.__dataclass_fields__}
-        return cls(tuple(known.pop("fields")), **known)
+        return TypeAdapter(cls).validate_python(known)
 
 
 def default_template(fields: Sequence[str], label: str) -> str:
