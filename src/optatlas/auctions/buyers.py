@@ -15,7 +15,9 @@ class Buyers(ABC):
     """n buyers of m items. More items are never worth less."""
 
     items: tuple[str, ...]
+    """The names of the m items."""
     values: np.ndarray
+    """The bids or the items' values, in the shape that the subclass states."""
 
     @abstractmethod
     def __len__(self) -> int: ...
@@ -30,7 +32,14 @@ class Buyers(ABC):
 
     @abstractmethod
     def value_of(self, bundles: np.ndarray) -> np.ndarray:
-        """[n, k] what each of k bundles ([k, m] booleans) is worth to each buyer."""
+        """Value some bundles.
+
+        Args:
+            bundles: [k, m] booleans.
+
+        Returns:
+            [n, k]: what each is worth to each buyer.
+        """
 
     @abstractmethod
     def value_of_own(self, bundles: np.ndarray) -> np.ndarray:
@@ -59,7 +68,15 @@ class Buyers(ABC):
             return XorBuyers(items, stored["values"], bundles, stored["starts"])
 
     def split(self, shares: Sequence[float], rng: np.random.Generator) -> list[Self]:
-        """Random parts: the rest first, then one of at least one buyer for each share."""
+        """Deal the buyers into random parts.
+
+        Args:
+            shares: The share of each part but the first. Each gets at least one buyer.
+            rng: The source of randomness.
+
+        Returns:
+            The rest first, and then one part for each share.
+        """
         sizes = [max(1, round(share * len(self))) for share in shares]
         cuts = np.cumsum([len(self) - sum(sizes), *sizes[:-1]])
         return [self.take(part) for part in np.split(rng.permutation(len(self)), cuts)]
@@ -78,7 +95,15 @@ class XorBuyers(Buyers):
     def from_bids(
         cls, items: Sequence[str], buyers: Iterable[Sequence[tuple[Iterable[int], float]]]
     ) -> Self:
-        """Build from each buyer's list of (item positions, value)."""
+        """Build buyers from their bids.
+
+        Args:
+            items: The names of the items.
+            buyers: For each buyer, a list of (item positions, value).
+
+        Returns:
+            The buyers, in that order.
+        """
         lists = list(buyers)
         bids = [bid for own in lists for bid in own]
         bundles = np.zeros((len(bids), len(items)), bool)

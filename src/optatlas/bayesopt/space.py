@@ -65,12 +65,26 @@ class Space:
         return self._candidates is not None or bool(np.isfinite(self.sizes).all())
 
     def encode(self, rows: Iterable[Mapping[str, Any]]) -> np.ndarray:
-        """Rows as [rows, factors] codes. Keys that are not factors are ignored."""
+        """Turn rows into points.
+
+        Args:
+            rows: Each maps every factor's name to its setting. Other keys are ignored.
+
+        Returns:
+            [rows, factors] codes in float64.
+        """
         points = [[_code(factor, row) for factor in self.factors] for row in rows]
         return np.array(points, float).reshape(-1, len(self))
 
     def decode(self, point: np.ndarray) -> Row:
-        """The row of one point."""
+        """Turn a point into a row.
+
+        Args:
+            point: [factors] codes.
+
+        Returns:
+            Each factor's setting, by name.
+        """
         return {
             f.name: f.decode(code) for f, code in zip(self.factors, point.tolist(), strict=True)
         }
@@ -90,14 +104,29 @@ class Space:
         return points
 
     def allows(self, points: np.ndarray) -> np.ndarray:
-        """Which points break no forbidden combination."""
+        """Test points against the forbidden combinations.
+
+        Args:
+            points: [rows, factors] codes.
+
+        Returns:
+            [rows] booleans, true where none is broken.
+        """
         if not self._rules.count:
             return np.ones(len(points), bool)
         parts = np.array_split(points, 1 + len(points) * self._rules.count // 4_000_000)
         return np.concatenate([~self._rules.broken(part).any(1) for part in parts])
 
     def sample(self, count: int, rng: np.random.Generator) -> np.ndarray:
-        """Up to ``count`` random allowed points; fewer where the rules are hard to meet."""
+        """Draw random allowed points.
+
+        Args:
+            count: How many.
+            rng: The source of randomness.
+
+        Returns:
+            [rows, factors] codes. There may be fewer than ``count`` where some are forbidden.
+        """
         points = self.draw(rng.random((count, len(self))))
         # Redrawing one factor of a broken rule finds rows that rejection alone never would.
         waiting = np.flatnonzero(~self.allows(points))

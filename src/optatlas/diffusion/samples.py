@@ -20,6 +20,7 @@ class Samples:
     forward: np.ndarray | None = None
     """[n]: forward passes of the network."""
     backward: np.ndarray | None = None
+    """[n]: its backward passes."""
     variance: np.ndarray | None = None
     """[n, windows]: the variance of D over each window that was asked for."""
     residual: np.ndarray | None = None
@@ -45,11 +46,22 @@ class Samples:
         return type(self)(**kept)
 
     def save(self, path: Path) -> None:
-        """Write an NPZ file."""
+        """Write an NPZ file.
+
+        Args:
+            path: The file to write.
+        """
         np.savez(path, **self.arrays())
 
     @classmethod
     def load(cls, path: Path) -> Self:
-        """Read what :meth:`save` wrote."""
+        """Read what :meth:`save` wrote.
+
+        Args:
+            path: The NPZ file.
+
+        Returns:
+            The samples, with the fields that were known.
+        """
         with np.load(path) as stored:
             return cls(**stored)

@@ -94,6 +94,9 @@ class KernelNetwork(nn.Module):
 
     A tuned network adds to its scores those of a nearest-point kernel with learnt directions, so
     that the blocks need only learn a correction.
+
+    Args:
+        spec: The architecture, the number d of coordinates and the kernel's size k.
     """
 
     def __init__(self, spec: NetworkSpec) -> None:
@@ -113,7 +116,15 @@ class KernelNetwork(nn.Module):
         return self.head(features) + lifted @ (SHARPNESS * self.anchors)
 
     def forward(self, points: Tensor, mask: Tensor | None = None) -> Tensor:
-        """The relaxed kernels [batch, k, d] of clouds [batch, n, d]."""
+        """Find the relaxed kernels of a batch of clouds.
+
+        Args:
+            points: [batch, n, d].
+            mask: [batch, n] booleans, false for padding.
+
+        Returns:
+            [batch, k, d].
+        """
         scores = self.scores(points, self.processor(points, mask))
         if mask is not None:
             scores = scores.masked_fill(~mask[..., None], -torch.inf)
@@ -149,9 +160,14 @@ class KernelNetwork(nn.Module):
 
     @torch.inference_mode()
     def kernel(self, points: np.ndarray, *, relaxed: bool = False) -> np.ndarray:
-        """Each column's best row of one cloud [n, d], or if ``relaxed`` its mean point [k, d].
+        """Find the kernel of one cloud, in memory that does not grow with n.
 
-        Memory does not grow with n. A cloud of fewer coordinates is padded with zeros.
+        Args:
+            points: [n, d], whitened. A cloud of fewer coordinates is padded with zeros.
+            relaxed: Whether to take each column's mean point, and not its best row.
+
+        Returns:
+            Row numbers [k], which may repeat, or if ``relaxed`` points [k, d].
         """
         if points.shape[1] > self.spec.dimension:
             raise InputError(
@@ -177,20 +193,39 @@ class KernelNetwork(nn.Module):
         return ((sums / totals[:, None])[:, : points.shape[1]] if relaxed else rows).cpu().numpy()
 
     def save(self, folder: Path) -> None:
-        """Write ``model.safetensors`` and ``model.json``."""
+        """Write ``model.safetensors`` and ``model.json``.
+
+        Args:
+            folder: Where they go.
+        """
         write_json(folder / DESCRIPTION, self.spec.model_dump())
         save_network(folder / WEIGHTS, self)
 
     @classmethod
     def load(cls, folder: Path | str, device: str = "cpu") -> Self:
-        """Read them from a case's folder."""
+        """Read a saved network.
+
+        Args:
+            folder: What :meth:`save` wrote to, or a case's folder.
+            device: Where to compute, such as ``cpu`` or ``cuda``.
+
+        Returns:
+            The network in eval mode.
+        """
         described = read_json(Path(folder, DESCRIPTION))
         network = load_network(Path(folder, WEIGHTS), lambda: cls(NetworkSpec(**described)))
         return network.to(device).eval()
 
 
 def best_points(task: Task) -> np.ndarray:
-    """Each column's highest-scoring point of the whitened cloud: a true subset."""
+    """Each column's highest-scoring point of the whitened cloud: a true subset.
+
+    Args:
+        task: The cloud, with a trained ``network``.
+
+    Returns:
+        One row number for each column of the network. They may repeat.
+    """
     return task.network.kernel(task.cloud.whitened)
 
 

@@ -27,13 +27,22 @@ class Compressor:
     """A rule C that is applied to each tensor, with E |C(v) - v|^2 <= eps |v|^2."""
 
     kind: str
+    """``topk``, ``randk``, ``sign``, ``rank``, ``powersgd`` or ``none``."""
     amount: float = 0
     """Entries kept, or the rank."""
     percent: bool = False
+    """Whether ``amount`` is a percentage of the entries."""
 
     @classmethod
     def parse(cls, text: "str | Compressor") -> "Compressor":
-        """Read topk:12, topk:1%, randk:5%, sign, rank:2 (by SVD), powersgd:2 or none."""
+        """Read a compressor from its short form.
+
+        Args:
+            text: As topk:12, topk:1%, randk:5%, sign, rank:2 (by SVD), powersgd:2 or none.
+
+        Returns:
+            The compressor. One that is passed in comes back as it is.
+        """
         if isinstance(text, Compressor):
             return text
         name, _, amount = text.casefold().replace(" ", "").partition(":")
@@ -64,14 +73,28 @@ class Compressor:
         return min(size, max(1, math.ceil(wanted)))
 
     def eps(self, shape: Shape) -> float | None:
-        """The worst case. One power step has no guarantee, and gives None."""
+        """Bound the relative squared error.
+
+        Args:
+            shape: The tensor's shape.
+
+        Returns:
+            The worst case. One power step has no guarantee, and gives None.
+        """
         size, count = math.prod(shape), self.count(shape)
         if self.kind in ("rank", "powersgd"):
             return 1 - count / min(matrix_shape(shape)) if self.kind == "rank" else None
         return {"sign": 1 - 1 / size, "none": 0.0}.get(self.kind, 1 - count / size)
 
     def payload(self, shape: Shape) -> int:
-        """Bytes in one worker's message, with values and indices of 32 bits."""
+        """Count what one worker sends, with values and indices of 32 bits.
+
+        Args:
+            shape: The tensor's shape.
+
+        Returns:
+            The bytes in one message.
+        """
         size, count = math.prod(shape), self.count(shape)
         return {
             "topk": count * (VALUE_BYTES + INDEX_BYTES),
@@ -108,7 +131,14 @@ class Compression:
         self.calls, self._whole_below, self._bases = 0, whole_below, dict[int, np.ndarray]()
 
     def __call__(self, v: np.ndarray) -> np.ndarray:
-        """Each worker's message, as the array that it stands for."""
+        """Compress one round's messages.
+
+        Args:
+            v: [runs, workers, size].
+
+        Returns:
+            Each message as the array that it stands for, in the same shape.
+        """
         parts, start = [], 0
         for tensor, shape in enumerate(self.shapes):
             part = v[..., start : (start := start + math.prod(shape))]

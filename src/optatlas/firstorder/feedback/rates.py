@@ -16,9 +16,13 @@ class Setting:
     """A scheme on mu-strongly convex, L-smooth functions, with E |C(v) - v|^2 <= eps |v|^2."""
 
     scheme: str
+    """``ef21``, ``ef``, ``cgd``, or ``gd`` for no compression."""
     mu: float
+    """The modulus of strong convexity, above 0."""
     L: float
+    """The Lipschitz constant of the gradient, at least mu."""
     eps: float
+    """The compressor's relative squared error, in [0, 1)."""
 
     def __post_init__(self) -> None:
         if self.scheme not in SCHEMES:
@@ -74,11 +78,25 @@ class Setting:
         return np.maximum(abs(trace + root), abs(trace - root)) ** 2 / 4
 
     def rate(self, step: ArrayLike) -> np.ndarray:
-        """The rate at any step. Away from eta* this agrees with the search, but is not proved."""
+        """The rate at any step. Away from eta* this agrees with the search, but is not proved.
+
+        Args:
+            step: A step size, or an array of them.
+
+        Returns:
+            The factor by which a round shrinks the Lyapunov function, in the shape of ``step``.
+        """
         return np.max([self.corner_rate(*corner, step) for corner in self.corners()], 0)
 
     def rounds(self, accuracy: float) -> float:
-        """Rounds at eta* for the Lyapunov function to shrink by this factor."""
+        """Count the rounds at eta* that reach an accuracy.
+
+        Args:
+            accuracy: The factor in (0, 1) by which the Lyapunov function is to shrink.
+
+        Returns:
+            The count; infinity if the rate is 1.
+        """
         rate = self.best_rate
         if rate >= 1:
             return math.inf
@@ -94,7 +112,14 @@ class Setting:
         return np.zeros((3, 3)), 1.0
 
     def worst_case(self, step: float | None = None) -> "WorstCase":
-        """A one-dimensional instance that attains the rate."""
+        """Find a one-dimensional instance that attains the rate.
+
+        Args:
+            step: The step size; by default the best one.
+
+        Returns:
+            Its curvature, the compressor's gain, and the starting point and memory.
+        """
         step = self.best_step if step is None else step
         bend, gain = max(self.corners(), key=lambda c: float(self.corner_rate(c[0], c[1], step)))
         pull, start = step * bend, np.array([1.0, 0.0])

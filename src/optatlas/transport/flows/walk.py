@@ -43,7 +43,14 @@ def norm(field: Tensor) -> float:
 
 
 class Walk:
-    """A functional, the present :class:`Point` ``at``, and tolerances in the user's units."""
+    """A functional, the present :class:`Point` ``at``, and tolerances in the user's units.
+
+    Args:
+        function: F, from an [N, d] tensor to a scalar.
+        start: [N, d] particles.
+        settings: The budget, the tolerances and the scales.
+        seed: The seed of ``rng``, from which methods draw their noise.
+    """
 
     def __init__(
         self, function: ScalarFunction, start: Tensor, settings: FlowSettings, seed: int = 0
@@ -79,14 +86,29 @@ class Walk:
         self.evaluations += products + gradients
 
     def value(self, x: Tensor) -> float:
-        """F alone; infinite outside its domain."""
+        """Evaluate F alone, without moving.
+
+        Args:
+            x: [N, d] particles.
+
+        Returns:
+            F, which is infinite outside its domain.
+        """
         self.evaluations += 1
         with torch.no_grad():
             loss = self.function(x.clone()).item()
         return loss if math.isfinite(loss) else math.inf
 
     def evaluate(self, x: Tensor, at_most: float = math.inf) -> Point | None:
-        """F and G at ``x``; None, with no gradient taken, if F is too high or undefined."""
+        """Evaluate F and its Wasserstein gradient G, without moving.
+
+        Args:
+            x: [N, d] particles.
+            at_most: The highest F at which the gradient is worth taking.
+
+        Returns:
+            The point, or None if F is higher than that or undefined.
+        """
         leaf, name = x.detach().requires_grad_(), self.function.name
         self.evaluations += 1
         with torch.enable_grad():
@@ -108,7 +130,12 @@ class Walk:
         return Point(leaf.detach(), loss, field, size)
 
     def go(self, point: Point, event: str = "") -> None:
-        """Move there, and record it."""
+        """Move there, and record it.
+
+        Args:
+            point: What :meth:`evaluate` gave.
+            event: A label for this row of the trace.
+        """
         self.at = point
         self.trace.append(Row(self.steps, self.evaluations, point.loss, point.norm, event))
         if event or len(self.path) ** 2 <= 8 * self.steps:
@@ -119,7 +146,12 @@ class Walk:
         return torch.as_tensor(flat).to(self.at.x).reshape(self.at.x.shape)
 
     def kick(self, field: Tensor, event: str = "") -> None:
-        """Move by ``field``, or by as much of it as F's domain allows."""
+        """Move by ``field``, or by as much of it as F's domain allows.
+
+        Args:
+            field: [N, d] displacements.
+            event: A label for this row of the trace.
+        """
         for i in range(MAX_HALVINGS):
             if point := self.evaluate(self.at.x + field / 2**i):
                 return self.go(point, event)
@@ -175,4 +207,11 @@ class FlowMethod(Protocol):
     """Minimises a functional."""
 
     def __call__(self, walk: Walk, /) -> Any:
-        """Move ``walk``; where it stands at the end is the answer."""
+        """Move ``walk``; where it stands at the end is the answer.
+
+        Args:
+            walk: The run.
+
+        Returns:
+            Anything. It is not used.
+        """
