@@ -13,11 +13,14 @@ from . import pipeline as pipeline
 from . import training as training
 from . import transport as transport
 from ._version import __version__ as __version__
+from .api import run as run
 from .core.errors import InputError as InputError
 from .firstorder.convex.optim import ConvexO2B as ConvexO2B
 from .firstorder.convex.optim import StronglyConvexO2B as StronglyConvexO2B
 from .firstorder.convex.optim import UniversalO2B as UniversalO2B
 from .firstorder.inverse.optim import RegSGD as RegSGD
+from .results import Result as Result
+from .results import load as load
 from .training.optim.asgo import ASGO as ASGO
 from .training.optim.asgo import DASGO as DASGO
 from .training.optim.rivals import SOAP as SOAP

@@ -13,13 +13,11 @@ from typing import NoReturn
 
 from optatlas.core.errors import OUT_OF_MEMORY, InputError, explain_os_error, is_out_of_memory
 from optatlas.core.startup import Terminated, collect_less, interrupt_on_signals
-from optatlas.formats.functions import load_function
+from optatlas.pipeline.applying import apply_case
 from optatlas.pipeline.compose import compose, parse_assignments
-from optatlas.pipeline.config import validate
 from optatlas.pipeline.describe import describe_studies, describe_study
 from optatlas.pipeline.driver import drive
-from optatlas.pipeline.layout import ERROR_MARK, SUMMARY, WORKFLOW
-from optatlas.pipeline.publishing import read_summary
+from optatlas.pipeline.layout import ERROR_MARK, WORKFLOW
 from optatlas.pipeline.session import CARRY_ON
 from optatlas.pipeline.study import load_study
 
@@ -38,25 +36,9 @@ def _run(args: argparse.Namespace) -> int:
 
 
 def _apply(args: argparse.Namespace) -> int:
-    summary = read_summary(args.case)
-    if summary is None or summary.get("kind") != "case":
-        raise InputError(
-            f"{args.case}: has no {SUMMARY} of a case; name a folder like results/cases/STUDY/NAME"
-        )
-    study = load_study(summary["study"])
-    if study.apply is None:
-        raise InputError(f"a case of {study.name} saves nothing to apply; run it on the new input")
-    if not args.input.exists():
-        raise InputError(f"there is no file '{args.input}'")
-    protected = [args.input, *(args.case / name for name in summary["files"])]
-    if args.out.is_dir() or args.out.resolve() in [path.resolve() for path in protected]:
-        raise InputError(
-            f"--out {args.out} is a folder, the input or part of the case; choose a new file"
-        )
-    settings = validate(study.apply.settings, parse_assignments(args.set), "--set")
     logging.basicConfig(format="%(message)s")
     logging.getLogger("optatlas").setLevel(logging.INFO)
-    print(load_function(study.apply.target)(args.case, args.input, args.out, settings))
+    print(apply_case(args.case, args.input, args.out, parse_assignments(args.set)))
     return 0
 
 

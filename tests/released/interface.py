@@ -21,6 +21,7 @@ from optatlas.pipeline.layout import WORKFLOW
 from optatlas.pipeline.study import load_study, study_names
 
 CONFIG = {"size": "smoke", "benchmarks": [], "settings": {}, "cases": {}, "device": "cpu"}
+CONFIG |= {"upstream": []}
 """Every top-level key, with a valid value. Add a new one here."""
 
 

@@ -1,7 +1,7 @@
 """Turning the arguments of ``optatlas run`` into a config."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -19,15 +19,23 @@ from optatlas.pipeline.values import FunctionName, Places
 
 def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
     """Nest ``KEY=VALUE`` pairs by the dots in their keys. Values are YAML."""
+    return nest(map(_assignment, assignments))
+
+
+def _assignment(assignment: str) -> tuple[str, Any]:
+    key, equals, text = assignment.partition("=")
+    if not equals or not key.strip():
+        raise InputError(f"--set {assignment}: should have the form KEY=VALUE")
+    # A file's name may hold ": " or " #", which YAML would take apart.
+    is_file = any(mark in text for mark in ":#[{'\"") and os.path.exists(text)
+    return key.strip(), text if is_file else parse_yaml(text, f"--set {key}")
+
+
+def nest(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
+    """Nest values by the dots in their keys."""
     nested: dict[str, Any] = {}
-    for assignment in assignments:
-        key, equals, text = assignment.partition("=")
-        if not equals or not key.strip():
-            raise InputError(f"--set {assignment}: should have the form KEY=VALUE")
-        # A file's name may hold ": " or " #", which YAML would take apart.
-        is_file = any(mark in text for mark in ":#[{'\"") and os.path.exists(text)
-        value: Any = text if is_file else parse_yaml(text, f"--set {key}")
-        for part in reversed(key.strip().split(".")):
+    for key, value in pairs:
+        for part in reversed(key.split(".")):
             value = {part: value}
         nested = merge(nested, value)
     return nested
@@ -75,6 +83,7 @@ def compose(
     name: str | None = None,
     assignments: Sequence[str] = (),
     file: Path | None = None,
+    keys: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """Build and validate the config to run in ``folder``.
 
@@ -89,7 +98,7 @@ def compose(
         )
     if name is not None and len(inputs) != 1:
         raise InputError("--name names one case, so it needs exactly one --input")
-    changes = parse_assignments(assignments)
+    changes = merge(keys or {}, parse_assignments(assignments))
     top = {"size": size, "device": changes.pop("device", None)}
     base = merge(read_yaml(file) if file else {}, {k: v for k, v in top.items() if v is not None})
     if not isinstance(base.get("cases") or {}, dict):

@@ -85,6 +85,8 @@ class Apply:
     target: str
     """``module:function``, called as ``(case_dir, input, out, settings)``; returns a line."""
     settings: type[Settings]
+    suffix: str = ".csv"
+    """That of its usual output."""
 
 
 @dataclass(frozen=True)

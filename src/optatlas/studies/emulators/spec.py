@@ -142,5 +142,5 @@ STUDY = Study(
         "deliver": LIGHT,
         "plot": LIGHT,
     },
-    apply=Apply("optatlas.emulators.apply:apply_emulator", EmulatorsApply),
+    apply=Apply("optatlas.emulators.apply:apply_emulator", EmulatorsApply, ".npz"),
 )

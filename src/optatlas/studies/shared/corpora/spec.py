@@ -8,7 +8,7 @@ from optatlas.studies.shared.corpora.keys import CorpusBenchmark, CorpusCase
 from optatlas.training.settings import Scoring, Text
 
 CORPUS_SUFFIXES = (".txt", ".md", ".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".bin", ".u16")
-SCORE = Apply("optatlas.training.model_files:score_text", Scoring)
+SCORE = Apply("optatlas.training.model_files:score_text", Scoring, ".json")
 TOKENISING = Cost(minutes=(5, 60, 600))
 TRAINING = Cost(mem_mb=(1500, 4000, 16000), minutes=(5, 60, 2880), gpu=True)
 
