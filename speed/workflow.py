@@ -1,6 +1,7 @@
 """What a run with nothing to do costs, beside Snakemake alone with as many empty jobs."""
 
 import json
+import shutil
 import subprocess
 import sys
 import tempfile
@@ -31,8 +32,8 @@ def call(folder: Path, *arguments: str, expect: str = "") -> None:
 
 
 def finished_folder(folder: Path, jobs: int) -> int:
-    """Run a real benchmark, then widen it to ``jobs`` jobs with stand-in records: a run with
-    nothing to do opens no record, and thousands of real jobs would take half an hour."""
+    """Run a real benchmark, then widen it to ``jobs`` jobs with stand-in files: thousands of real
+    jobs would take half an hour."""
     settings = {"methods": ["grand_bundle"], "seeds": [0], "seeds_per_job": 1}
     config = {"size": "smoke", "benchmarks": ["auctions"], "settings": {"auctions": settings}}
     (folder / "config.json").write_text(json.dumps(config))
@@ -40,9 +41,12 @@ def finished_folder(folder: Path, jobs: int) -> int:
     settings["seeds"] = list(range((jobs - 4) // 2))
     (folder / "config.json").write_text(json.dumps(config))
     plan = Plan(load_config(config), cache=None)
-    for path in plan.jobs:
-        (folder / WORK / path).mkdir(parents=True, exist_ok=True)
-        (folder / WORK / path / RECORD).touch()
+    for path, job in plan.jobs.items():
+        if not (own := folder / WORK / path).exists():
+            shutil.copytree(own.with_name("seed0"), own)
+        write_json(own / RECORD, {"spec": vars(job.spec), "inputs": {}})
+        for file in own.rglob("*"):
+            file.touch()
     ((result, publisher),) = plan.publishers.items()
     summary = folder / RESULTS / result / SUMMARY
     write_json(summary, json.loads(summary.read_text()) | {"key": publisher.spec.key})

@@ -77,8 +77,8 @@ def test_an_edit_while_queued_gives_no_mislabelled_result(slurm, tmp_path):
     (tmp_path / "my.json").write_text(json.dumps(config).replace("0.25", "0.3"))
     slurm.partition("UP")
     assert run.wait(600) != 0
-    assert not any(tmp_path.glob("work/**/job.json"))
-    logs = "".join(log.read_text() for log in tmp_path.glob(".snakemake/slurm_logs/**/*.log"))
+    assert not (tmp_path / RESULT).exists()
+    logs = "".join(log.read_text() for log in tmp_path.glob("work/**/job.log"))
     assert "changed after it was planned" in logs
 
 

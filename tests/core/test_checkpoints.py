@@ -1,10 +1,13 @@
 import logging
 import random
+import re
 from types import SimpleNamespace
 
 import numpy as np
 import pytest
 import torch
+from safetensors import safe_open
+from safetensors.numpy import save_file
 
 from optatlas.core import progress
 from optatlas.core.checkpoints import Loop, checkpointing
@@ -70,3 +73,46 @@ def test_long_loops_report_progress(monkeypatch, caplog):
     with caplog.at_level(logging.INFO, "optatlas"):
         assert list(progress.track(range(5), "work")) == [0, 1, 2, 3, 4]
     assert caplog.messages == ["work 2/5, 9 s left", "work 4/5, 3 s left"]
+
+
+def fit(device, folder, stop=None):
+    """Descend from 1 with noise from a generator of the device, keeping the best point."""
+    x = torch.ones(3, device=device, requires_grad=True)
+    optimiser, rng = torch.optim.Adam([x], 0.1), torch.Generator(device).manual_seed(0)
+    best, done = {}, []
+    with checkpointing(folder, every=0):
+        for step in Loop(30, "fit", x=x, optimiser=optimiser, rng=rng, best=best):
+            if step == stop:
+                break
+            optimiser.zero_grad()
+            (x + 0.01 * torch.randn(3, generator=rng, device=device)).square().sum().backward()
+            optimiser.step()
+            best["x"] = torch.minimum(best.get("x", x).detach().abs(), x.detach().abs())
+            done.append(step)
+    return best["x"], done
+
+
+@pytest.mark.gpu
+@pytest.mark.parametrize(("first", "second"), [("cuda", "cpu"), ("cpu", "cuda")])
+def test_a_checkpoint_resumes_on_the_other_device(first, second, tmp_path):
+    fit(first, tmp_path, stop=5)
+    best, done = fit(second, tmp_path)
+    assert (done[0], best.device.type) == (5, second)
+    assert best.max() < 0.1
+
+
+def test_a_checkpoint_from_a_gpu_resumes_without_one(tmp_path):
+    fit("cpu", tmp_path, stop=5)
+    saved = load_tree(file := tmp_path / "0.safetensors")
+    saved["state"]["rng"] = saved["state"]["rng"][:16].clone()  # as long as a CUDA generator's
+    save_tree(file, saved)
+    with safe_open(file, framework="numpy") as stored:
+        about, blobs = (
+            stored.metadata(),
+            {name: stored.get_tensor(name) for name in stored.offset_keys()},
+        )
+    tree = re.sub(r'("float32", \[3\], )"cpu"', r'\1"cuda:1"', about["tree"])
+    save_file(blobs, file, about | {"tree": tree, "device": "cuda:1"})
+    best, done = fit("cpu", tmp_path)
+    assert (done[0], tree != about["tree"]) == (5, True)
+    assert best.max() < 0.1

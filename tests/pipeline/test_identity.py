@@ -1,16 +1,14 @@
-import graphlib
 import os
 
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from optatlas.pipeline.groups import submission_groups
 
 from optatlas.pipeline import hashes
 from optatlas.pipeline.config import load_config
 from optatlas.pipeline.fingerprints import Fingerprints
 from optatlas.pipeline.hashes import HashCache
-from optatlas.pipeline.layout import slug
+from optatlas.pipeline.layout import PACKAGE, slug
 from optatlas.pipeline.plan import Plan
 from optatlas.pipeline.publishing import recover, replacing
 
@@ -87,17 +85,42 @@ def test_a_shared_job_is_planned_once_across_problems_and_sizes():
     assert flows("quick") == flows("standard")
 
 
-@pytest.mark.parametrize("device", ["auto", "cuda"])
-@pytest.mark.parametrize("size", ["quick", "standard"])
-def test_groups_form_no_cycle_and_only_cuda_asks_for_gpus(size, device):
-    plan = Plan(load_config({"size": size, "device": device}), None)
-    groups = submission_groups(plan)
-    order = graphlib.TopologicalSorter()
-    for path, job in plan.jobs.items():
-        own = groups[path] or path
-        order.add(own, *{groups[need.path] or need.path for need in job.needs} - {own})
-    assert len(list(order.static_order())) < len(plan.jobs)
-    assert any(job.spec.device == "cuda" for job in plan.jobs.values()) == (device == "cuda")
+@pytest.mark.parametrize(
+    ("code", "module"),
+    [
+        ("from optatlas import ASGO", "optatlas.training.optim.asgo"),
+        ("from optatlas.emulators import train_emulator", "optatlas.emulators.training"),
+        ("from optatlas.bilevel.arena import Arena", "optatlas.bilevel.setup"),
+        ("import optatlas\noptatlas.ASGO", "optatlas.training.optim.asgo"),
+        ("import optatlas as oa\noa.emulators.train_emulator", "optatlas.emulators.training"),
+        ("from optatlas import bayesopt\nbayesopt.Space.of", "optatlas.bayesopt.space"),
+        ("from optatlas.emulators import *", "optatlas.emulators.training"),
+    ],
+)
+def test_a_fingerprint_follows_short_and_old_imports(code, module, tmp_path):
+    (tmp_path / "mine.py").write_text(code)
+    read, cache = [], HashCache()
+    derived = cache.derived
+    cache.derived = lambda kind, file, compute: read.append(file) or derived(kind, file, compute)
+    Fingerprints(cache).of(str(tmp_path / "mine.py"))
+    assert PACKAGE.parent / f"{module.replace('.', '/')}.py" in read
+    assert PACKAGE / "lithography/optics.py" not in read
+
+
+def test_an_unreadable_result_is_kept_beside_the_new_one(tmp_path):
+    (result := tmp_path / "result").mkdir()
+    old = {"summary.json": "<<<<", "menu.json": "theirs", "menu.kept-1.json": "older", "a.csv": "1"}
+    for name, text in old.items():
+        (result / name).write_text(text)
+    with replacing(result) as new:
+        for name in ("summary.json", "menu.json", "a.csv"):
+            (new / name).write_text("12")
+    kept = {path.name: path.read_text() for path in result.glob("*kept*")}
+    assert kept == {
+        "summary.kept-1.json": "<<<<",
+        "menu.kept-1.json": "older",
+        "menu.kept-2.json": "theirs",
+    }
 
 
 def test_a_failed_or_killed_replacement_leaves_the_old_result(tmp_path):

@@ -59,9 +59,11 @@ class Checkout:
     def pending(self):
         """The jobs of a dry run, as "benchmark train method.seed" or "case plot"."""
         jobs = set()
-        for path in re.findall(r"wildcards: job=(\S+)", self.snakemake("--dry-run")):
-            kind, _, _, step, labels, _ = path.split("/")
-            jobs.add(" ".join([kind[:-1], step, *labels.split(".", 1)[1:]]))
+        output = self.snakemake("--dry-run")
+        for path in re.findall(r"^    output: .*work/(\S+)/job.json", output, re.M):
+            _, run, step, *labels = path.split("/")
+            kind = "case" if run.startswith("case-") else "benchmark"
+            jobs.add(f"{kind} {step} {'.'.join(labels[1:])}".strip())
         return jobs
 
 

@@ -1,6 +1,7 @@
 """Kills, second runs and full disks."""
 
 import contextlib
+import gzip
 import os
 import random
 import shutil
@@ -27,6 +28,14 @@ def slow(task):
     while not pathlib.Path("go").exists():
         time.sleep(0.05)
     return grand_bundle(task)
+"""
+UNZIPPING = """import pathlib, time
+from optatlas.formats.text import unzipped
+
+def slow(task):
+    with unzipped(pathlib.Path("bids.gz"), 100):
+        pathlib.Path("started").touch()
+        time.sleep(600)
 """
 
 
@@ -100,7 +109,7 @@ def test_a_run_killed_at_a_random_moment_ends_the_same(trial, undisturbed, optat
 @pytest.mark.xdist_group("kills")
 def test_training_resumes_from_its_checkpoint(undisturbed, optatlas, tmp_path):
     with started(tmp_path, *TRAINING):
-        wait_for(lambda: any(tmp_path.glob("work/*/*/*/train/*/*/checkpoints/0.safetensors")))
+        wait_for(lambda: any(tmp_path.glob("work/auctions/smoke/train/**/0.safetensors")))
     assert "warm BundleFlow resumes at step" in optatlas(tmp_path, *TRAINING)
     assert untimed(tmp_path) == undisturbed[0]
     assert not any(tmp_path.glob("work/**/checkpoints"))
@@ -113,6 +122,7 @@ def test_a_live_run_is_refused_and_an_orphan_is_awaited(optatlas, tmp_path):
         wait_for((tmp_path / "started").exists)
         line = optatlas(tmp_path, *command, fails=True)
         assert f"another run (process {first.pid} on " in line
+        assert "another run" in optatlas(tmp_path, *command, "--", "--quiet", fails=True)
         assert "auctions_plot" in optatlas(tmp_path, *command, "--", "--dry-run")
 
         first.kill()  # the scheduler alone: its job goes on
@@ -124,6 +134,28 @@ def test_a_live_run_is_refused_and_an_orphan_is_awaited(optatlas, tmp_path):
             assert second.wait(300) == 0, second.said()
     assert (tmp_path / "started").read_text() == "x"
     assert (tmp_path / RESULT / "summary.json").exists()
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_an_interrupted_run_says_so_and_leaves_no_temporary_file(number, tmp_path, monkeypatch):
+    (scratch := tmp_path / "scratch").mkdir()
+    monkeypatch.setenv("TMPDIR", str(scratch))
+    (tmp_path / "bids.gz").write_bytes(gzip.compress(b"1"))
+    (tmp_path / "slow.py").write_text(UNZIPPING)
+    with started(tmp_path, *SMOKE, "--set", "methods=[slow.py:slow]") as run:
+        wait_for((tmp_path / "started").exists)
+        assert any(scratch.rglob("content*"))
+        os.killpg(run.pid, number)
+        assert run.wait(120) == 128 + number
+        assert run.said().splitlines()[-1].startswith("Interrupted; the same command carries on")
+        assert "killed" not in run.said() + (tmp_path / "results/report.html").read_text()
+        wait_for(lambda: not any(scratch.rglob("content*")))
+
+
+def test_a_read_only_folder_is_refused_at_once(small_disk, optatlas):
+    subprocess.run(["mount", "-o", "remount,ro", str(small_disk)], check=True)
+    line = optatlas(small_disk, *SMOKE, fails=True)
+    assert line == f"error: {small_disk} is read-only; choose another working folder with --dir"
 
 
 @pytest.fixture

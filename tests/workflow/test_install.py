@@ -60,9 +60,10 @@ def test_an_installed_package_does_the_main_job(source, fresh_checkout, tmp_path
 
 def test_the_workflow_is_a_snakemake_module(tmp_path):
     page = (WORKFLOW / "docs/install.md").read_text()
-    (tmp_path / "Snakefile").write_text(page.split("```snakemake\n")[1].split("```")[0])
-    (tmp_path / "bids.txt").write_bytes(BIDS.read_bytes())
-    command = [sys.executable, "-m", "snakemake", "--cores", "2"]
+    earlier = "\nrule earlier:\n    input: rules.atlas_all.input\n"  # as the last release had it
+    (tmp_path / "Snakefile").write_text(page.split("```snakemake\n")[1].split("```")[0] + earlier)
+    (tmp_path / "all_bids.txt").write_bytes(BIDS.read_bytes())
+    command = [sys.executable, "-m", "snakemake", "menu.json", "earlier", "--cores", "2"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
     assert json.loads((tmp_path / "menu.json").read_text())["method"] == "grand_bundle"
@@ -70,3 +71,8 @@ def test_the_workflow_is_a_snakemake_module(tmp_path):
     assert not (tmp_path / "work").exists()
     again = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert "Nothing to be done" in again.stderr
+
+    (tmp_path / "all_bids.txt").write_bytes(b"% Edited.\n" + BIDS.read_bytes())
+    dry = subprocess.run([*command, "-n"], cwd=tmp_path, capture_output=True, text=True)
+    for rule in ("my_bids", "atlas_auctions_train", "atlas_publish", "my_menu"):
+        assert f"rule {rule}:" in dry.stdout

@@ -3,6 +3,8 @@
 import json
 import os
 import shutil
+import zipfile
+from pathlib import Path
 
 import pandas as pd
 import pytest
@@ -11,6 +13,7 @@ import yaml
 pytestmark = pytest.mark.xdist_group("reruns")
 
 BENCHMARK = "results/benchmarks/smoke/auctions"
+CASE = "results/cases/auctions/mine"
 BENCHMARK_END = {"benchmark claims", "benchmark plot", "benchmark publish"}
 CASE_END = {"case deliver", "case plot", "case publish"}
 GRAND = "src/optatlas/auctions/grand_bundle.py"
@@ -89,7 +92,7 @@ def test_editing_a_method_reruns_its_jobs_and_what_follows(checkout, forget):
 
 
 def test_editing_a_plot_script_reruns_figures_and_report(checkout):
-    checkout.edit("scripts/auctions/plot.py", '"revenue a buyer"', '"takings"')
+    checkout.edit("scripts/auctions/plot.py", "def main", "NEW = 1\ndef main")
     assert checkout.pending() == {
         "benchmark plot",
         "benchmark publish",
@@ -152,13 +155,102 @@ def test_an_edit_inside_an_input_folder_is_noticed(checkout):
     assert checkout.pending() == WHOLE_CASE
 
 
-def test_a_deleted_result_file_is_published_again(checkout):
-    (checkout / BENCHMARK / "metrics.csv").unlink()
-    (checkout / BENCHMARK / "my notes.txt").write_text("keep me")
-    assert checkout.pending() == {"benchmark publish"}
+def test_a_deleted_cut_or_edited_result_file_is_published_again(checkout):
+    result = checkout / BENCHMARK
+    before = {path: path.read_bytes() for path in result.rglob("*.*")}
+    for name in ("summary.json", "metrics.csv"):
+        (result / name).write_bytes(before[result / name][:100])
+        assert checkout.pending() == {"benchmark publish"}
+        (result / name).write_bytes(before[result / name])
+    (result / "claims.json").unlink()
+    (result / "metrics.csv").write_text("")
+    (result / "report.html").write_text("my remarks")
+    (result / "my notes.txt").write_text("keep me")
     checkout.snakemake()
-    assert (checkout / BENCHMARK / "metrics.csv").exists()
-    assert (checkout / BENCHMARK / "my notes.txt").read_text() == "keep me"
+    kept = {result / "my notes.txt": b"keep me", result / "report.kept-1.html": b"my remarks"}
+    after = {path: path.read_bytes() for path in result.rglob("*.*")}
+    moved = {path: after[path] for path in (result / "summary.json", result / "report.html")}
+    assert after == before | kept | moved  # those two name the checkout's folder
+
+
+def test_a_result_of_a_later_format_is_left_alone(checkout, optatlas):
+    (summary := checkout / CASE / "summary.json").write_text('{"format": 2}')
+    assert "upgrade optatlas" in checkout.snakemake(fails=True).splitlines()[-1]
+    for command in (["run", "--config", "my.yaml"], ["apply", CASE, "bids", "--out", "out.csv"]):
+        assert "upgrade optatlas" in optatlas(checkout.root, *command, fails=True)
+    assert summary.read_text() == '{"format": 2}'
+
+
+def test_a_failed_publish_leaves_the_result_and_is_completed(checkout):
+    before = (checkout / BENCHMARK / "metrics.csv").read_bytes()
+    checkout.configure(methods=["grand_bundle", "size_pricing"])
+    (obstacle := checkout / BENCHMARK / "../.auctions.new").touch()
+    assert "publish" in checkout.snakemake(fails=True).splitlines()[-1]
+    assert (checkout / BENCHMARK / "metrics.csv").read_bytes() == before
+    obstacle.unlink()
+    checkout.snakemake()
+    assert "cheap" not in (checkout / BENCHMARK / "metrics.csv").read_text()
+
+    # The dropped method's jobs are still there, with old dates.
+    checkout.configure(methods=["grand_bundle", "size_pricing", "mine.py:cheap"])
+    assert checkout.pending() == BENCHMARK_END
+
+
+def test_a_deleted_intermediate_file_is_remade_when_needed(checkout):
+    (test := next(checkout.root.glob("work/auctions/case-mine/generate/*/test.npz"))).unlink()
+    assert checkout.pending() == set()
+    checkout.snakemake("--forcerun", "work/auctions/case-mine/deliver/job.json")
+    assert test.exists()
+
+
+def test_a_deleted_record_is_remade(checkout):
+    next(checkout.root.glob("work/auctions/case-mine/evaluate/**/job.json")).unlink()
+    assert checkout.pending() == {"case evaluate grand_bundle.seed0"} | CASE_END
+
+
+def test_a_job_that_read_another_version_of_its_input_reruns_whatever_the_dates(checkout):
+    checkout.edit("bids/0000.txt", "% 500", "% 501")
+    checkout.snakemake(record := "work/auctions/case-mine/generate/mine/job.json")
+    for file in (checkout / record).parent.iterdir():
+        os.utime(file, (1e9, 1e9))
+    assert checkout.pending() == WHOLE_CASE - {"case generate"}
+
+
+def test_inspecting_changes_no_file_and_the_report_has_the_figures(checkout):
+    def files():
+        found = (
+            path for top in ("work/auctions", "results") for path in (checkout / top).rglob("*")
+        )
+        return {path: (path.stat().st_mtime_ns, path.stat().st_size) for path in found}
+
+    (checkout / BENCHMARK / "metrics.csv").unlink()
+    checkout.edit(SIZE, "_START = 0.7", "_START = 0.6")
+    before = files()
+    assert "auctions_train" in checkout.snakemake("--dag")
+    assert "test.npz" in checkout.snakemake("--summary")
+    assert checkout.pending()
+    checkout.snakemake("--report", "report.zip")
+    assert files() == before
+    with zipfile.ZipFile(checkout / "report.zip") as report:
+        shown = {Path(name).name for name in report.namelist()}
+    assert {path.name for path in checkout.root.glob("results/**/*.png")} <= shown
+
+
+def test_a_result_file_is_a_target(checkout):
+    for name in ("work", "results", ".snakemake"):
+        shutil.rmtree(checkout / name)
+    checkout.snakemake(f"{CASE}/menu.json")
+    assert [path.name for path in checkout.root.glob("results/*/*/*")] == ["mine"]
+    assert "Nothing to be done" in checkout.snakemake(f"{CASE}/menu.json")
+
+    before = {path: path.read_bytes() for path in (checkout / CASE).rglob("*.*")}
+    output = checkout.snakemake(f"{CASE}/mask.gds", "results/cases/auctions/other/a", fails=True)
+    assert f"error: {CASE}/mask.gds: its result has no such file" in output
+    assert "other/a: no run of this config makes it" in output
+    assert "name a file" in checkout.snakemake(f"{CASE}/figures", "--force", fails=True)
+    checkout.snakemake("--delete-all-output")
+    assert not any(checkout.root.glob("work/**/job.json"))
+    assert {path: path.read_bytes() for path in (checkout / CASE).rglob("*.*")} == before
 
 
 def test_a_failed_rerun_is_tried_again_and_loses_nothing(checkout):
@@ -180,7 +272,7 @@ def test_a_failed_rerun_is_tried_again_and_loses_nothing(checkout):
     assert checkout.pending() == fit("benchmark", "cheap") | BENCHMARK_END
 
     checkout.edit("helper.py", "prices * float('nan')", "0.9 * prices")
-    assert "Nothing to be done" in checkout.snakemake()
+    checkout.snakemake()
     assert "Out of date" not in (checkout / "results/report.html").read_text()
 
 

@@ -1,6 +1,7 @@
 """What every study must do. A new study is picked up by its name."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -41,14 +42,39 @@ def test_smoke_benchmark_gives_a_whole_result(study, optatlas, tmp_path):
     assert sum(summary["verdicts"].values()) == len(claims)
     assert f"benchmarks/smoke/{study}/report.html" in (tmp_path / "results/report.html").read_text()
 
+    rules = (WORKFLOW / f"workflow/rules/{study}.smk").read_text()
+    for record in tmp_path.glob(f"work/{study}/**/job.json"):
+        step = record.relative_to(tmp_path).parts[3]
+        outputs = rules.partition(f" as {study}_{step} with:")[2].partition("    log:")[0]
+        written = {path.name for path in record.parent.iterdir() if path.stem != "job"}
+        assert [name for name in written if f'"{name}' not in outputs.partition("output:")[2]] == []
+
+
+def test_scripts_and_rules_match_one_to_one():
+    text = "".join(file.read_text() for file in WORKFLOW.glob("workflow/rules/*.smk"))
+    rules = set(re.findall(r"^use rule \w+ as (\w+)", text, re.M)) - {"step"}
+    scripts = [path for path in (WORKFLOW / "scripts").rglob("*.*") if path.suffix != ".pyc"]
+    names = [
+        "_".join(path.relative_to(WORKFLOW / "scripts").with_suffix("").parts) for path in scripts
+    ]
+    assert sorted(names) == sorted(rules)
+    costs = {
+        f"{s}_{step}": cost for s in study_names() for step, cost in load_study(s).costs.items()
+    }
+    assert set(costs) == rules - {"publish"}
+    local = set(re.findall(r"^use rule local_step as (\w+)", text, re.M)) - {"step", "publish"}
+    assert local == {name for name, cost in costs.items() if cost.local}
+    assert text.count("localrule: True") == len(local) + len(["publish", "result"])
+
 
 @each_study
 @pytest.mark.parametrize("size", ["quick", "standard", "paper"])
 def test_every_size_plans(study, size):
     plan = Plan(load_config({"benchmarks": [study], "size": size}), cache=None)
     rules = (WORKFLOW / f"workflow/rules/{study}.smk").read_text()
-    for step in {job.spec.step for job in plan.jobs.values()} - {"publish"}:
-        assert f"use rule step as {study}_{step} with:" in rules
+    folders = dict(re.findall(r'^(\w+) = "work/(.*)/"', rules, re.M))
+    for job in set(plan.jobs.values()) - set(plan.publishers.values()):
+        assert folders[job.spec.step.upper()].format(**job.wildcards) == job.path
 
 
 def test_paper_size_builds_a_dag(optatlas, tmp_path):

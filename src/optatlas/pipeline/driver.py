@@ -14,10 +14,11 @@ from optatlas.core.errors import InputError
 from optatlas.core.files import write_text
 from optatlas.pipeline.config import load_config
 from optatlas.pipeline.hashes import digest
-from optatlas.pipeline.layout import RESULTS, WORK, WORKFLOW
+from optatlas.pipeline.layout import HASH_CACHE, RESULTS, WORK, WORKFLOW
 from optatlas.pipeline.plan import Plan
 from optatlas.pipeline.reserve import with_room
 from optatlas.pipeline.session import CARRY_ON, Busy, Session, noting_signals, take_folder
+from optatlas.pipeline.values import Places
 
 _TAIL_LINES = 15
 
@@ -30,7 +31,8 @@ def drive(config: dict[str, Any], folder: Path, extra: Sequence[str] = ()) -> in
     """
     folder = folder.resolve()
     check_writable(folder)
-    folder.mkdir(parents=True, exist_ok=True)
+    plan = Plan(load_config(config, Places(root=folder)), folder / HASH_CACHE)
+    plan.hashes.save()
     # Named by content, so that a later command cannot change it under a queued job.
     file = folder / WORK / "configs" / f"{digest(config)}.json"
     with_room(folder, lambda: write_text(file, json.dumps(config, indent=1)))
@@ -39,17 +41,14 @@ def drive(config: dict[str, Any], folder: Path, extra: Sequence[str] = ()) -> in
     try:
         if extra:
             return _snakemake([*arguments, *_with_shipped_profiles(extra)], folder)
-        with contextlib.chdir(folder):
-            take_folder(Path()).release()
-            plan = Plan(load_config(config))
-            current = not plan.config.upstream and not plan.outdated(Path())
-            plan.hashes.save()
-            # Snakemake would take seconds to find that all is current.
-            if not current and (code := _quietly(arguments, folder)) is not None:
-                return code
-            print("Nothing to be done: every result is current.", flush=True)
-            (session := Session(plan, Path())).open()
-            session.finish()
+        take_folder(folder).release()
+        # Snakemake would take seconds to find that all is current.
+        may_run = plan.config.upstream or plan.outdated(folder)
+        if may_run and (code := _quietly(arguments, folder)) is not None:
+            return code
+        print("Nothing to be done: every result is current.", flush=True)
+        (session := Session(plan, folder)).open()
+        session.finish()
     except SystemExit as stop:  # the Snakefile's last words
         if not isinstance(stop.code, str):
             raise
@@ -93,8 +92,8 @@ def _snakemake(arguments: list[str], folder: Path) -> int:
             if args.cores is None and args.executor in (None, "local"):
                 args.cores = available_cpu_count()
             if not args.dryrun:  # jobs that outlived a killed run must end before the DAG is built
-                with contextlib.suppress(Busy), contextlib.chdir(folder):
-                    take_folder(Path()).release()
+                with contextlib.suppress(Busy):
+                    take_folder(folder).release()
             succeeded = args_to_api(args, parser)
         except Exception as error:
             print_exception(error)

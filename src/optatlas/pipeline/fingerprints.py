@@ -82,8 +82,8 @@ class Fingerprints:
         stub = PACKAGE.parent.joinpath(*package.split("."), "__init__.pyi")
         if not package.startswith("optatlas") or not stub.is_file():
             return []
-        names = self._cache.derived("syntax", stub, _scan)[1]
-        return [f"{package}.{inner}" for _, inner in names if inner.endswith(f".{last}")]
+        names = self._cache.derived("imports", stub, _scan)[1]
+        return [f"{package}.{n}" for _, n in names if last in ("*", n.rpartition(".")[2])]
 
     def _read_module(self, name: str, beside: Path | None) -> tuple[str, list[str]] | None:
         parts = name.split(".")
@@ -97,7 +97,7 @@ class Fingerprints:
 
     def _describe(self, file: Path, package: str) -> tuple[str, list[str]]:
         """A file's hash, data files included, and the absolute names of what it imports."""
-        tree, imports, data = self._cache.derived("syntax", file, _scan)
+        tree, imports, data = self._cache.derived("imports", file, _scan)
         names = []
         for level, name in imports:
             base = package.rsplit(".", level - 1)[0] if level else ""
@@ -125,7 +125,8 @@ def _scan(file: Path) -> tuple[str, list[tuple[int, str]], list[str]]:
     for node in tree.body:
         if isinstance(node, ast.Assign) and ast.unparse(node.targets[0]) == "TRACKED_FILES":
             data += ast.literal_eval(node.value)
-    return digest(repr(_meaning(tree))), sorted(set(_imports(tree))), data
+    lazy = () if file.is_relative_to(PACKAGE) else _attributes(tree)  # ours import from modules
+    return digest(repr(_meaning(tree))), sorted({*_imports(tree), *lazy}), data
 
 
 def _meaning(node: Any) -> Any:
@@ -141,6 +142,23 @@ def _meaning(node: Any) -> Any:
 
 def _is_docstring(node: Any) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
+
+
+def _attributes(tree: ast.Module) -> Iterator[tuple[int, str]]:
+    """Names that are loaded on first use, as in ``optatlas.emulators.train_emulator``."""
+    bound, nodes = {}, list(ast.walk(tree))
+    for node in nodes:
+        if isinstance(node, ast.Import):
+            bound |= {a.asname: a.name for a in node.names if a.asname} | {"optatlas": "optatlas"}
+        elif isinstance(node, ast.ImportFrom):
+            bound |= {a.asname or a.name: f"{node.module}.{a.name}" for a in node.names}
+    for node in (node for node in nodes if isinstance(node, ast.Attribute)):
+        names = []
+        while isinstance(node, ast.Attribute):
+            names.append(node.attr)
+            node = node.value
+        if (start := bound.get(getattr(node, "id", ""), "")).partition(".")[0] == "optatlas":
+            yield 0, ".".join([start, *reversed(names)])
 
 
 def _imports(node: ast.AST) -> Iterator[tuple[int, str]]:

@@ -14,7 +14,7 @@ from snakemake.io import ancient, expand
 from optatlas.formats.yamlfile import read_yaml
 from optatlas.pipeline.config import load_config
 from optatlas.pipeline.gpus import GPUS, count_gpus
-from optatlas.pipeline.layout import CHANGED, ERROR_MARK, PUBLIC, RECORD, WORK, job_folder
+from optatlas.pipeline.layout import CHANGED, ERROR_MARK, PUBLIC, RECORD, RESULTS, WORK, job_folder
 from optatlas.pipeline.plan import Plan
 from optatlas.pipeline.runs import Job
 from optatlas.pipeline.session import Session, one_line_errors
@@ -159,6 +159,10 @@ class Jobs:
 
     def publisher(self, wildcards: Any) -> list[str]:
         """An input function: the record of the job that publishes a file; for the index, all."""
+        if (self.root / RESULTS / wildcards.file).is_dir():  # Snakemake would take it for debris
+            raise SystemExit(
+                f"{ERROR_MARK}{RESULTS}/{wildcards.file} is a folder; name a file in it"
+            )
         folder = "/".join(wildcards.file.split("/")[:3])
         jobs = [
             job for name, job in self.plan.publishers.items() if name == folder or "/" not in folder

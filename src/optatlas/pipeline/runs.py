@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Collection, Iterable, Mapping
 from dataclasses import dataclass
+from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypedDict
 
@@ -31,6 +32,8 @@ class Job:
     scale: int
     """Which of the cost's three figures applies."""
     wildcards: dict[str, str]
+    ticket = property(attrgetter("spec"), doc="Its earlier name.")
+    tier = property(attrgetter("scale"), doc="Its earlier name.")
 
 
 class Labels(TypedDict):

@@ -78,12 +78,12 @@ def take_folder(root: Path) -> Lock:
         print("Waiting for jobs of an interrupted run that are still running.", flush=True)
         jobs.take(wait=True)
     jobs.release()
-    if holder and (queued := " ".join(slurm_jobs())):  # only a killed run leaves its name
+    if holder and (queued := " ".join(slurm_jobs(root))):  # only a killed run leaves its name
         print(
             f"Waiting for Slurm jobs of an interrupted run (scancel {queued} ends them).",
             flush=True,
         )
-        while slurm_jobs():
+        while slurm_jobs(root):
             time.sleep(_POLL_SECONDS)
     return lock
 
@@ -120,6 +120,7 @@ class Session:
         """Build the index and give the folder up."""
         with one_line_errors():
             self._held.close()
+        self.plan.hashes.save()
 
     def finish(self) -> None:
         """Close, show the results, and end with the failures if there are any."""
@@ -150,9 +151,9 @@ class Session:
         with_room(self.root, lambda: status.refresh(self.root, self.plan, ended=ended))
 
 
-def slurm_jobs() -> list[str]:
-    """This user's queued and running jobs whose logs go to the current folder."""
-    logs = Path(".snakemake/slurm_logs").resolve()
+def slurm_jobs(root: Path = Path()) -> list[str]:
+    """This user's queued and running jobs whose logs go to this folder."""
+    logs = (root / ".snakemake/slurm_logs").resolve()
     if not logs.is_dir() or not shutil.which("squeue"):
         return []
     command = ["squeue", "--me", "--noheader", "--Format=JobID:32,STDOUT:4096"]

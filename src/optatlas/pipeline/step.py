@@ -7,6 +7,7 @@ import io
 from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, field
 from functools import cached_property
+from operator import attrgetter
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
@@ -35,6 +36,7 @@ class Finished:
     folder: Path
     spec: JobSpec
     record: dict[str, Any] = field(default_factory=dict, repr=False)
+    ticket = property(attrgetter("spec"), doc="Its earlier name.")
 
     def __truediv__(self, name: str) -> Path:
         return self.folder / name
@@ -69,6 +71,8 @@ class Step:
     Attributes:
         checkpoints: A folder that survives a kill, while the job's settings and inputs stay.
     """
+
+    ticket = property(attrgetter("spec"), doc="Its earlier name.")
 
     def __init__(self, spec: JobSpec, folder: Path, records: Iterable[Path], root: Path) -> None:
         self.spec, self.folder, self.root = spec, folder, root
