@@ -10,6 +10,9 @@ device: auto
 # The benchmarks to run. Without this key: all of them, or none when there are cases.
 # benchmarks: [auctions]
 
+# Inputs that rules of your own make, so that they need not exist yet.
+# upstream: [bids.txt]
+
 # Changes to a benchmark's settings.
 # settings:
 #   auctions:

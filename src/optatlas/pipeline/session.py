@@ -15,6 +15,7 @@ from types import FrameType
 
 from optatlas.core.errors import InputError, explain_os_error
 from optatlas.pipeline import status
+from optatlas.pipeline.gpus import count_gpus
 from optatlas.pipeline.layout import ERROR_MARK, LOG, RECORD, RESULTS, WORK
 from optatlas.pipeline.locks import JOBS_LOCK, RUN_LOCK, Lock
 from optatlas.pipeline.plan import Plan
@@ -113,6 +114,9 @@ class Session:
             self._held.callback(self._index, ended=True)
             hold_reserve(self.root)
         self._opened, self._signals = True, self._held.enter_context(noting_signals())
+        for run in self.plan.runs:
+            if self.plan.config.device == "auto" and run.device == "cpu" and count_gpus():
+                print(f"{run.folder} calls your function, so it uses no GPU unless device is cuda.")
         if share_imports:
             self._held.enter_context(serving())
 
