@@ -36,7 +36,7 @@ def result(folder):
 @together
 def test_a_frame_gives_a_result_that_applies(result, tmp_path):
     cost = result.metrics.query("metric == 'cost'")["value"]
-    assert cost.item() == pytest.approx((1 / 48 + 1 / 12) / 2, rel=0.02)  # two halves of a square
+    assert cost.item() == pytest.approx(1 / 48 + 1 / 12, rel=0.01)  # two halves of a square
     assert (result.metrics["timed"].dtype, result.claims.empty) == (bool, True)
     points = np.array([[0.9, 0.1], [0.1, 0.2]])
     assert result.apply(points)["site_name"].tolist() == ["007", "=a <b>"]

@@ -20,9 +20,7 @@ def read_frame(path: Path, types: Mapping[str, Any] | None = None) -> pd.DataFra
         cells = pd.read_csv(path, dtype=str, keep_default_na=False)
         texts = [name for name in cells if cells[name].str.match(r"0\d").any()]
         kinds = dict.fromkeys(texts, str) | dict(types or {})
-        frame = pd.read_csv(
-            path, dtype=kinds, keep_default_na=False, na_values=[""], float_precision="round_trip"
-        )
+        frame = pd.read_csv(path, dtype=kinds, keep_default_na=False, na_values=[""])
     for name in frame:
         if kinds.get(name) is str or pd.api.types.is_string_dtype(frame[name].dropna()):
             frame[name] = cells[name].str.replace(_ESCAPE, "", regex=True)

@@ -139,7 +139,6 @@ def _load(name: str) -> ModuleType:
     found = importlib.util.spec_from_file_location(name, f"{WORKFLOW / name.replace('.', '/')}.py")
     assert found
     assert found.loader
-    sys.path.append(str(WORKFLOW))  # TEMPORARY
     script = sys.modules[name] = importlib.util.module_from_spec(found)
     found.loader.exec_module(script)
     return script

@@ -46,7 +46,7 @@ def as_file(value: Any, folder: Path, suffixes: Sequence[str]) -> str:
 
 
 def _function(function: Any) -> str:
-    file = getattr(inspect.getmodule(function), "__file__", None)
+    file = inspect.getsourcefile(inspect.unwrap(function))
     if function.__module__ == "__main__" or not file or not function.__qualname__.isidentifier():
         raise InputError(
             f"jobs run in other processes, which cannot see {function.__qualname__}; define it at "
