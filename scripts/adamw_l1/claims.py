@@ -5,10 +5,11 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from optatlas.core.intervals import Estimate, exact, log_slope, mean_interval, ratio_interval
+from optatlas.core.intervals import Estimate, exact, log_slope, mean_interval
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, Source, judge, untested
-from optatlas.report.findings import Findings, Headline, Listing, compare
+from optatlas.report.findings import Headline, Listing
+from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.training.l1.theory import GAUSSIAN_DENSITY, gaussian_norms
 
@@ -53,15 +54,13 @@ def main(step: Step) -> None:
     rows = metrics[(metrics["problem"] == problem) & (metrics["metric"] == "mean_l1_norm")]
     norms = rows.pivot_table("value", "seed", "method")
     order = list(norms.mean().sort_values().index)
-    method = "theorem" if "theorem" in order else order[0]
-    baseline = next((name for name in order if name != method), None)
+    method, baseline = pair = Matchup.pick(order, ["theorem"])
     sentence = f"In the longest run the mean l1 norm is {number(norms[method].mean())}"
     if baseline:
         sentence += (
             f"; the strongest other method ({step.labels[baseline]}) has "
             f"{number(norms[baseline].mean())}"
         )
-    ratio = ratio_interval(norms[method], norms[baseline] if baseline else norms[method] * np.nan)
     claims = [
         judge(
             id, statement, source, slope(first, "theorem", metric, axis), at_least=low, at_most=high
@@ -73,11 +72,9 @@ def main(step: Step) -> None:
         for noise, rows in curves.groupby("problem", sort=False)
         for name in order
     ]
-    Findings(
+    pair.findings(
         Headline("Exponent of d in the mean l1 norm", slope(first, method, "l1", "d")),
-        method,
-        baseline,
-        compare(ratio, 1, higher_is_better=False),
+        pair.by_ratio(norms),
         sentence + ".",
         claims=[*bounds(metrics), *claims, *densities(metrics)],
         notes=[NOTE],

@@ -8,6 +8,7 @@ import pandas as pd
 from optatlas.core.intervals import exact, mean_interval, ratio_interval
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, Source, judge, untested
+from optatlas.report.matchup import Matchup
 from optatlas.report.metrics import values
 from optatlas.studies.asgo.comparison import ranking, trial_listing
 from optatlas.studies.shared.corpora.runs import corpus_note, loss_findings, ranked
@@ -36,13 +37,11 @@ NOTES = (
 
 def main(step: Step) -> None:
     metrics, order = step.metrics(), ranked(step)
-    method = next((name for name in order if name in OURS), order[0])
-    baseline = next((name for name in order if name not in (*OURS, method)), None)
-    compared = [method, baseline] if baseline else [method]
+    pair = Matchup.pick(order, [name for name in order if name in OURS])
     loss_findings(
         step,
-        compared,
-        [values(metrics, "test_loss", name) for name in compared],
+        pair,
+        {name: values(metrics, "test_loss", name) for name in pair.names},
         claims=[*convex_claims(metrics), *model_claims(step, metrics, order)],
         notes=[*NOTES, corpus_note(step)],
         tables=[ranking(step), trial_listing(step)],

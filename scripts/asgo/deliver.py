@@ -6,6 +6,7 @@ import numpy as np
 
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
+from optatlas.report.matchup import Matchup
 from optatlas.studies.asgo.comparison import ranking, trial_listing
 from optatlas.studies.shared.corpora.runs import corpus_note, loss_findings, ranked
 
@@ -16,7 +17,7 @@ def window_losses(step: Step, method: str) -> np.ndarray:
 
 
 def main(step: Step) -> None:
-    method = (order := ranked(step))[0]
+    method, _ = pair = Matchup.pick(ranked(step))
     shutil.copytree(
         step.input("train", method=method) / "runs/model", step.public, dirs_exist_ok=True
     )
@@ -30,8 +31,8 @@ def main(step: Step) -> None:
     repeats = f"Training read the text {passes:.0f} times over, so it may overfit; bring more text."
     loss_findings(
         step,
-        order[:2],
-        [window_losses(step, name) for name in order[:2]],
+        pair,
+        {name: window_losses(step, name) for name in pair.names},
         warnings=[repeats] if passes > 4 else [],
         notes=[
             "Settings and method were chosen on validation text. Intervals are over test windows, "

@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 
@@ -9,7 +10,8 @@ from optatlas.core.files import read_json
 from optatlas.core.intervals import Estimate, exact, median_quartiles
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, Source, judge, untested
-from optatlas.report.findings import Findings, Headline, compare
+from optatlas.report.findings import Headline
+from optatlas.report.matchup import Matchup
 from optatlas.studies.auctions.comparison import (
     about,
     against,
@@ -37,8 +39,7 @@ NOTES = (
 def main(step: Step) -> None:
     problem = step.inputs("generate")[0].problem
     ranked = ranking(step, problem)
-    method = next((name for name in ranked if name in VARIANTS), ranked[0])
-    baseline = next((name for name in ranked if name not in (*VARIANTS, method)), None)
+    method, baseline = pair = Matchup.pick(ranked, [name for name in ranked if name in VARIANTS])
     claims = [truthful(step)]
     for variant in VARIANTS:
         claims += [*revenue_claims(step, variant), *speed_claims(step, variant)]
@@ -50,11 +51,9 @@ def main(step: Step) -> None:
         worst = max(abs(row["misfit"]) for row in read_json(job / "misfits.json")["rows"])
         statement = "The generators match all 16 measured CATS settings within the tolerances."
         claims.append(judge("generators", statement, "ours", exact(worst), at_most=1))
-    Findings(
+    pair.findings(
         Headline(f"Revenue on {problem}", revenue(step, problem, method), "a buyer"),
-        method,
-        baseline,
-        compare(revenue_ratio(step, problem, method, baseline), 1) if baseline else "not compared",
+        pair.by(partial(revenue_ratio, step, problem), 1),
         against(step, problem, method, baseline) if baseline else "No baseline was run.",
         claims=claims,
         notes=NOTES,

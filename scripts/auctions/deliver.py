@@ -1,11 +1,14 @@
 """Export the menu that earned most from the validation buyers."""
 
+from functools import partial
+
 from optatlas.auctions.buyers import Buyers
 from optatlas.auctions.menu_files import describe_offers, load_menu, save_menu, save_menu_table
 from optatlas.auctions.menus import Menu
 from optatlas.core.errors import InputError
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, Listing, compare
+from optatlas.report.findings import Headline, Listing
+from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.auctions.comparison import (
     about,
@@ -29,7 +32,8 @@ def main(step: Step) -> None:
     method = next((name for name in allowed if name in step.setting("candidates", list[str])), None)
     if method is None:
         raise InputError(f"{ranked[0]}: its menu breaks menu_size or lotteries; relax those keys")
-    menu, baseline = menus[method], next((name for name in allowed if name != method), None)
+    _, baseline = pair = Matchup.pick(allowed, [method])
+    menu = menus[method]
     save_menu(step.public / "menu.json", menu, method, test)
     save_menu_table(step.public / "menu.csv", menu, test)
 
@@ -42,11 +46,9 @@ def main(step: Step) -> None:
     ]
     gain = revenue_ratio(step, problem, method, "grand_bundle")
     few = f"Only {len(test)} buyers were held out, so the revenue is uncertain; bring more bids."
-    Findings(
+    pair.findings(
         Headline("Revenue on held-out buyers", gain, "times the grand bundle's"),
-        method,
-        baseline,
-        compare(revenue_ratio(step, problem, method, baseline), 1) if baseline else "not compared",
+        pair.by(partial(revenue_ratio, step, problem), 1),
         against(step, problem, method, baseline) if baseline else "No other method was run.",
         claims=[truthful(step)],
         warnings=[*read["warnings"], *([few] if len(test) < FEW_BUYERS else [])],

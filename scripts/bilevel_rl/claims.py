@@ -14,7 +14,8 @@ from optatlas.core.intervals import (
 )
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, judge, untested
-from optatlas.report.findings import Findings, Headline, compare
+from optatlas.report.findings import Headline
+from optatlas.report.matchup import Matchup
 from optatlas.report.metrics import by_seed
 from optatlas.report.wording import number
 from optatlas.studies.bilevel_rl.names import BATCHES, COMMON, PL, RATE, SMALL
@@ -102,15 +103,12 @@ def main(step: Step) -> None:
         claims += race_claims(name, env, tables[name], aimless)
     name, returns = next(iter(tables.items()))
     method = next((m for m in OURS if m in returns), returns.columns[0])
-    rivals = returns.drop(columns=[method, *OURS, "true_reward"], errors="ignore")
-    baseline = str(rivals.mean().idxmax()) if len(rivals.columns) else None
+    order = returns.mean().sort_values(ascending=False, kind="stable").index
+    pair = Matchup.pick(order, [method], besides=(*OURS, "true_reward"))
     found = mean_interval(returns[method])
     sentence = f"On {name}, {step.labels[method]} has a mean return of {number(found.value)}."
-    for other in filter(returns.__contains__, (baseline, "true_reward")):
-        if other not in (None, method):
-            sentence += f" {step.labels[str(other)]} has {number(returns[other].mean())}."
-    lead = mean_interval(returns[method] - returns[baseline] if baseline else [])
+    for other in (*pair.names[1:], "true_reward"):
+        if other in returns and other != method:
+            sentence += f" {step.labels[other]} has {number(returns[other].mean())}."
     headline = Headline(f"Return on {name}", found)
-    Findings(headline, method, baseline, compare(lead, 0), sentence, claims, NOTES).save(
-        step.public
-    )
+    pair.findings(headline, pair.by_difference(-returns), sentence, claims, NOTES).save(step.public)

@@ -2,13 +2,10 @@
 
 import pandas as pd
 
-from optatlas.core.intervals import (
-    exact,
-    mean_interval,
-    size_interval,
-)
+from optatlas.core.intervals import exact, size_interval
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, Listing, compare
+from optatlas.report.findings import Headline, Listing
+from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.dc_frank_wolfe.comparison import gaps
 from optatlas.studies.dc_frank_wolfe.spec import TIMED
@@ -32,25 +29,15 @@ def main(step: Step) -> None:
     if means.empty:
         counts = results.table("gradients").median().sort_values()
         headline = Headline("Median gradients", exact(counts.iloc[0]))
-        findings = Findings(
-            headline,
-            str(counts.index[0]),
-            None,
-            "not compared",
-            "No assignment was run.",
-            claims,
-            NOTES,
-        )
-        findings.save(step.public)
+        alone, sentence = Matchup(str(counts.index[0]), None), "No assignment was run."
+        alone.findings(headline, "not compared", sentence, claims, NOTES).save(step.public)
         return
     order = [str(name) for name in means.mean().sort_values().index]
-    method = next(name for name in ("dcfw_tabu", "dcfw", order[0]) if name in order)
-    baseline = next(
-        (name for name in order if name != method and not name.startswith("dcfw")), None
-    )
+    variants = [name for name in order if name.startswith("dcfw")]
+    pair = Matchup.pick(order, ("dcfw_tabu", "dcfw"), besides=variants)
     sentence = "; ".join(
         f"{step.labels[name]} is on average {number(means[name].mean())}% above the best known cost"
-        for name in filter(None, (method, baseline))
+        for name in pair.names
     )
     local = next((name for name in order if name in TIMED[1:]), None)
     if local and "dcfw" in order and order.index(local) < order.index("dcfw"):
@@ -60,12 +47,9 @@ def main(step: Step) -> None:
     dear = results.paired("gradients", ["projected", "dcfw_saving"]).median()
     if dear["projected"] < dear["dcfw_saving"]:
         sentence += ". On the quadratics, projected gradients need fewer gradients than DC-FW"
-    behind = mean_interval(means[baseline] - means[method] if baseline else [])
-    Findings(
-        Headline("Mean gap to the best known cost", size_interval(means[method]), "%"),
-        method,
-        baseline,
-        compare(behind, 0),
+    pair.findings(
+        Headline("Mean gap to the best known cost", size_interval(means[pair.method]), "%"),
+        pair.by_difference(means),
         sentence + ".",
         claims,
         [*NOTES, *skips(step)],

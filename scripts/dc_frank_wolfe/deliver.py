@@ -5,7 +5,8 @@ from typing import Any
 from optatlas.core.intervals import exact
 from optatlas.firstorder.meter import CONVERGED, EXHAUSTED
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, Listing, compare
+from optatlas.report.findings import Headline, Listing
+from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.shared.firstorder.runs import hand_over, outcomes, skips
 
@@ -22,13 +23,9 @@ def main(step: Step) -> None:
         above = sign * run["value"] - least
         return above if above > case["tolerance"] * (run.get("first", least) - least) else 0
 
-    method, *others = sorted(runs, key=lambda m: (excess(m), runs[m]["status"] != CONVERGED))
-    best, baseline = runs[method], next(iter(others), None)
-    outcome = compare(exact(excess(baseline)), 0) if baseline else "not compared"
-    sentence = "; ".join(
-        f"{step.labels[m]} reached {runs[m]['value']:.15g}"
-        for m in filter(None, (method, baseline))
-    )
+    pair = Matchup.pick(sorted(runs, key=lambda m: (excess(m), runs[m]["status"] != CONVERGED)))
+    method, best, outcome = pair.method, runs[pair.method], pair.by_rank(excess)
+    sentence = "; ".join(f"{step.labels[m]} reached {runs[m]['value']:.15g}" for m in pair.names)
     if outcome == "better" and not method.startswith("dcfw"):
         sentence += f". {step.labels[method]} wins"
     notes, warnings = [best["about"], *skips(step)], []
@@ -48,10 +45,8 @@ def main(step: Step) -> None:
     ]
     label = "Cost" if name == "assign" else "Objective"
     hand_over(step, name, method, warnings)
-    Findings(
+    pair.findings(
         Headline(label, exact(best["value"])),
-        method,
-        baseline,
         outcome,
         sentence + ".",
         notes=notes,

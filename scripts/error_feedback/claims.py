@@ -8,7 +8,8 @@ import pandas as pd
 from optatlas.core.intervals import exact, geometric_interval, mean_interval, ratio_interval
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, judge
-from optatlas.report.findings import Findings, Headline, compare
+from optatlas.report.findings import Headline, compare
+from optatlas.report.matchup import Matchup
 from optatlas.report.metrics import values
 from optatlas.report.wording import number
 
@@ -25,8 +26,8 @@ def main(step: Step) -> None:
     alone, unlike = sent["problem"].unique()[:2]
     table = metrics[metrics["problem"] == unlike].pivot_table("value", "method", "metric")
     order = list(table.sort_values(["tuned_bytes", "final_gap"]).index)
-    method = next((name for name in order if name in ("ef", "ef21")), order[0])
-    baseline = next((name for name in order if name not in (method, "ef", "ef21")), None)
+    ours = [name for name in order if name in ("ef", "ef21")]
+    method, baseline = pair = Matchup.pick(order, ours)
     own, other = (values(metrics, "tuned_bytes", str(name), unlike) for name in (method, baseline))
 
     def told(name: str) -> str:
@@ -38,15 +39,13 @@ def main(step: Step) -> None:
         own, other = (values(metrics, "final_gap", name, unlike) for name in (method, baseline))
     ratio = geometric_interval(own / other if baseline else [])
     theory = step.curves().pivot_table("value", ["problem", "x", "method"], "metric")
-    Findings(
+    pair.findings(
         Headline(
             "Largest gap between the SDP and the formula",
             exact(worst(theory.eval("sdp - formula").abs())),
         ),
-        method,
-        baseline,
         compare(ratio, 1, higher_is_better=False),
-        f"On unlike workers {'; '.join(map(told, filter(None, (method, baseline))))}.",
+        f"On unlike workers {'; '.join(map(told, pair.names))}.",
         claims=[
             *theory_claims(theory, metrics),
             *practice(metrics, alone, unlike),

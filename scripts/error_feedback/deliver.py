@@ -10,7 +10,8 @@ from optatlas.firstorder.feedback.advisor import recommend
 from optatlas.firstorder.feedback.simulation import Descent
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, Listing, compare
+from optatlas.report.findings import Headline, Listing, compare
+from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 
 THEORY = ("certified", "step", "rate", "stability_limit", "rounds", "bytes", "measured_eps")
@@ -37,8 +38,8 @@ def main(step: Step) -> None:
     order = recommend(runs) or sorted(
         known, key=lambda name: (not schemes[name]["certified"], float(schemes[name]["bytes"]))
     )
-    method = next((name for name in order if name != "gd"), order[0])
-    baseline = next((name for name in order if name != method), None)
+    compressed = [name for name in order if name != "gd"]
+    method, baseline = pair = Matchup.pick(order, compressed[:1])
     write_json(step.public / "advice.json", {"recommended": method, **advice})
     rows = [
         [
@@ -79,12 +80,10 @@ def main(step: Step) -> None:
         warnings.append("It did not reach the accuracy; raise rounds or l2, or compress less.")
     if other < own and baseline == "gd":
         warnings.append("Sending whole gradients takes fewer bytes in all than this compressor.")
-    Findings(
+    pair.findings(
         Headline(f"Step for {step.labels[method]}", exact(figures(method)["step"])),
-        method,
-        baseline,
         compare(exact(other - own), 0),
-        "; ".join(map(told, filter(None, (method, baseline)))) + ".",
+        "; ".join(map(told, pair.names)) + ".",
         warnings=warnings,
         notes=[
             ", ".join(f"{key} = {number(advice[key])}" for key in ("mu", "L", "eps")) + ".",

@@ -8,7 +8,8 @@ import pandas as pd
 from optatlas.core.intervals import Estimate, exact, log_slope, mean_interval, ratio_interval
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, Source, judge, untested
-from optatlas.report.findings import Findings, Headline, compare
+from optatlas.report.findings import Headline
+from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.extent.shape_claims import shape_claims
 from optatlas.studies.extent.spec import TUNED
@@ -110,23 +111,19 @@ def main(step: Step) -> None:
 
     errors = Errors(curves, list(settings)[-1])
     ranked = sorted(errors.rows["method"].unique(), key=lambda name: errors.of(name).mean())
-    method = next((name for name in TUNED if name in ranked), ranked[0])
-    baseline = next((name for name in ranked if name not in (*TUNED, method)), None)
-    own, ratio = errors.of(method), exact(np.nan)
+    method, baseline = pair = Matchup.pick(ranked, TUNED)
+    own = errors.of(method)
     sentence = (
         f"On {errors.problem}, {step.labels[method]} has a width error of {number(own.mean())}."
     )
     if baseline:
-        ratio = ratio_interval(own, errors.of(baseline))
         sentence += (
             f" The strongest baseline ({step.labels[baseline]}) has "
             f"{number(errors.of(baseline).mean())}."
         )
-    Findings(
+    pair.findings(
         Headline(f"Width error on {errors.problem}", mean_interval(own)),
-        method,
-        baseline,
-        compare(ratio, 1, higher_is_better=False),
+        pair.by_ratio({name: errors.of(name) for name in pair.names}),
         sentence,
         claims=[*claims, *shape_claims(step)],
         notes=NOTES,

@@ -12,7 +12,9 @@ from optatlas.extent.measures import measure, write_extents, write_kernels
 from optatlas.extent.shapes import Ball, Ellipsoid, Shell
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, Listing, Outcome, by_margin
+from optatlas.report.findings import Headline, Listing
+from optatlas.report.matchup import Matchup
+from optatlas.report.metrics import best_first
 from optatlas.report.wording import number
 from optatlas.studies.extent.pictures import kernel_picture, outline
 from scripts.extent.read import stored
@@ -49,8 +51,8 @@ def outlines(found: dict[str, Any]) -> dict[str, Any]:
 def main(step: Step) -> None:
     read = step.input("read")
     about, seed = read_json(read / "reading.json"), derive_seed(step.setting("seed", int), "test")
-    errors = step.metrics().query("metric == 'validation_width_error'").set_index("method")["value"]
-    method, *others = ranked = list(errors.sort_values(kind="stable").index)
+    errors = best_first(step.metrics(), "validation_width_error")
+    method, baseline = pair = Matchup.pick(ranked := list(errors.index))
     saved = {name: np.load(step.input("solve", method=name) / "kernels.npz") for name in ranked}
     directions = step.optional("directions", tuple[tuple[float, ...], ...])
     found: dict[str, dict[str, Any]] = {}
@@ -84,12 +86,10 @@ def main(step: Step) -> None:
     if "" in found:
         sentence = f"The least ball has radius {found['']['ball']['radius']:.7g}."
     sentence += f" The kernel of {step.labels[method]} keeps widths to {number(100 * error)}%."
-    outcome: Outcome = "not compared"
-    if others:
-        outcome = by_margin(errors[method], errors[others[0]], CLEAR)
+    if baseline:
         sentence += (
             f" On validation it kept them to {number(100 * errors[method])}%, and "
-            f"{step.labels[others[0]]} to {number(100 * errors[others[0]])}%."
+            f"{step.labels[baseline]} to {number(100 * errors[baseline])}%."
         )
     notes = [
         f"Coordinates: {', '.join(about['columns'])}. The clouds span {about['rank']} dimensions.",
@@ -97,11 +97,9 @@ def main(step: Step) -> None:
     ]
     cells = [[row[0], f"{row[1]:,}", *(f"{v:.7g}" for v in row[2:])] for row in rows[:LISTED]]
     columns = [column.replace("_", " ") for column in SUMMARY]
-    Findings(
+    pair.findings(
         Headline("Kernel's width error", exact(100 * error), "%"),
-        method,
-        others[0] if others else None,
-        outcome,
+        pair.by_margin(errors, CLEAR),
         sentence,
         notes=notes,
         warnings=about["warnings"],

@@ -4,7 +4,8 @@ from optatlas.core.intervals import exact
 from optatlas.firstorder.decrease.task import UNBOUNDED
 from optatlas.firstorder.meter import DIVERGED, EXHAUSTED, STALLED
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, Listing, compare
+from optatlas.report.findings import Headline, Listing
+from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.shared.firstorder.runs import hand_over, outcomes, skips
 
@@ -28,13 +29,12 @@ def main(step: Step) -> None:
         above *= above > TIE * abs(run["first"] - least)
         return not run["certified"], run["status"] != UNBOUNDED, above, run["oracle_calls"]
 
-    method, *others = sorted(runs, key=rank)
-    best, baseline = runs[method], next(iter(others), None)
-    outcome = compare(exact(rank(method) < rank(baseline)), 0) if baseline else "not compared"
+    pair = Matchup.pick(sorted(runs, key=rank))
+    method, best = pair.method, runs[pair.method]
     sentence = f"Verdict: {best['verdict']}. " + " ".join(
         f"{step.labels[m]} reached {runs[m]['loss']:.10g} in {runs[m]['oracle_calls']:,} oracle "
         f"calls ({runs[m]['verdict']})."
-        for m in filter(None, (method, baseline))
+        for m in pair.names
     )
     warnings = best["warnings"]
     if not best["certified"]:
@@ -49,11 +49,9 @@ def main(step: Step) -> None:
     columns = ["method", *(key.replace("_", " ") for key in keys), "verdict", "how it ended"]
     notes = [*best["notes"], "A certificate is local: a lower minimum may lie elsewhere."]
     hand_over(step, "fit", method, warnings)
-    Findings(
+    pair.findings(
         Headline("Least curvature found", exact(best["least_eigenvalue"])),
-        method,
-        baseline,
-        outcome,
+        pair.by_rank(rank),
         sentence,
         notes=[*notes, *skips(step)],
         warnings=warnings,

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from optatlas.bayesopt.rules import DELTA
 from optatlas.bayesopt.theory import older_exponent
-from optatlas.core.intervals import mean_interval, median_interval, proportion_interval
+from optatlas.core.intervals import median_interval, proportion_interval
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, judge, untested
-from optatlas.report.findings import Findings, Headline, Listing, compare
+from optatlas.report.findings import Headline, Listing
+from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.gp_ucb.plays import Plays
 
@@ -27,21 +28,16 @@ def main(step: Step) -> None:
     problem = next(iter(plays.paths))
     regret = plays.table(problem, "regret")
     method = "gp_ucb" if "gp_ucb" in regret else str(regret.columns[0])
-    others = regret.drop(columns=method).mean()
-    baseline = str(others.idxmin()) if len(others) else None
+    pair = Matchup.pick(regret.mean().sort_values(kind="stable").index, [method])
     sentence = "; ".join(
         f"{step.labels[name]} has mean regret {number(regret[name].mean())} and worst "
         f"{number(regret[name].max())}"
-        for name in filter(None, (method, baseline))
+        for name in pair.names
     )
     slope = median_interval(plays.table(problem, "regret_slope")[method])
-    Findings(
+    pair.findings(
         Headline(f"Exponent of regret on {problem}", slope),
-        method,
-        baseline,
-        compare(mean_interval(regret[baseline] - regret[method]), 0)
-        if baseline
-        else "not compared",
+        pair.by_difference(regret),
         sentence + ".",
         claims=[rate(plays, matern=True), rate(plays, matern=False), *gather(plays), bound(plays)],
         notes=NOTES,

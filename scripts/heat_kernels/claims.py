@@ -1,11 +1,13 @@
 """Judge the benchmark's claims."""
 
 from dataclasses import replace
+from functools import partial
 
 from optatlas.core.intervals import exact, mean_interval
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, Verdict, judge, untested
-from optatlas.report.findings import Findings, Headline, compare
+from optatlas.report.findings import Headline
+from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.shared.campaigns.comparison import RELOCATED, Searches
 from optatlas.studies.shared.campaigns.keys import Search
@@ -33,17 +35,16 @@ def main(step: Step) -> None:
     best = found.best(problem)
     method = next((name for name in HEAT if name in best), str(best.columns[0]))
     baseline = found.strongest(problem, (*HEAT, method))
+    pair = Matchup(method, baseline)
     sentence = f"On {problem}, {found.labels[method]} reaches {number(best[method].mean())}"
     if baseline:
         sentence += f"; {found.labels[baseline]} reaches {number(best[baseline].mean())}"
     gaps = found.metrics.groupby("metric")["value"].max()
     same = "The COMBO, CASMOPOLITAN and one-hot RBF kernels equal the closed-form heat kernel."
     blind = "Shuffling each factor's levels leaves the heat kernel's Gram matrix unchanged."
-    Findings(
+    pair.findings(
         Headline(f"Mean best value on {problem}", mean_interval(best[method].dropna())),
-        method,
-        baseline,
-        compare(found.lead(problem, method, baseline), 0) if baseline else "not compared",
+        pair.by(partial(found.lead, problem), 0),
         f"{sentence} ({'higher' if found.maximises(problem) else 'lower'} is better).",
         claims=[
             judge("equivalence", same, "paper", exact(gaps["equivalence_gap"]), at_most=ROUNDING),

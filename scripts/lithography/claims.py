@@ -1,6 +1,7 @@
 """Judge the benchmark's claims."""
 
 from collections.abc import Iterator
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -9,7 +10,8 @@ from optatlas.core.intervals import exact, ratio_interval, size_interval
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, Source, judge, untested
-from optatlas.report.findings import Findings, Headline, Listing, compare
+from optatlas.report.findings import Headline, Listing
+from optatlas.report.matchup import Matchup
 from optatlas.studies.lithography import comparison
 from optatlas.studies.lithography.comparison import described, ratio, scores
 from optatlas.studies.lithography.stored import load_items
@@ -33,9 +35,8 @@ def main(step: Step) -> None:
     tables = {job.problem: scores(step, job.problem) for job in step.inputs("generate")}
     tables = {problem: table for problem, table in tables.items() if len(table)}
     table, everything = tables["generated"], pd.concat(tables, names=["problem"]).reset_index(0)
-    ranked = list(table.groupby("method")["l2"].mean().sort_values().index)
-    method = next((name for name in PAPERS if name in ranked), ranked[0])
-    baseline = next((name for name in ranked if name not in (*PAPERS, method)), None)
+    order = table.groupby("method")["l2"].mean().sort_values().index
+    method, _ = pair = Matchup.pick(order, PAPERS)
 
     names = {
         job.problem: [item.name for item in load_items(job)] for job in step.inputs("generate")
@@ -44,14 +45,10 @@ def main(step: Step) -> None:
     write_table(step.public / "layouts.csv", list(everything), everything.itertuples(index=False))
     own = everything[everything["method"] == method]
     l2 = table[table["method"] == method].groupby("layout")["l2"].mean()
-    Findings(
+    pair.findings(
         Headline("Print error (L2) on generated clips", size_interval(l2), "nm²"),
-        method,
-        baseline,
-        compare(ratio(table, "l2", method, baseline), 1, higher_is_better=False)
-        if baseline
-        else "not compared",
-        " ".join(described(step, table, name) for name in (method, baseline) if name),
+        pair.by(partial(ratio, table, "l2"), 1, higher_is_better=False),
+        " ".join(described(step, table, name) for name in pair.names),
         claims=[clean(everything), *ratio_claims(table), *ablation_claims(step), seams(tables)],
         notes=[
             comparison.RECONSTRUCTION,

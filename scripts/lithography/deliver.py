@@ -13,7 +13,8 @@ from optatlas.lithography.mask_files import load_mask, write_mask
 from optatlas.lithography.scoring import CORNERS, Hotspot, score_mask
 from optatlas.lithography.settings import Correction
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, Listing, compare
+from optatlas.report.findings import Headline, Listing
+from optatlas.report.matchup import Matchup
 from optatlas.studies.lithography import comparison
 from optatlas.studies.lithography.comparison import described, details
 from optatlas.studies.lithography.stored import kernels_of, load_items, mask_name
@@ -27,7 +28,7 @@ def main(step: Step) -> None:
     (item,), table = load_items(data), comparison.scores(step, data.problem)
     ranked = ranking(table, step.setting("correction", Correction))
     method = next(name for name in ranked.index if name in step.setting("candidates", list[str]))
-    baseline = next((name for name in ranked.index if name != method), None)
+    pair = Matchup.pick(ranked.index, [method])
     write_json(step / "choice.json", {"method": method})
 
     (masks,) = step.inputs("solve", method=method) + step.inputs("adopt", method=method)
@@ -61,21 +62,15 @@ def main(step: Step) -> None:
     l2 = rows["l2_shifted" if layout.halo else "l2"]
     share = f"{l2[method] / l2['uncorrected']:.0%} of uncorrected" if l2["uncorrected"] else ""
     statement = "The delivered mask is Manhattan, binary and within the mask rules."
-    Findings(
+    pair.findings(
         Headline(
             "Print error (L2)" + " on a shifted grid" * bool(layout.halo),
             exact(l2[method]),
             f"nm², {share}".strip(", "),
         ),
-        method,
-        baseline,
-        compare(exact(ranked[method] - ranked[baseline]), 0, higher_is_better=False)
-        if baseline
-        else "not compared",
+        pair.by_value(ranked),
         " ".join(
-            described(step, table, name)
-            for name in dict.fromkeys([method, baseline, "uncorrected"])
-            if name
+            described(step, table, name) for name in dict.fromkeys([*pair.names, "uncorrected"])
         ),
         claims=[comparison.manufacturable(table[table["method"] == method], statement)],
         warnings=[*read_json(data / "layouts.json")["warnings"], *failures(spots)],

@@ -9,7 +9,8 @@ from optatlas.core.files import read_json
 from optatlas.core.intervals import Estimate, exact, log_slope, mean_interval, ratio_interval
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, judge, untested
-from optatlas.report.findings import Findings, Headline, compare
+from optatlas.report.findings import Headline
+from optatlas.report.matchup import Matchup
 from optatlas.report.metrics import values
 from optatlas.report.wording import number
 from optatlas.studies.mecefo.throughput import PAPER_PROBLEM
@@ -33,16 +34,14 @@ def main(step: Step) -> None:
     drops = {m: one(metrics, "drop_high", m, PAPER_PROBLEM) for m in methods}
     method = "mecefo" if "mecefo" in methods else methods[0]
     rivals = [m for m in methods if m not in (method, "mecefo_balanced", "restart", "no_failure")]
-    baseline = min(rivals, key=drops.__getitem__, default=None)
+    pair = Matchup(method, min(rivals, key=drops.__getitem__, default=None))
     sentence = f"Under frequent failures {step.labels[method]} loses {number(drops[method])}%"
     sentence += " of the modelled throughput of 4 x 8 ranks"
-    for other in filter(drops.__contains__, (str(baseline), "mecefo_balanced")):
+    for other in filter(drops.__contains__, (*pair.names[1:], "mecefo_balanced")):
         sentence += f"; '{step.labels[other]}' loses {number(drops[other])}%"
-    Findings(
+    pair.findings(
         Headline("Throughput lost under frequent failures", exact(drops[method]), "%"),
-        method,
-        baseline,
-        compare(exact(drops[baseline] - drops[method] if baseline else np.nan), 0),
+        pair.by_value(drops),
         sentence + ".",
         claims=[*survival(step, metrics), *costs(step, metrics, drops), *learning(step, metrics)],
         notes=NOTES,

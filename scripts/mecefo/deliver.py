@@ -9,6 +9,7 @@ from optatlas.core.files import read_json
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Listing
+from optatlas.report.matchup import Matchup
 from optatlas.studies.shared.corpora.runs import corpus_note, loss_findings, ranked
 from optatlas.training.mecefo.ledger import Entry
 
@@ -18,7 +19,7 @@ SHOWN_EVENTS = 200
 
 
 def main(step: Step) -> None:
-    method = (order := ranked(step))[0]
+    method, _ = pair = Matchup.pick(order := ranked(step))
     job = step.input("train", method=method)
     shutil.copytree(job / "model", step.public, dirs_exist_ok=True)
     (run,) = read_json(job / "runs.json")["runs"].values()
@@ -34,8 +35,8 @@ def main(step: Step) -> None:
     shown = [["" if cell is None else cell for cell in row] for row in events[:SHOWN_EVENTS]]
     loss_findings(
         step,
-        order[:2],
-        [np.load(step.input("train", method=name) / "test.npy") for name in order[:2]],
+        pair,
+        {name: np.load(step.input("train", method=name) / "test.npy") for name in pair.names},
         ", after one failure" if failures == 1 else f", after {failures} failures",
         warnings=[late] if run["unreached"] else [],
         notes=[

@@ -4,7 +4,8 @@ import math
 
 from optatlas.core.intervals import exact
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, compare
+from optatlas.report.findings import Headline
+from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.online_to_batch.verdicts import COUNT, VARIANTS, ratio, verdicts
 from optatlas.studies.shared.firstorder.results import Results
@@ -27,19 +28,17 @@ def main(step: Step) -> None:
     counts = counts if len(counts) else results.table(COUNT)
 
     claims, behind = verdicts(results, counts), ratio(counts, VARIANTS, "lbfgs")
-    order = [str(name) for name in counts.median().sort_values().index]
-    method = "universal" if "universal" in order else order[0]
-    baseline = next((name for name in order if name not in (*VARIANTS, method)), None)
+    order = counts.median().sort_values().index
+    method, _ = pair = Matchup.pick(order, ["universal"], besides=VARIANTS)
     sentence = "; ".join(
         f"{step.labels[name]} needs a median of {number(counts[name].median())} gradients"
-        for name in filter(None, (method, baseline))
+        for name in pair.names
     )
     if behind.low > 1:
         sentence += f". L-BFGS wins: the best variant needs {number(behind.value)} times as many"
     headline = Headline("Gradients, as a share of UniXGrad's", ratio(counts, (method,), "unixgrad"))
     if math.isnan(headline.estimate.value):
         headline = Headline("Median gradients to the target", exact(counts[method].median()))
-    outcome = compare(ratio(counts, (method,), baseline or ""), 1, higher_is_better=False)
-    Findings(
-        headline, method, baseline, outcome, sentence + ".", claims, [*NOTES, *skips(step)]
-    ).save(step.public)
+    outcome = pair.by(lambda own, other: ratio(counts, (own,), other), 1, higher_is_better=False)
+    notes = [*NOTES, *skips(step)]
+    pair.findings(headline, outcome, sentence + ".", claims, notes).save(step.public)

@@ -5,7 +5,8 @@ import math
 from optatlas.core.intervals import exact
 from optatlas.firstorder.meter import DIVERGED, EXHAUSTED
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, Listing, Outcome, compare
+from optatlas.report.findings import Headline, Listing
+from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.shared.firstorder.runs import hand_over, outcomes, skips
 
@@ -28,18 +29,15 @@ def main(step: Step) -> None:
         )
         return not done, run["calls"] if done else run["value"]
 
-    method, *others = sorted(runs, key=rank)
-    best, baseline = runs[method], next(iter(others), None)
+    pair = Matchup.pick(sorted(runs, key=rank))
+    method, best, outcome = pair.method, runs[pair.method], pair.by_rank(rank)
     gap = best["value"] - bound
     sentence = " ".join(
         f"{step.labels[name]} reached {runs[name]['value']:.10g} in {runs[name]['calls']:,} "
         f"gradients ({runs[name]['status']})."
-        for name in filter(None, (method, baseline))
+        for name in pair.names
     )
-    outcome: Outcome = "not compared"
-    if baseline:
-        outcome = compare(exact(rank(method) < rank(baseline)), 0)
-        sentence += f" {step.labels[method]} wins." * (outcome == "better")
+    sentence += f" {step.labels[method]} wins." * (outcome == "better")
     proof = f"The objective is at most {number(gap)} above its minimum."
     if math.isinf(gap):
         proof = "No gap can be certified without l2 or a constraint."
@@ -60,10 +58,8 @@ def main(step: Step) -> None:
     ]
     columns = ["method", "objective", "its own certified gap", "gradients", "how it ended"]
     hand_over(step, "fit", method, warnings)
-    Findings(
+    pair.findings(
         Headline("Objective", exact(best["value"])),
-        method,
-        baseline,
         outcome,
         sentence,
         notes=[best["about"], proof, *skips(step)],

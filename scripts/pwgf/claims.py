@@ -15,7 +15,8 @@ from optatlas.core.intervals import (
 )
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, Source, judge, untested
-from optatlas.report.findings import Findings, Headline, Listing, compare
+from optatlas.report.findings import Headline, Listing
+from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 
 LEAST_LOSS = 1e-15  # every built-in F is 0 at best, but for rounding
@@ -100,16 +101,11 @@ def main(step: Step) -> None:
     problem = runs["problem"].iloc[0]
     first = {str(m): rows for m, rows in runs.query("problem == @problem").groupby("method")}
     ranked = sorted(first, key=lambda name: first[name]["loss"].mean())
-    method = next((name for name in OURS if name in first), ranked[0])
-    baseline = next((name for name in ranked if name not in (*OURS, method)), None)
+    method, baseline = pair = Matchup.pick(ranked, OURS)
     done, every = share(runs.query("method == @method")["certified"])
-    sentence, ratio = (
-        f"{step.labels[method]} ends certified in {done} of {every} runs.",
-        exact(np.nan),
-    )
+    losses = {name: first[name]["loss"].to_numpy().clip(LEAST_LOSS) for name in pair.names}
+    sentence = f"{step.labels[method]} ends certified in {done} of {every} runs."
     if baseline:
-        losses = (first[name]["loss"].to_numpy().clip(LEAST_LOSS) for name in (method, baseline))
-        ratio = geometric_interval(np.divide(*losses))
         own, other = (
             f"F = {number(rows['loss'].mean())} in {number(rows['evaluations'].mean())} evaluations"
             for rows in (first[method], first[baseline])
@@ -123,11 +119,9 @@ def main(step: Step) -> None:
     title = f"Runs that end certified, of {runs['seed'].nunique()}"
     paper = "pwgf_paper" if "pwgf_paper" in set(runs["method"]) else "pwgf"
     stand_in = ["The published mode was not run: its claims are judged with eigenvector steps."]
-    Findings(
+    pair.findings(
         Headline(f"Final F on {problem}", mean_interval(first[method]["loss"])),
-        method,
-        baseline,
-        compare(ratio, 1, higher_is_better=False),
+        pair.by(lambda a, b: geometric_interval(losses[a] / losses[b]), 1, higher_is_better=False),
         sentence,
         claims=[*race_claims(runs, paper), *probe_claims(metrics, step.curves())],
         notes=[*NOTES, *(stand_in if paper == "pwgf" else ())],

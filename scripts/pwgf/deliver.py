@@ -7,7 +7,8 @@ from optatlas.core.files import read_json
 from optatlas.core.intervals import exact
 from optatlas.numerics.certificate import STATIONARY
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, Outcome
+from optatlas.report.findings import Headline
+from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 
 log = logging.getLogger("optatlas.transport")
@@ -23,16 +24,14 @@ def main(step: Step) -> None:
         excess = found[name]["loss"] - lowest
         return excess > gain, found[name]["verdict"] != STATIONARY, excess
 
-    method, *others = sorted(jobs, key=rank)
+    method, baseline = pair = Matchup.pick(sorted(jobs, key=rank))
     shutil.copytree(jobs[method] / "artefacts", step.public, dirs_exist_ok=True)
     shutil.copy(jobs[method] / "paths.npz", step / "paths.npz")
     best, run = found[method], read_json(jobs[method] / "run.json")
     sentence = f"{step.labels[method]} ends at F = {best['loss']:.6g}: {best['verdict']}."
-    outcome: Outcome = "not compared"
-    if others:
-        rival = found[others[0]]
-        outcome = "better" if rank(others[0])[:2] != rank(method)[:2] else "no clear difference"
-        sentence += f" {step.labels[others[0]]} ends at {rival['loss']:.6g}: {rival['verdict']}."
+    if baseline:
+        rival = found[baseline]
+        sentence += f" {step.labels[baseline]} ends at {rival['loss']:.6g}: {rival['verdict']}."
     warnings = best["warnings"]
     if run["unbounded"]:
         warnings.insert(
@@ -49,11 +48,9 @@ def main(step: Step) -> None:
         f"the curvature, for a length of {number(best['length'])} over which F changes by "
         f"{number(best['unit'])}. A local certificate does not prove a global minimum.",
     ]
-    Findings(
+    pair.findings(
         Headline(f"F ({best['verdict']})", exact(best["loss"])),
-        method,
-        others[0] if others else None,
-        outcome,
+        pair.by_rank(lambda name: rank(name)[:2]),
         sentence,
         notes=notes,
         warnings=warnings,

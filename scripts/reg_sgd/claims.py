@@ -1,8 +1,9 @@
 """Judge the benchmark's claims."""
 
-from optatlas.core.intervals import mean_interval, ratio_interval
+from optatlas.core.intervals import mean_interval
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, compare
+from optatlas.report.findings import Headline
+from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.reg_sgd import verdicts
 from optatlas.studies.shared.firstorder.results import Results
@@ -22,20 +23,16 @@ def main(step: Step) -> None:
     errors = results.table("error", verdicts.first(results, start="random"))
     errors = errors if len(errors) else results.table("error")
     order = [str(name) for name in errors.mean().sort_values().index]
-    method = "reg_sgd" if "reg_sgd" in order else order[0]
-    baseline = next((name for name in order if name not in (*VARIANTS, method)), None)
+    method, baseline = pair = Matchup.pick(order, ["reg_sgd"], besides=VARIANTS)
     shown = dict.fromkeys(name for name in (method, "sgd", baseline) if name in order)
     sentence = f"On {errors.index[0][0]} the error is " + ", ".join(
         f"{number(errors[name].mean())} for {step.labels[name]}" for name in shown
     )
-    pair = errors.reindex(columns=[method, baseline]).dropna()
-    outcome = compare(ratio_interval(pair[method], pair[baseline]), 1, higher_is_better=False)
+    outcome = pair.by_ratio(errors[pair.names].dropna())
     if baseline and outcome == "worse":
         sentence += f". {step.labels[baseline]} wins"
-    Findings(
+    pair.findings(
         Headline("Distance to the least-norm solution", mean_interval(errors[method].dropna())),
-        method,
-        baseline,
         outcome,
         sentence + ".",
         [*verdicts.runs(results), *verdicts.rates(results)],

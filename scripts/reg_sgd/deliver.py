@@ -6,7 +6,8 @@ from optatlas.core.files import read_json
 from optatlas.core.intervals import exact
 from optatlas.firstorder.meter import CONVERGED, DIVERGED, EXHAUSTED
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, Listing, compare
+from optatlas.report.findings import Headline, Listing
+from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.shared.firstorder.runs import ARTEFACTS, hand_over, outcomes, skips
 
@@ -27,12 +28,10 @@ def main(step: Step) -> None:
             runs[name][key],
         )
 
-    method, *others = sorted(runs, key=rank)
-    best, baseline = runs[method], next(iter(others), None)
-    outcome = compare(exact(rank(method) < rank(baseline)), 0) if baseline else "not compared"
+    pair = Matchup.pick(order := sorted(runs, key=rank))
+    method, best, outcome = pair.method, runs[pair.method], pair.by_rank(rank)
     sentence = f"The {'held-out' if held else 'relative'} residual is " + ", ".join(
-        f"{number(runs[m][key])} for {step.labels[m]} ({runs[m]['status']})"
-        for m in (method, *others)
+        f"{number(runs[m][key])} for {step.labels[m]} ({runs[m]['status']})" for m in order
     )
     sentence += f". {step.labels[method]} wins" * (outcome == "better")
     warnings, notes = best["warnings"], best["notes"]
@@ -41,9 +40,9 @@ def main(step: Step) -> None:
     hand_over(step, "fit", method, warnings)
     jobs = {job.method: job for job in step.inputs("fit") if job.method in runs}
     for name in ("reg_sgd", "lsqr", "back_projection"):
-        if name in jobs and others:
+        if name in jobs and pair.baseline:
             shutil.copy(jobs[name] / ARTEFACTS / "solution.npy", step.public / f"{name}.npy")
-    for name in [m for m in (method, *others) if (jobs[m] / "outcome/schedule.json").exists()][:1]:
+    for name in [m for m in order if (jobs[m] / "outcome/schedule.json").exists()][:1]:
         shutil.copy(file := jobs[name] / "outcome/schedule.json", step.public)
         stored = read_json(file)
         verb = "meets" if stored["guarantees"]["converges"] else "misses"
@@ -56,10 +55,8 @@ def main(step: Step) -> None:
         [step.labels[m], *(number(run[k]) for k in keys), run["status"]] for m, run in runs.items()
     ]
     columns = ["method", *(k.replace("_", " ") for k in keys), "how it ended"]
-    Findings(
+    pair.findings(
         Headline("Relative residual", exact(best["relative_residual"])),
-        method,
-        baseline,
         outcome,
         sentence + ".",
         notes=[*notes, *skips(step)],

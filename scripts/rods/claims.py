@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -10,7 +11,8 @@ from optatlas.core.intervals import Estimate, mean_interval, median_interval, si
 from optatlas.diffusion.scores import mean_auc, recall_at, share
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, Source, judge, untested
-from optatlas.report.findings import Findings, Headline, Listing, compare
+from optatlas.report.findings import Headline, Listing
+from optatlas.report.matchup import Matchup
 from optatlas.studies.rods.pooled import DETECTORS, Pool, pools
 from optatlas.studies.rods.wording import in_percent, percent, spanned
 
@@ -163,20 +165,17 @@ def main(step: Step) -> None:
 
     pool = found[0]
     method = "rods" if "rods" in pool.methods else pool.methods[0]
-    baseline, repairs = rival(pool, method), pool.repairs(method)
+    pair, repairs = Matchup(method, rival(pool, method)), pool.repairs(method)
     sentence = (
         f"On {pool.problem}, {labels[method]} takes hallucinations from "
         f"{percent(repairs.before.mean())} to {percent(repairs.after.mean())} of samples"
     )
-    gap = excess(pool, method, baseline) if baseline else mean_interval([])
-    if baseline:
+    if baseline := pair.baseline:
         rate = percent(pool[f"bad_{baseline}"].mean())
         sentence += f"; the strongest baseline ({labels[baseline]}) leaves {rate}"
-    Findings(
+    pair.findings(
         Headline(f"Hallucinations corrected on {pool.problem}", in_percent(repairs.corrected), "%"),
-        method,
-        baseline,
-        compare(gap, 0, higher_is_better=False),
+        pair.by(partial(excess, pool), 0, higher_is_better=False),
         f"{sentence}.",
         claims=claims,
         notes=NOTES,

@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from optatlas.core.intervals import Estimate, exact, log_slope, mean_interval, ratio_interval
+from optatlas.core.intervals import Estimate, exact, log_slope, mean_interval
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, judge, untested
-from optatlas.report.findings import Findings, Headline, Listing, compare
+from optatlas.report.findings import Headline, Listing
+from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 
 OURS = ("tuned_sgd", "preconditioned_sgd", "projected_sgd")
@@ -85,11 +86,9 @@ def main(step: Step) -> None:
     }
     ranked = sorted(wrong, key=lambda name: wrong[name].mean()) or ["Voronoi cells"]
     wrong["Voronoi cells"] = metrics.query("method == 'Voronoi cells'")["value"][:1]
-    method = next((name for name in OURS if name in wrong), ranked[0])
-    baseline = next((name for name in ranked if name not in (*OURS, "newton", method)), None)
-    sentence, ratio = "No sampling baseline was run.", exact(np.nan)
+    method, baseline = pair = Matchup.pick(ranked, OURS, besides=["newton"])
+    sentence = "No sampling baseline was run."
     if baseline:
-        ratio = ratio_interval(wrong[method], wrong[baseline])
         own, other = (number(wrong[name].mean()) for name in (method, baseline))
         sentence = (
             f"At an equal budget, {step.labels[method]} misassigns {own}% of points; the strongest "
@@ -99,11 +98,9 @@ def main(step: Step) -> None:
         sentence += " Newton's method, which needs a planar box, is exact here."
     cells = [[p, *("" if np.isnan(v) else number(v) for v in row)] for p, row in means.iterrows()]
     columns = ["problem", *(step.labels[name] for name in means)]
-    Findings(
+    pair.findings(
         Headline(f"Points misassigned on {problem}", mean_interval(wrong[method]), "%"),
-        method,
-        baseline,
-        compare(ratio, 1, higher_is_better=False),
+        pair.by_ratio(wrong),
         sentence,
         claims=rate_claims(step),
         notes=NOTES,

@@ -8,7 +8,9 @@ from optatlas.core.intervals import exact
 from optatlas.core.seeds import derive_seed
 from optatlas.formats.points import Points
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, Outcome, by_margin
+from optatlas.report.findings import Headline
+from optatlas.report.matchup import Matchup
+from optatlas.report.metrics import best_first
 from optatlas.report.wording import number
 from optatlas.studies.semidiscrete_ot.problems import save_picture, user_problem
 from optatlas.transport.maps import MAP, TransportMap
@@ -31,10 +33,10 @@ def main(step: Step) -> None:
     points, problem = user_problem(step)
     skipped = [job / "outcome/skipped.json" for job in step.inputs("solve")]
     reasons = [read_json(path)["reason"] for path in skipped if path.exists()]
-    errors = step.metrics().query("metric == 'validation_mass_error'").set_index("method")["value"]
+    errors = best_first(step.metrics(), "validation_mass_error")
     if errors.empty:
         raise InputError(f"{reasons[0]}; leave method unset to get one that applies")
-    method, *others = errors.sort_values(kind="stable").index
+    method, baseline = pair = Matchup.pick(errors.index)
     potentials = np.load(step.input("solve", method=method) / "outcome/potentials.npy")
     seed = derive_seed(step.setting("seed", int), "test")
     quality = assess(problem, potentials, TEST_POINTS, seed, step.device)
@@ -61,12 +63,10 @@ def main(step: Step) -> None:
         )
         + f", at a mean cost of {quality.cost:.5g} ± {number(quality.cost_error)}."
     )
-    outcome: Outcome = "not compared"
-    if others:
-        outcome = by_margin(errors[method], errors[others[0]], CLEAR)
+    if baseline:
         sentence += (
             f" On validation it left {number(100 * errors[method])}%, and the next best "
-            f"({step.labels[others[0]]}) {number(100 * errors[others[0]])}%."
+            f"({step.labels[baseline]}) {number(100 * errors[baseline])}%."
         )
     reading = read_json(step.input("read") / "reading.json")
     warnings = reading["warnings"]
@@ -85,11 +85,9 @@ def main(step: Step) -> None:
         "Distances are Euclidean in the file's units unless you gave a cost. A small mass error "
         "does not prove that few points go to a wrong site.",
     ]
-    Findings(
+    pair.findings(
         Headline("Mass error (total variation)", exact(100 * quality.mass_error), "%"),
-        method,
-        others[0] if others else None,
-        outcome,
+        pair.by_margin(errors, CLEAR),
         sentence,
         notes=notes,
         warnings=warnings,

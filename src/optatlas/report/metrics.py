@@ -1,6 +1,7 @@
 """Looking values up in ``metrics.csv``, and the page's tables of it."""
 
 import math
+from typing import Literal
 
 import numpy as np
 import pandas as pd
@@ -23,6 +24,21 @@ def by_seed(metrics: pd.DataFrame, problem: str, metric: str) -> pd.DataFrame:
     """One metric of one problem, as seeds by methods."""
     rows = metrics[(metrics["problem"] == problem) & (metrics["metric"] == metric)]
     return rows.pivot(index="seed", columns="method", values="value")
+
+
+def best_first(
+    metrics: pd.DataFrame,
+    metric: str,
+    problem: str | None = None,
+    *,
+    higher_is_better: bool = False,
+    average: Literal["mean", "median"] = "mean",
+) -> pd.Series:
+    """Each method's average of one metric, best first. A tie keeps the table's order."""
+    rows = metrics[metrics["metric"] == metric]
+    rows = rows if problem is None else rows[rows["problem"] == problem]
+    averages = rows.groupby("method", sort=False)["value"].agg(average)
+    return averages.sort_values(ascending=not higher_is_better, kind="stable")
 
 
 def metric_listings(metrics: pd.DataFrame, labels: dict[str, str]) -> list[Listing]:

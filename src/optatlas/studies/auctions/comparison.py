@@ -9,6 +9,7 @@ from optatlas.core.files import read_json
 from optatlas.core.intervals import Estimate, exact, mean_interval, ratio_interval
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, judge
+from optatlas.report.metrics import best_first
 from optatlas.report.wording import number
 
 
@@ -43,10 +44,8 @@ def _with_seeds(buyers: Estimate, seeds: Estimate) -> Estimate:
 
 def ranking(step: Step, problem: str) -> list[str]:
     """The methods, best first on validation buyers: the test buyers choose nothing."""
-    metrics = step.metrics()
-    rows = metrics[(metrics["problem"] == problem) & (metrics["metric"] == "validation_revenue")]
-    means = rows.groupby("method", sort=False)["value"].mean()
-    return list(means.sort_values(ascending=False, kind="stable").index)
+    revenues = best_first(step.metrics(), "validation_revenue", problem, higher_is_better=True)
+    return list(revenues.index)
 
 
 def against(step: Step, problem: str, method: str, baseline: str) -> str:

@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from optatlas.pipeline.step import Step
+from optatlas.report.metrics import best_first
 from optatlas.studies.emulators.data import BASELINES, Data, datasets
 
 LINEAR = ("stencil", "multiplier")
@@ -28,8 +29,7 @@ class Results:
         """Methods and baselines, best first on validation states: the test chooses nothing."""
         rows = self.metrics[self.metrics["problem"] == problem]
         metric = "validation_xi" if "validation_xi" in set(rows["metric"]) else "validation_error"
-        medians = rows[rows["metric"] == metric].groupby("method", sort=False)["value"].median()
-        return list(medians.sort_values(kind="stable").index)
+        return list(best_first(rows, metric, average="median").index)
 
     def trained(self, problem: str) -> list[str]:
         return [name for name in self.ranking(problem) if name not in BASELINES]

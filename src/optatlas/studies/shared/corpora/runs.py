@@ -1,6 +1,6 @@
 """Reading the tokens, and comparing the models that were trained on them."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -10,7 +10,9 @@ from optatlas.core.files import read_json
 from optatlas.core.intervals import mean_interval
 from optatlas.formats.corpus import Corpus, open_corpus
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, compare
+from optatlas.report.findings import Findings, Headline
+from optatlas.report.matchup import Matchup
+from optatlas.report.metrics import best_first
 
 
 def corpus_of(step: Step) -> Corpus:
@@ -19,15 +21,10 @@ def corpus_of(step: Step) -> Corpus:
 
 def ranked(step: Step) -> list[str]:
     """The methods that trained, best first on validation text: the test text chooses nothing."""
-    metrics = step.metrics()
-    losses = (
-        metrics[metrics["metric"] == "validation_loss"]
-        .groupby("method", sort=False)["value"]
-        .mean()
-    )
+    losses = best_first(step.metrics(), "validation_loss")
     if not np.isfinite(losses).any():
         raise InputError("every trial diverged; lower tuning.rate, or raise tuning.trials")
-    return list(losses[np.isfinite(losses)].sort_values(kind="stable").index)
+    return list(losses[np.isfinite(losses)].index)
 
 
 def corpus_note(step: Step) -> str:
@@ -36,15 +33,13 @@ def corpus_note(step: Step) -> str:
 
 
 def loss_findings(
-    step: Step, methods: Sequence[str], losses: Sequence[np.ndarray], after: str = "", **rest: Any
+    step: Step, pair: Matchup, losses: Mapping[str, np.ndarray], after: str = "", **rest: Any
 ) -> Findings:
-    """The first method against the second, if there is one, on their paired test losses."""
-    (method, *others), own = methods, losses[0]
+    """The method against its rival, on their paired test losses."""
+    (method, baseline), own = pair, losses[pair.method]
     sentence = f"{step.labels[method]} ends at {own.mean():.3f} nats a token on test text{after}"
-    if others:
-        sentence += (
-            f"; the strongest other method ({step.labels[others[0]]}) at {losses[1].mean():.3f}"
-        )
-    outcome = compare(mean_interval(losses[1] - own if others else []), 0)
+    if baseline:
+        other = losses[baseline].mean()
+        sentence += f"; the strongest other method ({step.labels[baseline]}) at {other:.3f}"
     headline = Headline("Test loss", mean_interval(own), "nats a token")
-    return Findings(headline, method, next(iter(others), None), outcome, sentence + ".", **rest)
+    return pair.findings(headline, pair.by_difference(losses), sentence + ".", **rest)
