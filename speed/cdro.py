@@ -6,10 +6,10 @@ from collections.abc import Iterator
 import torch
 
 from optatlas.report.speed import Row
+from optatlas.studies.cdro.timing import race
 from optatlas.training.cdro.preparing import Data, prepare_problem
 from optatlas.training.cdro.saved import save_policy
 from optatlas.training.cdro.settings import Effort, Problem
-from scripts.cdro.race import race
 
 PEER, USUAL = "full fine-tuning", Effort(steps=60, batch=12)
 

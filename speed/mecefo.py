@@ -8,12 +8,12 @@ from pathlib import Path
 
 from optatlas.formats.corpus import prepare_corpus
 from optatlas.report.speed import Row
+from optatlas.studies.mecefo.throughput import SHAPE
 from optatlas.training.mecefo import policies
 from optatlas.training.mecefo.costs import ABLATIONS, block_costs
 from optatlas.training.mecefo.settings import Job
 from optatlas.training.mecefo.supervisor import Supervisor
 from optatlas.training.mecefo.traces import Event
-from scripts.mecefo.parts import SHAPE
 
 
 def rows() -> Iterator[Row]:

@@ -6,32 +6,19 @@ from typing import Any
 
 import pandas as pd
 
-from optatlas.core.errors import InputError
 from optatlas.core.files import read_json, write_json
 from optatlas.core.intervals import exact, mean_interval
-from optatlas.pipeline.step import Finished, Step
+from optatlas.pipeline.step import Step
 from optatlas.report.claims import judge
 from optatlas.report.findings import Findings, Headline, Listing, Outcome
 from optatlas.report.wording import number
+from optatlas.studies.adamw_l1.comparison import ranked_runs
 from optatlas.training.l1.theory import GAUSSIAN_DENSITY, Constants, theorem_settings
 
 INDICATIVE = (
     "L is a lower estimate and D takes the least loss seen for the minimum, so the bound and the "
     "settings are indicative only. The theorem's constants are as implemented here."
 )
-
-
-def ranked_runs(step: Step) -> list[tuple[Finished, float]]:
-    """The probed runs and their validation losses: the delivered one, then the rest, best first."""
-    if saved := step.inputs("saved") or step.inputs("widths"):
-        return [(saved[0], 0.0)]
-    metrics, pilot = step.metrics(), step.input("probe", method="adamw")
-    losses = metrics[metrics["metric"] == "validation_loss"].set_index("method")["value"]
-    if not read_json(pilot / "recording/run.json")["constants"]:
-        raise InputError("the loss did not fall under everyday AdamW; lower lr, or raise steps")
-    wanted = step.setting("candidates", list[str])
-    runs = [(job, float(losses[job.method])) for job in step.inputs("probe")]
-    return sorted(runs, key=lambda run: (run[0].method not in wanted, run[1]))
 
 
 def main(step: Step) -> None:

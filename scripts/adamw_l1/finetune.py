@@ -6,11 +6,11 @@ from torch import Tensor, nn
 
 from optatlas.formats.corpus import prepare_corpus
 from optatlas.pipeline.step import Step
+from optatlas.studies.adamw_l1.probing import record_run
 from optatlas.training.l1.recipes import Recipe
 from optatlas.training.l1.runs import probed_run
 from optatlas.training.pretrained import load_pretrained
 from optatlas.training.settings import Probing, Text, Training
-from scripts.adamw_l1.probe import record_run
 
 
 class Logits(nn.Module):

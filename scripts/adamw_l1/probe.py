@@ -2,11 +2,9 @@
 
 from dataclasses import asdict
 
-from torch import nn
-
 from optatlas.core.files import read_json, write_json
 from optatlas.pipeline.step import Step
-from optatlas.studies.adamw_l1.recording import record
+from optatlas.studies.adamw_l1.probing import record_run
 from optatlas.studies.shared.corpora.runs import corpus_of
 from optatlas.training.l1.probe import GradientProbe
 from optatlas.training.l1.recipes import Recipe, RecipeMethod
@@ -14,11 +12,6 @@ from optatlas.training.l1.runs import probed_run
 from optatlas.training.l1.theory import Constants
 from optatlas.training.model import LanguageModel
 from optatlas.training.settings import Probing, Training
-
-
-def record_run(step: Step, model: nn.Module, probe: GradientProbe, problem: str) -> None:
-    gradients = (p.grad.float().cpu().numpy() for p in model.parameters() if p.grad is not None)
-    record(step, probe.rows(), gradients, problem)
 
 
 def main(step: Step) -> None:

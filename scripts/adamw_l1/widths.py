@@ -6,13 +6,13 @@ import torch
 
 from optatlas.core.files import write_json
 from optatlas.pipeline.step import Step
+from optatlas.studies.adamw_l1.probing import record_run
 from optatlas.studies.shared.corpora.runs import corpus_of
 from optatlas.training.l1.optimizer import AnalysedAdamW
 from optatlas.training.l1.recipes import Recipe
 from optatlas.training.l1.runs import probed_run
 from optatlas.training.model import LanguageModel
 from optatlas.training.settings import ModelSize, Probing, Training
-from scripts.adamw_l1.probe import record_run
 
 RECIPE = Recipe(lr=0.002, weight_decay=0.1)
 

@@ -3,9 +3,9 @@
 import numpy as np
 
 from optatlas.pipeline.step import Step
+from optatlas.studies.asgo.instances import convex_problems
 from optatlas.training import convex
 
-RANKS, CONDITION = (1, 4, 16), 1e3
 RATES = 2.0 ** np.arange(-5, 4)
 
 
@@ -13,9 +13,7 @@ def main(step: Step) -> None:
     for seed in step.seeds():
         rng = np.random.default_rng(seed)
         target = convex.solution(rng)
-        problems = {f"rank {rank}": convex.low_rank(rank, rng) for rank in RANKS}
-        problems["block-diagonal Hessian"] = convex.block_diagonal(CONDITION, rng)
-        for problem, objective in problems.items():
+        for problem, objective in convex_problems(rng).items():
             unused = "ASGO, right" if problem.startswith("rank") else "Shampoo, summed"
             for rule in (rule for rule in convex.RULES if rule != unused):
                 found = convex.descend(rule, objective, target, RATES, step.setting("steps", int))

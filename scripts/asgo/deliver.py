@@ -8,7 +8,7 @@ from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
 from optatlas.report.matchup import Matchup
 from optatlas.studies.asgo.comparison import ranking, trial_listing
-from optatlas.studies.shared.corpora.runs import corpus_note, loss_findings, ranked
+from optatlas.studies.shared.corpora.comparison import corpus_note, loss_findings, ranked
 
 
 def window_losses(step: Step, method: str) -> np.ndarray:

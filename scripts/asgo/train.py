@@ -7,21 +7,21 @@ import numpy as np
 
 from optatlas.core.files import write_json
 from optatlas.pipeline.step import Step
-from optatlas.studies.asgo.comparison import trials_of
+from optatlas.studies.asgo.trials import trials_of
+from optatlas.studies.asgo.tuning import TUNING_SEED, run, search
 from optatlas.studies.shared.corpora.runs import corpus_of
 from optatlas.training.model import LanguageModel
 from optatlas.training.model_files import save_model
 from optatlas.training.settings import Training
 from optatlas.training.trainer import History, fixed_windows, window_losses
 from optatlas.training.tuning import best_trial
-from scripts.asgo import tune
 
 
 def main(step: Step) -> None:
     if step.setting("keep", bool):
         for seed in step.seeds():
             kept: list[tuple[LanguageModel, History]] = []
-            best = tune.search(step, seed, partial(_replace, kept))
+            best = search(step, seed, partial(_replace, kept))
             if not kept:
                 step.measure("validation_loss", math.inf, "nats")
                 break
@@ -31,10 +31,10 @@ def main(step: Step) -> None:
             save_model(step / "runs/model", kept[0][0], corpus, training.context, **about)
     else:
         if not (tuned := step.inputs("tune")):
-            tune.main(step)
+            search(step, TUNING_SEED)
         best = best_trial(trials_of(tuned[0].folder if tuned else step.folder))
         for seed in step.seeds():
-            record(step, seed, *tune.run(step, best.lr, best.options, seed))
+            record(step, seed, *run(step, best.lr, best.options, seed))
     write_json(step / "best.json", {"lr": best.lr, "options": best.options, "loss": best.loss})
 
 

@@ -7,7 +7,7 @@ import seaborn as sns
 from optatlas.pipeline.step import Finished, Step
 from optatlas.report.panels import bands, panels, quantiles
 from optatlas.report.theme import INK, MUTED, Gallery
-from optatlas.studies.bilevel_rl import plot_benchmark
+from optatlas.studies.bilevel_rl import charts
 from optatlas.studies.bilevel_rl.names import LABELS, RANDOM
 
 MOST_PROBLEMS = 2
@@ -16,16 +16,16 @@ MOST_PROBLEMS = 2
 def main(step: Step) -> None:
     gallery, curves = Gallery(step.public, step.labels | LABELS), step.curves()
     if step.inputs("theory"):
-        plot_benchmark.rates(gallery, curves)
-        plot_benchmark.regulator_figure(gallery, curves)
-        plot_benchmark.returns(gallery, step.metrics())
+        charts.rates(gallery, curves)
+        charts.regulator_figure(gallery, curves)
+        charts.returns(gallery, step.metrics())
     for job in (*step.inputs("fit"), *step.inputs("deliver")):
         outcome(gallery, job)
     if len(training := curves[curves["metric"] == "reward"]):
         learning(gallery, training)
     saved = [job / "pictures/pendulum.safetensors" for job in step.inputs("race")]
     if path := next((path for path in saved if path.exists()), None):
-        plot_benchmark.pendulum_reward(gallery, path)
+        charts.pendulum_reward(gallery, path)
 
 
 def learning(gallery: Gallery, curves: pd.DataFrame) -> None:

@@ -2,20 +2,16 @@
 
 import os
 import shutil
-from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from optatlas.core.files import read_json
-from optatlas.core.intervals import Estimate, proportion_interval, ratio_interval
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Finished, Step
 from optatlas.report.findings import Findings, Headline, Listing, compare
-from optatlas.report.metrics import by_seed
-from optatlas.studies.cdro.results import NOTES, UNTOUCHED, ranked
-
-SHOWN, SHOWN_LENGTH = 8, 300
+from optatlas.studies.cdro.comparison import UNTOUCHED, accuracy, by_group, ranked
+from optatlas.studies.cdro.notes import NOTES, reading_note, warnings_about
+from optatlas.studies.cdro.tables import changes, trials
 
 
 def main(step: Step) -> None:
@@ -70,81 +66,3 @@ def link(source: str, target: str) -> None:
 def answers(job: Finished) -> pd.DataFrame:
     sets = read_json(job / "scores/answers.json")["sets"].values()
     return pd.concat(map(pd.DataFrame, sets), ignore_index=True)
-
-
-def by_group(values: pd.Series, groups: list[str]) -> Estimate:
-    """The mean over rows. The members of a group are not independent, so groups are the samples."""
-    grouped = values.astype(float).groupby(np.array(groups))
-    return ratio_interval(grouped.sum(), grouped.size())
-
-
-def accuracy(right: pd.Series, groups: list[str]) -> Estimate:
-    """Wilson's interval on the number of groups, which stays open when all are right."""
-    mean, count = float(right.mean()), len(set(groups))
-    around = proportion_interval(round(mean * count), count)
-    return Estimate(mean, min(around.low, mean), max(around.high, mean), count)
-
-
-def warnings_about(
-    metrics: pd.DataFrame, problem: str, method: str, own: pd.DataFrame, about: dict[str, Any]
-) -> list[str]:
-    found, scores = [], by_seed(metrics, problem, "validation_accuracy").mean()
-    if scores[method] < scores[UNTOUCHED]:
-        found.append(
-            f"The untouched model is better on validation ({scores[UNTOUCHED]:.3f} against "
-            f"{scores[method]:.3f}). Keep it, or try more steps and other rates."
-        )
-    label, share = next(
-        iter(pd.Series([row[-1] for row in about["rows"]]).value_counts(True).items())
-    )
-    if own["right"].mean() <= share + 0.05 < 1:
-        found.append(
-            f"Always answering '{label}' scores {share:.3f} on the test rows, so the model has "
-            "learnt little. Raise budget or steps, or choose a larger model."
-        )
-    return found
-
-
-def reading_note(about: dict[str, Any]) -> str:
-    task, (train, validation) = about["task"], about["sizes"]
-    kind = f"{len(task['words'])} labels" if task["words"] else "free answers, by exact match"
-    grouped = f", grouped by {task['group']}" if task["group"] else ""
-    return (
-        f"Columns read: {', '.join(task['fields'])} as text, and {task['label']} ({kind})"
-        f"{grouped}. {train:,} originals train and {validation:,} validate. "
-        f"The prompt is {task['template']!r}."
-    )
-
-
-def trials(step: Step) -> Listing:
-    rows = []
-    for job in step.inputs("train"):
-        stored = read_json(job / "scores/trials.json")
-        rows += [
-            [
-                step.labels[job.method],
-                t["lr"],
-                stored["steps"],
-                stored["batch"],
-                t["accuracy"],
-                float(t["loss"]),
-            ]
-            for t in stored["trials"]
-        ]
-    columns = ["method", "lr", "steps", "batch", "validation_accuracy", "validation_loss"]
-    return Listing("Trials", columns, rows)
-
-
-def changes(rows: list[list[Any]]) -> Listing:
-    """Some test rows whose answer changed, for better or worse, spread over the test sets."""
-    changed = [row[-6:] for row in rows if row[-4] != row[-2]]
-    shown = [
-        [
-            prompt[:SHOWN_LENGTH] + "…" * (len(prompt) > SHOWN_LENGTH),
-            label,
-            f"{old} ({q or 0:.2f})",
-            f"{new} ({p or 0:.2f})",
-        ]
-        for prompt, label, new, p, old, q in changed[:: max(1, len(changed) // SHOWN)][:SHOWN]
-    ]
-    return Listing("Answers that changed", ["prompt", "label", "before", "after"], shown)

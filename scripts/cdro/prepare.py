@@ -8,8 +8,8 @@ from optatlas.core.errors import InputError
 from optatlas.core.files import write_json
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
+from optatlas.studies.cdro.comparison import UNTOUCHED
 from optatlas.studies.cdro.measuring import record, start_folder
-from optatlas.studies.cdro.results import UNTOUCHED
 from optatlas.training.cdro.examples import Group
 from optatlas.training.cdro.policy import Policy
 from optatlas.training.cdro.preparing import HELD_OUT, Data, prepare_file, prepare_problem

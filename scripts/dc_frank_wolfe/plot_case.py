@@ -1,7 +1,5 @@
 """Draw a case's progress."""
 
-from typing import Any
-
 import numpy as np
 import pandas as pd
 import seaborn as sns
@@ -9,7 +7,8 @@ import seaborn as sns
 from optatlas.pipeline.step import Step
 from optatlas.report.panels import panels
 from optatlas.report.theme import Gallery
-from optatlas.studies.shared.firstorder.figures import convergence
+from optatlas.studies.dc_frank_wolfe import charts
+from optatlas.studies.shared.firstorder.charts import convergence
 from optatlas.studies.shared.firstorder.results import Results
 
 
@@ -40,13 +39,4 @@ def main(step: Step) -> None:
         )
         grid[0].set(xscale="log", xlabel="seconds", ylabel="cost")
         for path in relaxed:
-            draw_relaxed(grid[1], np.load(path))
-
-
-def draw_relaxed(axes: Any, matrix: np.ndarray) -> None:
-    ends = (0.5, len(matrix) + 0.5)
-    image = axes.imshow(matrix, vmin=0, vmax=1, cmap="Blues", extent=(*ends, *ends[::-1]))
-    axes.figure.colorbar(image, ax=axes, shrink=0.8, label="share")
-    axes.set(title="Before rounding", xlabel="place", ylabel="item")
-    axes.locator_params(integer=True)
-    axes.grid(False)
+            charts.draw_relaxed(grid[1], np.load(path))

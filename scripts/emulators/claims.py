@@ -6,8 +6,8 @@ from optatlas.report.findings import Findings, Headline, Listing, compare
 from optatlas.report.wording import number
 from optatlas.studies.emulators.comparison import Results
 from optatlas.studies.emulators.data import BASELINES, CLAIM_STEP
-from optatlas.studies.emulators.experiment_claims import experiment_claims
-from optatlas.studies.emulators.theory_claims import theory_claims
+from optatlas.studies.emulators.theory_verdicts import theory_claims
+from optatlas.studies.emulators.verdicts import experiment_claims
 
 NOTES = (
     "ξ is an emulator's mean error over the coarse solver's, both against the reference; below 1 "

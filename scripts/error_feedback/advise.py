@@ -1,20 +1,16 @@
 """What the theory says of the user's problem: steps, rates, certificates and worst cases."""
 
-import math
 from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
-
-from optatlas.core.errors import InputError
 from optatlas.core.files import write_json
-from optatlas.firstorder.feedback.advisor import advise, measured_eps, working_eps
+from optatlas.firstorder.feedback.advisor import advise, working_eps
 from optatlas.firstorder.feedback.rates import Setting
 from optatlas.firstorder.feedback.search import search
-from optatlas.formats.gradients import gradient_files, read_gradients
 from optatlas.numerics.compressors import Compressor
 from optatlas.pipeline.step import Step
+from optatlas.studies.error_feedback.gradients import recorded
 from optatlas.studies.error_feedback.sources import find_constants, load_problem
 
 
@@ -38,17 +34,3 @@ def main(step: Step) -> None:
     if file := step.optional("gradients", Path):
         content["recorded_eps"] = recorded(file, rule, known.shape)
     write_json(step / "advice.json", content | {"schemes": schemes})
-
-
-def recorded(source: Path, rule: Compressor, shape: tuple[int, ...]) -> dict[str, float]:
-    vectors, size = [], math.prod(shape)
-    for file in gradient_files(source).values() if source.is_dir() else [source]:
-        flat = np.concatenate([array.ravel() for array in read_gradients(file).values()])
-        if len(flat) % size:
-            raise InputError(
-                f"{file}: holds {len(flat):,} numbers, but a gradient of this problem has {size:,}"
-            )
-        vectors += list(flat.reshape(-1, size))
-    if not len(errors := measured_eps(rule, shape, vectors)):
-        raise InputError(f"{source}: holds no gradient that is finite and not zero")
-    return {"count": len(errors), "mean": errors.mean(), "largest": errors.max()}

@@ -1,17 +1,14 @@
 """Judge the benchmark's claims."""
 
-from collections.abc import Iterator
-
 import numpy as np
-import pandas as pd
 
-from optatlas.core.intervals import exact, geometric_interval, mean_interval, ratio_interval
+from optatlas.core.intervals import exact, geometric_interval
 from optatlas.pipeline.step import Step
-from optatlas.report.claims import Claim, judge
 from optatlas.report.findings import Headline, compare
 from optatlas.report.matchup import Matchup
 from optatlas.report.metrics import values
 from optatlas.report.wording import number
+from optatlas.studies.error_feedback.verdicts import hooks, practice, theory_claims, worst
 
 NOTES = (
     "The rates at the best step are the authors'. The formula for any other step is ours: it "
@@ -53,97 +50,3 @@ def main(step: Step) -> None:
         ],
         notes=NOTES,
     ).save(step.public)
-
-
-def worst(found: pd.Series | None) -> float:
-    return np.nan if found is None else float(found.max())
-
-
-def theory_claims(table: pd.DataFrame, metrics: pd.DataFrame) -> Iterator[Claim]:
-    grid = table.dropna(subset="formula")
-    sdp, shares = grid["sdp"].fillna(np.inf), metrics.query("metric == 'worst_share_of_rate'")
-    both = grid[["sdp", "search"]].unstack("method")
-    apart = both.xs("ef", axis=1, level=1) - both.xs("ef21", axis=1, level=1)
-    checks = {
-        "valid": (
-            "The SDP gives the stated rate for the stated Lyapunov function.",
-            worst((sdp - grid["formula"]).abs()),
-            1e-6,
-        ),
-        "tight": (
-            "A one-dimensional instance attains each rate.",
-            worst(grid["worst_case_error"]),
-            1e-9,
-        ),
-        "never_worse": (
-            "No round with a deterministic compressor has V+ / (rho* V) above 1.",
-            worst(shares["value"]),
-            1 + 1e-6,
-        ),
-        "optimal": (
-            "No quadratic Lyapunov function, at or near the best step, beats the rate.",
-            worst(grid["formula"] - grid["least_search"]),
-            1e-5,
-        ),
-        "same_rate": ("EF and EF21 have the same worst-case rate.", apart.abs().max().max(), 1e-5),
-    }
-    for id, (statement, value, limit) in checks.items():
-        yield judge(id, statement, "paper", exact(value), at_most=limit)
-    statement = "With one worker CGD has the better guarantee, by a factor of at most 1 + 1/kappa."
-    lead = grid["share_of_lead"].dropna()
-    note = "The figure is kappa (log rho_CGD / log rho_EF - 1), at its least favourable."
-    value = exact(lead.min() if lead.min() <= 0 else lead.max())
-    yield judge("cgd_ahead", statement, "paper", value, at_least=0, at_most=1 + 1e-9, note=note)
-    statement, error = (
-        "The formula for any step agrees with the search.",
-        worst(table.get("map_error")),
-    )
-    yield judge(
-        "any_step",
-        statement,
-        "ours",
-        exact(error),
-        at_most=1e-4,
-        note="It is checked at theory.cells random cells.",
-    )
-
-
-def practice(metrics: pd.DataFrame, alone: str, unlike: str) -> Iterator[Claim]:
-    def lead(metric: str, problem: str, first: list[str], second: list[str]) -> np.ndarray:
-        """The worst of ``first`` over the best of ``second``, for each seed."""
-        found = [
-            [values(metrics, metric, name, problem) for name in side] for side in (first, second)
-        ]
-        if not all(len(each) for side in found for each in side):
-            return np.empty(0)
-        with np.errstate(invalid="ignore"):
-            return np.max(found[0], 0) / np.min(found[1], 0)
-
-    ratios = {
-        "certified_ranking": (
-            "At the certified steps CGD needs fewer rounds than EF and EF21.",
-            lead("certified_rounds", alone, ["cgd"], ["ef", "ef21"]),
-        ),
-        "tuned_ranking": (
-            "At tuned steps the ranking turns round: EF and EF21 need fewer.",
-            lead("tuned_rounds", alone, ["ef", "ef21"], ["cgd"]),
-        ),
-        "unlike_workers": (
-            "On unlike workers EF21 gets nearer to the minimum than EF and CGD.",
-            lead("final_gap", unlike, ["ef21"], ["ef", "cgd"]),
-        ),
-    }
-    for id, (statement, ratio) in ratios.items():
-        note = "The figure is a ratio. It needs all three schemes, and rounds enough for one side."
-        yield judge(id, statement, "ours", mean_interval(ratio), at_most=1, note=note)
-
-
-def hooks(metrics: pd.DataFrame) -> Iterator[Claim]:
-    theirs = values(metrics, "test_loss", "torch PowerSGD")
-    for id, hook in (("hook_power", "EF, power step"), ("hook_top_k", "EF, top-k")):
-        statement = (
-            f"At equal bytes, the loss of '{hook}' is within 5% of torch's PowerSGD's, or lower."
-        )
-        ratio = ratio_interval(values(metrics, "test_loss", hook), theirs)
-        note = "" if len(theirs) else "It needs the hooks, as at quick size."
-        yield judge(id, statement, "ours", ratio, at_most=1.05, note=note)

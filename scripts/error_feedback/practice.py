@@ -11,7 +11,7 @@ from optatlas.firstorder.feedback.simulation import lyapunov_values, simulate
 from optatlas.formats.libsvm import read_examples
 from optatlas.numerics.compressors import Compression, Compressor
 from optatlas.pipeline.step import Step
-from scripts.error_feedback.sweep import PATIENCE, record, scheme_of
+from optatlas.studies.error_feedback.sweeps import PATIENCE, record, scheme_of
 
 WORKERS, WATCHED_ROUNDS = 5, 200
 

@@ -17,7 +17,7 @@ from optatlas.report.matchup import Matchup
 from optatlas.report.metrics import best_first
 from optatlas.report.wording import number
 from optatlas.studies.extent.pictures import kernel_picture, outline
-from scripts.extent.read import stored
+from optatlas.studies.extent.stored import stored
 
 CLEAR, LISTED = 1.1, 50
 SUMMARY = ["cloud", "points", "ball_radius", "longest_semi_axis", "shortest_semi_axis"]

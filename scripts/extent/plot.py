@@ -8,7 +8,7 @@ from optatlas.extent.settings import SHAPE_MODELS
 from optatlas.pipeline.step import Step
 from optatlas.report.panels import panels
 from optatlas.report.theme import Gallery
-from optatlas.studies.extent.plot_clouds import exact_shapes, kernel, predicted_shapes
+from optatlas.studies.extent.charts import exact_shapes, kernel, predicted_shapes
 
 FLOOR = 1e-4
 AXES = (("size", "kernel size k"), ("points", "points n"))

@@ -1,22 +1,16 @@
 """Parse the user's file once, and warn of what was dropped."""
 
 import logging
-from collections.abc import Iterator
 from pathlib import Path
 
 import numpy as np
 
-from optatlas.core.files import read_json, write_json
+from optatlas.core.files import write_json
 from optatlas.extent.cloud_files import read_clouds
 from optatlas.extent.widths import Cloud
-from optatlas.pipeline.step import Finished, Step
+from optatlas.pipeline.step import Step
 
 log = logging.getLogger("optatlas.extent")
-
-
-def stored(job: Finished) -> Iterator[tuple[str, Cloud]]:
-    for i, name in enumerate(read_json(job / "reading.json")["names"]):
-        yield name, Cloud(np.load(job / f"clouds/{i}.npy"))
 
 
 def main(step: Step) -> None:

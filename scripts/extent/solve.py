@@ -10,7 +10,7 @@ from optatlas.core.seeds import derive_seed
 from optatlas.extent.kernels import KernelMethod, Task, find_kernel
 from optatlas.extent.settings import Architecture, NetworkSpec
 from optatlas.pipeline.step import Step
-from scripts.extent.read import stored
+from optatlas.studies.extent.stored import stored
 
 
 def main(step: Step) -> None:

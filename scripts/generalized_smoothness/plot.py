@@ -9,10 +9,10 @@ import seaborn as sns
 from optatlas.pipeline.step import Step
 from optatlas.report.panels import panels
 from optatlas.report.theme import INK, MUTED, Gallery
+from optatlas.studies.generalized_smoothness.step_grid import SCALES, STEPS
 from optatlas.studies.generalized_smoothness.verdicts import where
-from optatlas.studies.shared.firstorder.figures import convergence
+from optatlas.studies.shared.firstorder.charts import convergence
 from optatlas.studies.shared.firstorder.results import Results
-from scripts.generalized_smoothness.probe import SCALES, STEPS
 
 # Their colours repeat those of others; the tables have them.
 HIDDEN = ("clipped_gd", "backtracking", "sgd")

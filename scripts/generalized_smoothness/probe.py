@@ -12,9 +12,7 @@ from optatlas.numerics.certificate import STATIONARY, certify_products
 from optatlas.pipeline.step import Step
 from optatlas.studies.generalized_smoothness.instances import build
 from optatlas.studies.generalized_smoothness.keys import Instance
-
-POWERS, SCALES, ROUNDS = (2, 3, 4, 6), np.geomspace(1, 30, 4), 100
-STEPS = np.geomspace(1e-8, 10, 30)
+from optatlas.studies.generalized_smoothness.step_grid import POWERS, ROUNDS, SCALES, STEPS
 
 
 def main(step: Step) -> None:

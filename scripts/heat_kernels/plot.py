@@ -9,8 +9,8 @@ from optatlas.core.intervals import mean_interval
 from optatlas.pipeline.step import Step
 from optatlas.report.panels import panels
 from optatlas.report.theme import INK, MUTED, Gallery
+from optatlas.studies.shared.campaigns.charts import best_so_far
 from optatlas.studies.shared.campaigns.comparison import RELOCATED, Searches
-from optatlas.studies.shared.campaigns.figures import best_so_far
 
 
 def main(step: Step) -> None:

@@ -18,6 +18,7 @@ from optatlas.report.matchup import Matchup
 from optatlas.studies.lithography import comparison
 from optatlas.studies.lithography.comparison import described, details
 from optatlas.studies.lithography.stored import kernels_of, load_items, mask_name
+from optatlas.studies.lithography.tables import write_tables
 
 SEVERITY = (*KINDS, "mask width", "mask space", "epe")
 LISTED = 20
@@ -95,20 +96,6 @@ def ranking(table: pd.DataFrame, correction: Correction) -> pd.Series:
     return cost[
         sorted(rows.index, key=lambda name: (name == "uncorrected", unclean[name], cost[name]))
     ]
-
-
-def write_tables(step: Step, after: dict, before: dict) -> None:
-    drawn = {tuple(tile[:2]): tile[2:] for tile in before["tiles"]}
-    tiles = [[*tile, *drawn.get(tuple(tile[:2]), (0, 0, 0))] for tile in after["tiles"]]
-    columns = ["x_nm", "y_nm", "l2", "pvb", "epe", "l2_before", "pvb_before", "epe_before"]
-    write_table(step.public / "tiles.csv", columns, tiles)
-    window = after["window"]
-    rows = [
-        (plane, dose, share)
-        for plane, shares in zip(window["planes"], window["shares"], strict=True)
-        for dose, share in zip(window["doses"], shares, strict=True)
-    ]
-    write_table(step.public / "process_window.csv", ["focus", "dose", "sites_in_tolerance"], rows)
 
 
 def failures(spots: list[Hotspot]) -> Iterator[str]:

@@ -10,7 +10,7 @@ from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Listing
 from optatlas.report.matchup import Matchup
-from optatlas.studies.shared.corpora.runs import corpus_note, loss_findings, ranked
+from optatlas.studies.shared.corpora.comparison import corpus_note, loss_findings, ranked
 from optatlas.training.mecefo.ledger import Entry
 
 COLUMNS = ["validation_loss", "test_loss", "tokens", "failures", "steps_redone", "recovery"]

@@ -4,10 +4,10 @@ from dataclasses import asdict
 
 from optatlas.core.files import write_json
 from optatlas.pipeline.step import Step
+from optatlas.studies.mecefo.supervising import supervisor_of
 from optatlas.training.mecefo import policies
 from optatlas.training.mecefo.faults import inject_faults
 from optatlas.training.mecefo.settings import Job, Supervision
-from scripts.mecefo.train import supervisor_of
 
 ENDLESS = 1_000_000
 

@@ -4,10 +4,11 @@ import numpy as np
 
 from optatlas.core.files import write_json
 from optatlas.pipeline.step import Step
+from optatlas.studies.mecefo.throughput import SHAPE
 from optatlas.training.mecefo.costs import block_costs
 from optatlas.training.mecefo.rate import mean_square_gradient
 
-SHAPE, REPLICAS, ERROR = (4, 256), (1, 4, 16), 0.5
+REPLICAS, ERROR = (1, 4, 16), 0.5
 
 
 def main(step: Step) -> None:

@@ -5,38 +5,18 @@ from dataclasses import asdict
 from pathlib import Path
 
 import numpy as np
-import torch
 
 from optatlas.core.files import read_json, write_json
 from optatlas.pipeline.step import Step
+from optatlas.studies.mecefo.supervising import supervisor_of
 from optatlas.studies.mecefo.throughput import PAPER, model_drops
 from optatlas.studies.shared.corpora.runs import corpus_of
 from optatlas.training.mecefo.ledger import Ledger
 from optatlas.training.mecefo.plans import Policy
 from optatlas.training.mecefo.settings import Job, Supervision
-from optatlas.training.mecefo.supervisor import Supervisor
-from optatlas.training.mecefo.traces import Event, draw_trace, read_trace
+from optatlas.training.mecefo.traces import draw_trace, read_trace
 from optatlas.training.model_files import save_model
 from optatlas.training.trainer import fixed_windows, window_losses
-
-
-def supervisor_of(
-    step: Step, job: Job, policy: Policy, trace: list[Event], supervision: Supervision | None
-) -> Supervisor:
-    torch.set_num_threads(1)  # with no threads and no GPU, this process is safe to fork
-    tokens, seed = step.input("corpus") / "tokens", step.spec.seeds[0]
-    folder, device = step.checkpoints / f"{job.replicas}x{job.stages}", step.device
-    return Supervisor(
-        job,
-        tokens,
-        folder,
-        policy,
-        trace,
-        supervision,
-        seed=seed,
-        device=device,
-        fork=device == "cpu",
-    )
 
 
 def main(step: Step) -> None:

@@ -10,7 +10,7 @@ from optatlas.pipeline.step import Step
 from optatlas.report.panels import panels
 from optatlas.report.theme import INK, MUTED, Gallery
 from optatlas.studies.online_to_batch.instances import FLAT
-from optatlas.studies.shared.firstorder.figures import convergence
+from optatlas.studies.shared.firstorder.charts import convergence
 from optatlas.studies.shared.firstorder.results import Results
 
 # These would hide the curves that they equal, or nearly so; the tables have them.

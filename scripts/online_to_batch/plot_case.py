@@ -3,7 +3,7 @@
 from optatlas.pipeline.step import Step
 from optatlas.report.panels import panels
 from optatlas.report.theme import Gallery
-from optatlas.studies.shared.firstorder.figures import convergence
+from optatlas.studies.shared.firstorder.charts import convergence
 from optatlas.studies.shared.firstorder.results import Results
 
 

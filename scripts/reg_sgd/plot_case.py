@@ -1,13 +1,12 @@
 """Draw a case's solutions and progress."""
 
-from typing import Any
-
 import numpy as np
 
 from optatlas.pipeline.step import Step
 from optatlas.report.panels import panels
 from optatlas.report.theme import Gallery
-from optatlas.studies.shared.firstorder.figures import convergence
+from optatlas.studies.reg_sgd import charts
+from optatlas.studies.shared.firstorder.charts import convergence
 from optatlas.studies.shared.firstorder.results import Results
 from optatlas.studies.shared.firstorder.runs import ARTEFACTS
 
@@ -21,7 +20,7 @@ def main(step: Step) -> None:
         caption = "Each method's image, on one scale."
         with gallery.figure("images", caption, 1, len(found), size=(3.6, 3.3)) as grid:
             for axes, (method, image) in zip(grid, found.items(), strict=True):
-                shown = picture(axes, image, gallery.label(method), low, high)
+                shown = charts.picture(axes, image, gallery.label(method), low, high)
             grid[0].figure.colorbar(
                 shown, ax=grid, shrink=0.8, label="attenuation per detector pixel"
             )
@@ -30,11 +29,3 @@ def main(step: Step) -> None:
             ylabel = "relative residual" if floor else "norm"
             curves = results.curve(None, metric, "passes")
             convergence(gallery, axes, curves, floor, xlabel="passes", ylabel=ylabel)
-
-
-def picture(
-    axes: Any, image: np.ndarray, title: str, low: float, high: float, colours: str = "gray"
-) -> Any:
-    axes.set_title(title, fontsize="small")
-    axes.set_axis_off()
-    return axes.imshow(image, vmin=low, vmax=high, cmap=colours)

@@ -7,14 +7,14 @@ import seaborn as sns
 from optatlas.pipeline.step import Step
 from optatlas.report.panels import panels
 from optatlas.report.theme import Gallery
-from optatlas.studies.rods import charts, plot_case, plot_samples
+from optatlas.studies.rods import case_charts, charts, sample_charts
 from optatlas.studies.rods.pooled import Pool, pools
 
 
 def main(step: Step) -> None:
     gallery = Gallery(step.public, step.labels)
     if step.inputs("deliver"):
-        plot_case.draw(step, gallery)
+        case_charts.draw(step, gallery)
         return
     found, curves = pools(step), step.curves()
     cost(gallery, found, step.metrics())
@@ -25,7 +25,7 @@ def main(step: Step) -> None:
             axes.set(title=pool.problem)
     profiles(gallery, found, curves[curves["metric"] == "auc_at_step"])
     for number, pool in enumerate(found):
-        plot_samples.draw(gallery, pool, number)
+        sample_charts.draw(gallery, pool, number)
     if len(swept := curves[curves["x_name"].str.endswith("_factor")]):
         sweeps(gallery, swept)
 

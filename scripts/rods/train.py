@@ -6,14 +6,9 @@ import numpy as np
 
 from optatlas.core.seeds import derive_seed
 from optatlas.diffusion.problems import PROBLEMS
-from optatlas.diffusion.training import Recipe, recipe_for, train
+from optatlas.diffusion.training import train
 from optatlas.pipeline.step import Step
-
-RECIPES = {
-    "grid": (50_000, recipe_for((2,))),
-    "shapes": (20_000, Recipe("local", 16, 3500, 32, 1.2e-2, (0.3, 1.1))),
-    "large_shapes": (5000, Recipe("unet", 32, 50_000, 64, 1e-3, (0.5, 1.5))),
-}
+from optatlas.studies.rods.recipes import RECIPES
 
 
 def main(step: Step) -> None:

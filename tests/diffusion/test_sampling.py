@@ -20,8 +20,8 @@ from optatlas.diffusion.task import Task, calibrate
 from optatlas.diffusion.thresholds import Thresholds, upper_cut
 from optatlas.diffusion.training import Recipe, Trained, recipe_for, train
 from optatlas.studies.rods.pooled import Trial
+from optatlas.studies.rods.recipes import RECIPES
 from optatlas.studies.rods.spec import METHODS
-from scripts.rods.train import RECIPES
 
 GRID, ONE = Grid(), np.zeros(1, int)
 GAUSSIAN = Model(lambda x, sigma: x / (1 + sigma**2), (2,), dtype=torch.float64)

@@ -17,9 +17,9 @@ from optatlas.firstorder.feedback.search import search, stated_rate
 from optatlas.firstorder.feedback.simulation import best_run, simulate, worst_values
 from optatlas.formats.libsvm import read_examples
 from optatlas.numerics.compressors import Compression, Compressor
+from optatlas.studies.error_feedback.gradients import recorded
 from optatlas.studies.error_feedback.keys import Source
 from optatlas.studies.error_feedback.sources import find_constants, load_problem
-from scripts.error_feedback.advise import recorded
 from speed.error_feedback import pepit_rate
 
 THREE = ("ef", "ef21", "cgd")

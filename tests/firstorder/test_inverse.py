@@ -21,8 +21,8 @@ from optatlas.firstorder.inverse.task import solve, solve_validated
 from optatlas.firstorder.sets import norm
 from optatlas.formats.functions import load_function
 from optatlas.formats.matrices import read_matrix
+from optatlas.studies.reg_sgd import two_variables
 from optatlas.studies.reg_sgd.spec import METHODS
-from scripts.reg_sgd import probe
 
 SCAN, HEAD = problems.even_scan(32, 12), shepp_logan(32).ravel()
 RADON = SCAN.matrix()
@@ -33,7 +33,7 @@ CT, LEAST = System(RADON, RADON @ HEAD, geometry=SCAN), problems.least_norm(RADO
     ("name", "distance", "slopes"),
     list(
         zip(
-            probe.SCHEDULES,
+            two_variables.SCHEDULES,
             [0.005870, 0.007974, 0.008198, 0.004140, 0.270978, 1.884135],
             [(0.33, 0.27), (0.23, 0.2), (0.34, 0.66), (0.41, 0.52), (0, 0.67), (0, 0.67)],
             strict=True,
@@ -41,14 +41,14 @@ CT, LEAST = System(RADON, RADON @ HEAD, geometry=SCAN), problems.least_norm(RADO
     ),
 )
 def test_the_table_of_exact_moments(name, distance, slopes):
-    found = exact_moments(probe.SCHEDULES[name], [2, 0], [0.5**0.5, 0], [1, 1], 1, 100_000)
+    found = exact_moments(two_variables.SCHEDULES[name], [2, 0], [0.5**0.5, 0], [1, 1], 1, 100_000)
     assert found[0][-1] == pytest.approx(distance, abs=6e-7)
     assert [np.log10(m[9999] / m[-1]) for m in found] == pytest.approx(slopes, abs=0.006)
 
 
 def test_sampled_runs_have_those_moments():
-    schedule = probe.SCHEDULES["p = 1/3, q = 2/3"]
-    sampled = probe.run(schedule, np.tile([2**0.5, 0], (4000, 1)), 200, 1)
+    schedule = two_variables.SCHEDULES["p = 1/3, q = 2/3"]
+    sampled = two_variables.run(schedule, np.tile([2**0.5, 0], (4000, 1)), 200, 1)
     distance, gap = exact_moments(schedule, [2, 0], [0.5**0.5, 0], [1, 1], 1, 200)
     found = sampled["distance"][-1], sampled["objective"][-1]
     assert found == pytest.approx((distance[-1], gap[-1]), rel=0.06)

@@ -1,7 +1,7 @@
 """A method and its strongest rival: which two they are, and how the first did."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 import numpy as np
 import pandas as pd
@@ -10,9 +10,9 @@ from optatlas.core.intervals import Estimate, exact, mean_interval, ratio_interv
 from optatlas.report.claims import Claim
 from optatlas.report.findings import Findings, Headline, Listing, Outcome, by_margin, compare
 
-Samples = Mapping[str, np.ndarray | pd.Series] | pd.DataFrame
+Samples: TypeAlias = Mapping[str, np.ndarray | pd.Series] | pd.DataFrame
 """Each method's samples, paired across methods."""
-Scores = Mapping[str, float] | pd.Series
+Scores: TypeAlias = Mapping[str, float] | pd.Series
 """One figure for each method."""
 
 

@@ -1,20 +1,14 @@
 """What a benchmark and a case both say about optimisers."""
 
 import json
-from pathlib import Path
 
 import numpy as np
 
 from optatlas.core.files import read_json
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Listing
-from optatlas.studies.shared.corpora.runs import ranked
-from optatlas.training.tuning import Trial
-
-
-def trials_of(folder: Path) -> list[Trial]:
-    stored = read_json(folder / "runs/trials.json")["trials"]
-    return [Trial(trial["lr"], trial["options"], float(trial["loss"])) for trial in stored]
+from optatlas.studies.asgo.trials import trials_of
+from optatlas.studies.shared.corpora.comparison import ranked
 
 
 def ranking(step: Step) -> Listing:

@@ -12,6 +12,7 @@ from optatlas.training.mecefo.traces import PAPER_NODES, SCHEDULES, dead_ranks, 
 
 PAPER, PAPER_PROBLEM = Layout(4, 8, 32, 64), "4 x 8 modelled, 32 blocks, 64 micro-batches"
 MOMENTS, DRAWS = 400, 3
+SHAPE = (4, 256)  # the batch and context at which a block's cost is measured
 
 
 def model_drops(step: Step, policy: Policy, layout: Layout, cost: float, ledger: Ledger) -> None:

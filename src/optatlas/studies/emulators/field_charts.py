@@ -6,9 +6,9 @@ from optatlas.emulators.metrics import energy_spectrum
 from optatlas.pipeline.layout import slug
 from optatlas.report.panels import panels
 from optatlas.report.theme import Gallery
+from optatlas.studies.emulators.chart_styles import style
 from optatlas.studies.emulators.comparison import Results
 from optatlas.studies.emulators.data import Data
-from optatlas.studies.emulators.plot_styles import style
 
 
 def picture(frames: np.ndarray) -> np.ndarray:

@@ -5,7 +5,7 @@ import numpy as np
 from optatlas.emulators.theory import Advection, Poisson
 from optatlas.report.panels import panels
 from optatlas.report.theme import INK, MUTED, Gallery
-from optatlas.studies.emulators.theory_claims import EQUATIONS, POINTS, WAVES, ratio_map
+from optatlas.studies.emulators.theory_verdicts import EQUATIONS, POINTS, WAVES, ratio_map
 
 
 def closed_forms(gallery: Gallery) -> None:
