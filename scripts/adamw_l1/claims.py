@@ -15,7 +15,7 @@ def main(step: Step) -> None:
     first = curves[curves["problem"] == problem]
     rows = metrics[(metrics["problem"] == problem) & (metrics["metric"] == "mean_l1_norm")]
     norms = rows.pivot_table("value", "seed", "method")
-    order = list(norms.mean().sort_values().index)
+    order = list(norms.mean().sort_values(kind="stable").index)
     method, baseline = pair = Matchup.pick(order, ["theorem"])
     sentence = f"In the longest run the mean l1 norm is {number(norms[method].mean())}"
     if baseline:

@@ -27,12 +27,12 @@ def main(step: Step) -> None:
     means = runs.groupby("problem").mean()
     claims = [*theory(results), *savings(results), *assignments(means)]
     if means.empty:
-        counts = results.table("gradients").median().sort_values()
+        counts = results.table("gradients").median().sort_values(kind="stable")
         headline = Headline("Median gradients", exact(counts.iloc[0]))
         alone, sentence = Matchup(str(counts.index[0]), None), "No assignment was run."
         alone.findings(headline, "not compared", sentence, claims, NOTES).save(step.public)
         return
-    order = [str(name) for name in means.mean().sort_values().index]
+    order = [str(name) for name in means.mean().sort_values(kind="stable").index]
     variants = [name for name in order if name.startswith("dcfw")]
     pair = Matchup.pick(order, ("dcfw_tabu", "dcfw"), besides=variants)
     sentence = "; ".join(

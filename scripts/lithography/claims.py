@@ -26,7 +26,7 @@ def main(step: Step) -> None:
     tables = {job.problem: scores(step, job.problem) for job in step.inputs("generate")}
     tables = {problem: table for problem, table in tables.items() if len(table)}
     table, everything = tables["generated"], pd.concat(tables, names=["problem"]).reset_index(0)
-    order = table.groupby("method")["l2"].mean().sort_values().index
+    order = table.groupby("method")["l2"].mean().sort_values(kind="stable").index
     method, _ = pair = Matchup.pick(order, PAPERS)
 
     names = {

@@ -43,7 +43,11 @@ def ranked(step: Step, problem: str) -> list[str]:
     if (table := scores(step, problem)).empty:
         return []
     chosen = [read_json(job / "choice.json")["method"] for job in step.inputs("deliver")]
-    return list(dict.fromkeys([*chosen, *table.groupby("method")["l2"].mean().sort_values().index]))
+    return list(
+        dict.fromkeys(
+            [*chosen, *table.groupby("method")["l2"].mean().sort_values(kind="stable").index]
+        )
+    )
 
 
 def before_and_after(step: Step, problem: str, methods: list[str]) -> dict[str, dict]:

@@ -28,7 +28,7 @@ def main(step: Step) -> None:
     counts = counts if len(counts) else results.table(COUNT)
 
     claims, behind = verdicts(results, counts), ratio(counts, VARIANTS, "lbfgs")
-    order = counts.median().sort_values().index
+    order = counts.median().sort_values(kind="stable").index
     method, _ = pair = Matchup.pick(order, ["universal"], besides=VARIANTS)
     sentence = "; ".join(
         f"{step.labels[name]} needs a median of {number(counts[name].median())} gradients"

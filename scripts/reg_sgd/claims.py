@@ -22,7 +22,7 @@ def main(step: Step) -> None:
     results = Results(step)
     errors = results.table("error", verdicts.first(results, start="random"))
     errors = errors if len(errors) else results.table("error")
-    order = [str(name) for name in errors.mean().sort_values().index]
+    order = [str(name) for name in errors.mean().sort_values(kind="stable").index]
     method, baseline = pair = Matchup.pick(order, ["reg_sgd"], besides=VARIANTS)
     shown = dict.fromkeys(name for name in (method, "sgd", baseline) if name in order)
     sentence = f"On {errors.index[0][0]} the error is " + ", ".join(

@@ -146,7 +146,8 @@ def _is_docstring(node: Any) -> bool:
 
 def _attributes(tree: ast.Module) -> Iterator[tuple[int, str]]:
     """Names that are loaded on first use, as in ``optatlas.emulators.train_emulator``."""
-    bound, nodes = {}, list(ast.walk(tree))
+    bound: dict[str, str] = {}
+    nodes = list(ast.walk(tree))
     for node in nodes:
         if isinstance(node, ast.Import):
             bound |= {a.asname: a.name for a in node.names if a.asname} | {"optatlas": "optatlas"}

@@ -127,8 +127,13 @@ def run_job(spec: JobSpec, record: Path, inputs: dict[str, str], root: Path) -> 
         raise
     seconds = time.monotonic() - started
     device = vars(step).get("device", "cpu")  # set only if the script asked for it
-    facts = {"spec": vars(spec), "inputs": inputs, "origin": digest([spec.key, origin])}
-    facts |= {"files": files, "device": device, "seconds": seconds}
+    facts: dict[str, object] = {"spec": vars(spec), "inputs": inputs}
+    facts |= {
+        "origin": digest([spec.key, origin]),
+        "files": files,
+        "device": device,
+        "seconds": seconds,
+    }
     write_json(record, facts | step.measured())
     shutil.rmtree(folder / CHECKPOINTS, ignore_errors=True)
     log.info("%s%s", DONE_MARK, duration(seconds))

@@ -32,7 +32,7 @@ def as_file(value: Any, folder: Path, suffixes: Sequence[str]) -> str:
             f"the input is a {type(value).__name__}; give a path, a DataFrame or an array"
         )
     if isinstance(value, np.ma.MaskedArray):
-        value = value.astype(float).filled(np.nan)
+        value = np.ma.filled(value.astype(float), np.nan)
     is_table = isinstance(value, pd.DataFrame | pd.Series) or np.asarray(value).dtype.kind in "OUSV"
     suffix = ".npy" if not is_table and ".npy" in suffixes else ".csv"
     if suffix == ".csv" and (".csv" not in suffixes or np.ndim(value) > 2):
@@ -67,7 +67,7 @@ def as_keys(
             return {str(key): plain(item, False) for key, item in value.items()}
         if isinstance(value, list | tuple | range):
             return [plain(item, takes_file) for item in value]
-        is_data = isinstance(value, pd.DataFrame) or (takes_file and getattr(value, "ndim", 0))
+        is_data = isinstance(value, pd.DataFrame) or (takes_file and getattr(value, "ndim", 0) > 0)
         if (
             is_data
             or isinstance(value, os.PathLike)

@@ -24,9 +24,10 @@ class Plan:
     def __init__(self, config: Config, cache: Path | None = HASH_CACHE) -> None:
         self.config, self.hashes = config, HashCache(cache)
         identity = partial(Identity, self.hashes, Fingerprints(self.hashes), config.upstream)
-        benchmarks = {(study, config.size): keys for study, keys in config.benchmarks.items()}
+        asked: list[tuple[tuple[str, str], Benchmark | Case]]
+        asked = [((study, config.size), keys) for study, keys in config.benchmarks.items()]
         self.runs: list[Run] = []
-        for (name, run_name), settings in [*benchmarks.items(), *config.cases.items()]:
+        for (name, run_name), settings in [*asked, *config.cases.items()]:
             study, device = load_study(name), _device(config.device, settings)
             self.runs.append(Run(study, run_name, settings, device, identity, config.upstream))
             plan = study.plan_case if isinstance(settings, Case) else study.plan_benchmark
