@@ -47,7 +47,11 @@ def test_smoke_benchmark_gives_a_whole_result(study, optatlas, tmp_path):
         step = record.relative_to(tmp_path).parts[3]
         outputs = rules.partition(f" as {study}_{step} with:")[2].partition("    log:")[0]
         written = {path.name for path in record.parent.iterdir() if path.stem != "job"}
-        assert [name for name in written if f'"{name}' not in outputs.partition("output:")[2]] == []
+        assert [
+            name
+            for name in written
+            if not re.search(f'["/]{name}["/]', outputs.partition("output:")[2])
+        ] == []
 
 
 def test_scripts_and_rules_match_one_to_one():
@@ -72,7 +76,7 @@ def test_scripts_and_rules_match_one_to_one():
 def test_every_size_plans(study, size):
     plan = Plan(load_config({"benchmarks": [study], "size": size}), cache=None)
     rules = (WORKFLOW / f"workflow/rules/{study}.smk").read_text()
-    folders = dict(re.findall(r'^(\w+) = "work/(.*)/"', rules, re.M))
+    folders = dict(re.findall(r'^(\w+) = "work/(.*)"', rules, re.M))
     for job in set(plan.jobs.values()) - set(plan.publishers.values()):
         assert folders[job.spec.step.upper()].format(**job.wildcards) == job.path
 

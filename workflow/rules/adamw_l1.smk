@@ -1,33 +1,33 @@
 # AdamW's rates on known functions, and probes of the gradients of models in training.
 
-CORPUS = "work/adamw_l1/{run}/corpus/{problem}/"
-RATES = "work/adamw_l1/{run}/rates/{method}/seed{seeds}/"
-WIDTHS = "work/adamw_l1/{run}/widths/seed{seeds}/"
-FINETUNE = "work/adamw_l1/{run}/finetune/{problem}/"
-PROBE = "work/adamw_l1/{run}/probe/{problem}/{method}/seed{seeds}/"
-SAVED = "work/adamw_l1/{run}/saved/{problem}/"
-CLAIMS = "work/adamw_l1/{run}/claims/"
-DELIVER = "work/adamw_l1/{run}/deliver/"
-PLOT = "work/adamw_l1/{run}/plot/"
+CORPUS = "work/adamw_l1/{run}/corpus/{problem}"
+RATES = "work/adamw_l1/{run}/rates/{method}/seed{seeds}"
+WIDTHS = "work/adamw_l1/{run}/widths/seed{seeds}"
+FINETUNE = "work/adamw_l1/{run}/finetune/{problem}"
+PROBE = "work/adamw_l1/{run}/probe/{problem}/{method}/seed{seeds}"
+SAVED = "work/adamw_l1/{run}/saved/{problem}"
+CLAIMS = "work/adamw_l1/{run}/claims"
+DELIVER = "work/adamw_l1/{run}/deliver"
+PLOT = "work/adamw_l1/{run}/plot"
 
 
 use rule step as adamw_l1_corpus with:
     input:
         jobs.tracked("adamw_l1", "corpus"),
     output:
-        tokens=directory(CORPUS + "tokens"),
-        record=CORPUS + "job.json",
+        tokens=directory(f"{CORPUS}/tokens"),
+        record=f"{CORPUS}/job.json",
     log:
-        CORPUS + "job.log",
+        f"{CORPUS}/job.log",
 
 
 use rule step as adamw_l1_rates with:
     input:
         jobs.tracked("adamw_l1", "rates"),
     output:
-        record=RATES + "job.json",
+        record=f"{RATES}/job.json",
     log:
-        RATES + "job.log",
+        f"{RATES}/job.log",
 
 
 use rule step as adamw_l1_widths with:
@@ -35,10 +35,10 @@ use rule step as adamw_l1_widths with:
         jobs.tracked("adamw_l1", "widths"),
         corpus=jobs.each(rules.adamw_l1_corpus.output),
     output:
-        recording=directory(WIDTHS + "recording"),
-        record=WIDTHS + "job.json",
+        recording=directory(f"{WIDTHS}/recording"),
+        record=f"{WIDTHS}/job.json",
     log:
-        WIDTHS + "job.log",
+        f"{WIDTHS}/job.log",
 
 
 # It tokenises the text itself, with the pretrained model's tokenizer.
@@ -46,10 +46,10 @@ use rule step as adamw_l1_finetune with:
     input:
         jobs.tracked("adamw_l1", "finetune"),
     output:
-        recording=directory(FINETUNE + "recording"),
-        record=FINETUNE + "job.json",
+        recording=directory(f"{FINETUNE}/recording"),
+        record=f"{FINETUNE}/job.json",
     log:
-        FINETUNE + "job.log",
+        f"{FINETUNE}/job.log",
 
 
 # In a case, everyday AdamW goes first and finds the constants for the other methods.
@@ -57,12 +57,12 @@ use rule step as adamw_l1_probe with:
     input:
         jobs.tracked("adamw_l1", "probe"),
         corpus=rules.adamw_l1_corpus.output,
-        pilot=jobs.linked("adamw_l1", "probe", [PROBE + "recording", PROBE + "job.json"]),
+        pilot=jobs.linked("adamw_l1", "probe", [f"{PROBE}/recording", f"{PROBE}/job.json"]),
     output:
-        recording=directory(PROBE + "recording"),
-        record=PROBE + "job.json",
+        recording=directory(f"{PROBE}/recording"),
+        record=f"{PROBE}/job.json",
     log:
-        PROBE + "job.log",
+        f"{PROBE}/job.log",
 
 
 # Saved gradients enter here in place of a corpus.
@@ -70,10 +70,10 @@ use rule step as adamw_l1_saved with:
     input:
         jobs.tracked("adamw_l1", "saved"),
     output:
-        recording=directory(SAVED + "recording"),
-        record=SAVED + "job.json",
+        recording=directory(f"{SAVED}/recording"),
+        record=f"{SAVED}/job.json",
     log:
-        SAVED + "job.log",
+        f"{SAVED}/job.log",
 
 
 use rule local_step as adamw_l1_claims with:
@@ -86,10 +86,10 @@ use rule local_step as adamw_l1_claims with:
             rules.adamw_l1_finetune.output.record,
         ),
     output:
-        public=directory(CLAIMS + "public"),
-        record=CLAIMS + "job.json",
+        public=directory(f"{CLAIMS}/public"),
+        record=f"{CLAIMS}/job.json",
     log:
-        CLAIMS + "job.log",
+        f"{CLAIMS}/job.log",
     localrule: True
 
 
@@ -100,10 +100,10 @@ use rule local_step as adamw_l1_deliver with:
             rules.adamw_l1_corpus.output, rules.adamw_l1_probe.output, rules.adamw_l1_saved.output
         ),
     output:
-        public=directory(DELIVER + "public"),
-        record=DELIVER + "job.json",
+        public=directory(f"{DELIVER}/public"),
+        record=f"{DELIVER}/job.json",
     log:
-        DELIVER + "job.log",
+        f"{DELIVER}/job.log",
     localrule: True
 
 
@@ -124,13 +124,13 @@ use rule local_step as adamw_l1_plot with:
         ),
     output:
         figures=report(
-            directory(PLOT + "public/figures"),
+            directory(f"{PLOT}/public/figures"),
             patterns=["{name}.png"],
             category="adamw_l1",
             subcategory="{run}",
         ),
-        captions=PLOT + "public/captions.json",
-        record=PLOT + "job.json",
+        captions=f"{PLOT}/public/captions.json",
+        record=f"{PLOT}/job.json",
     log:
-        PLOT + "job.log",
+        f"{PLOT}/job.log",
     localrule: True

@@ -1,23 +1,23 @@
 # Each optimiser is tuned on a corpus, trained on fresh seeds, then timed beside the others.
 
-CORPUS = "work/asgo/{run}/corpus/{problem}/"
-TUNE = "work/asgo/{run}/tune/{problem}/{method}/"
-TRAIN = "work/asgo/{run}/train/{problem}/{method}/seed{seeds}/"
-RACE = "work/asgo/{run}/race/{problem}/"
-CONVEX = "work/asgo/{run}/convex/seed{seeds}/"
-CLAIMS = "work/asgo/{run}/claims/"
-DELIVER = "work/asgo/{run}/deliver/"
-PLOT = "work/asgo/{run}/plot/"
+CORPUS = "work/asgo/{run}/corpus/{problem}"
+TUNE = "work/asgo/{run}/tune/{problem}/{method}"
+TRAIN = "work/asgo/{run}/train/{problem}/{method}/seed{seeds}"
+RACE = "work/asgo/{run}/race/{problem}"
+CONVEX = "work/asgo/{run}/convex/seed{seeds}"
+CLAIMS = "work/asgo/{run}/claims"
+DELIVER = "work/asgo/{run}/deliver"
+PLOT = "work/asgo/{run}/plot"
 
 
 use rule step as asgo_corpus with:
     input:
         jobs.tracked("asgo", "corpus"),
     output:
-        tokens=directory(CORPUS + "tokens"),
-        record=CORPUS + "job.json",
+        tokens=directory(f"{CORPUS}/tokens"),
+        record=f"{CORPUS}/job.json",
     log:
-        CORPUS + "job.log",
+        f"{CORPUS}/job.log",
 
 
 use rule step as asgo_tune with:
@@ -25,10 +25,10 @@ use rule step as asgo_tune with:
         jobs.tracked("asgo", "tune"),
         corpus=rules.asgo_corpus.output,
     output:
-        runs=directory(TUNE + "runs"),
-        record=TUNE + "job.json",
+        runs=directory(f"{TUNE}/runs"),
+        record=f"{TUNE}/job.json",
     log:
-        TUNE + "job.log",
+        f"{TUNE}/job.log",
 
 
 # Where all seeds share one job there is no tune job, and that one tunes for itself.
@@ -38,11 +38,11 @@ use rule step as asgo_train with:
         corpus=rules.asgo_corpus.output,
         tuned=jobs.each(rules.asgo_tune.output, by="problem method"),
     output:
-        best=TRAIN + "best.json",
-        runs=directory(TRAIN + "runs"),
-        record=TRAIN + "job.json",
+        best=f"{TRAIN}/best.json",
+        runs=directory(f"{TRAIN}/runs"),
+        record=f"{TRAIN}/job.json",
     log:
-        TRAIN + "job.log",
+        f"{TRAIN}/job.log",
 
 
 use rule step as asgo_race with:
@@ -51,19 +51,19 @@ use rule step as asgo_race with:
         corpus=rules.asgo_corpus.output,
         trained=jobs.each(rules.asgo_train.output, by="problem"),
     output:
-        times=directory(RACE + "times"),
-        record=RACE + "job.json",
+        times=directory(f"{RACE}/times"),
+        record=f"{RACE}/job.json",
     log:
-        RACE + "job.log",
+        f"{RACE}/job.log",
 
 
 use rule step as asgo_convex with:
     input:
         jobs.tracked("asgo", "convex"),
     output:
-        record=CONVEX + "job.json",
+        record=f"{CONVEX}/job.json",
     log:
-        CONVEX + "job.log",
+        f"{CONVEX}/job.log",
 
 
 use rule local_step as asgo_claims with:
@@ -77,10 +77,10 @@ use rule local_step as asgo_claims with:
         ),
         records=jobs.each(rules.asgo_convex.output.record),
     output:
-        public=directory(CLAIMS + "public"),
-        record=CLAIMS + "job.json",
+        public=directory(f"{CLAIMS}/public"),
+        record=f"{CLAIMS}/job.json",
     log:
-        CLAIMS + "job.log",
+        f"{CLAIMS}/job.log",
     localrule: True
 
 
@@ -90,10 +90,10 @@ use rule local_step as asgo_deliver with:
         files=jobs.each(rules.asgo_corpus.output, rules.asgo_train.output),
         records=jobs.each(rules.asgo_race.output.record),
     output:
-        public=directory(DELIVER + "public"),
-        record=DELIVER + "job.json",
+        public=directory(f"{DELIVER}/public"),
+        record=f"{DELIVER}/job.json",
     log:
-        DELIVER + "job.log",
+        f"{DELIVER}/job.log",
     localrule: True
 
 
@@ -111,13 +111,13 @@ use rule local_step as asgo_plot with:
         ),
     output:
         figures=report(
-            directory(PLOT + "public/figures"),
+            directory(f"{PLOT}/public/figures"),
             patterns=["{name}.png"],
             category="asgo",
             subcategory="{run}",
         ),
-        captions=PLOT + "public/captions.json",
-        record=PLOT + "job.json",
+        captions=f"{PLOT}/public/captions.json",
+        record=f"{PLOT}/job.json",
     log:
-        PLOT + "job.log",
+        f"{PLOT}/job.log",
     localrule: True

@@ -1,24 +1,24 @@
 # Buyers come from a generator or the user's file; each method fits a menu to them.
 
-GENERATE = "work/auctions/{run}/generate/{problem}/"
-FLOW = "work/auctions/{run}/flow/{problem}/"
-TRAIN = "work/auctions/{run}/train/{problem}/{method}/seed{seeds}/"
-EVALUATE = "work/auctions/{run}/evaluate/{problem}/{method}/seed{seeds}/"
-CHECK_GENERATORS = "work/auctions/{run}/check_generators/"
-CLAIMS = "work/auctions/{run}/claims/"
-DELIVER = "work/auctions/{run}/deliver/"
-PLOT = "work/auctions/{run}/plot/"
+GENERATE = "work/auctions/{run}/generate/{problem}"
+FLOW = "work/auctions/{run}/flow/{problem}"
+TRAIN = "work/auctions/{run}/train/{problem}/{method}/seed{seeds}"
+EVALUATE = "work/auctions/{run}/evaluate/{problem}/{method}/seed{seeds}"
+CHECK_GENERATORS = "work/auctions/{run}/check_generators"
+CLAIMS = "work/auctions/{run}/claims"
+DELIVER = "work/auctions/{run}/deliver"
+PLOT = "work/auctions/{run}/plot"
 
 
 use rule step as auctions_generate with:
     input:
         jobs.tracked("auctions", "generate"),
     output:
-        buyers=multiext(GENERATE, "train.npz", "validation.npz", "test.npz"),
-        about=GENERATE + "about.json",
-        record=GENERATE + "job.json",
+        buyers=multiext(f"{GENERATE}/", "train.npz", "validation.npz", "test.npz"),
+        about=f"{GENERATE}/about.json",
+        record=f"{GENERATE}/job.json",
     log:
-        GENERATE + "job.log",
+        f"{GENERATE}/job.log",
 
 
 # BundleFlow's first stage needs only the number of items. It is shared by all runs, unless that
@@ -28,11 +28,11 @@ use rule step as auctions_flow with:
         jobs.tracked("auctions", "flow"),
         buyers=jobs.each(rules.auctions_generate.output, by="problem"),
     output:
-        flow=FLOW + "flow.safetensors",
-        pictures=directory(FLOW + "pictures"),
-        record=FLOW + "job.json",
+        flow=f"{FLOW}/flow.safetensors",
+        pictures=directory(f"{FLOW}/pictures"),
+        record=f"{FLOW}/job.json",
     log:
-        FLOW + "job.log",
+        f"{FLOW}/job.log",
 
 
 # An ablation is a problem of its own on another's buyers, so its job links to them.
@@ -42,10 +42,10 @@ use rule step as auctions_train with:
         buyers=jobs.linked("auctions", "train", rules.auctions_generate.output),
         flow=jobs.linked("auctions", "train", rules.auctions_flow.output),
     output:
-        menus=directory(TRAIN + "menus"),
-        record=TRAIN + "job.json",
+        menus=directory(f"{TRAIN}/menus"),
+        record=f"{TRAIN}/job.json",
     log:
-        TRAIN + "job.log",
+        f"{TRAIN}/job.log",
 
 
 use rule step as auctions_evaluate with:
@@ -54,20 +54,20 @@ use rule step as auctions_evaluate with:
         buyers=jobs.linked("auctions", "evaluate", rules.auctions_generate.output),
         menus=rules.auctions_train.output,
     output:
-        payments=directory(EVALUATE + "payments"),
-        record=EVALUATE + "job.json",
+        payments=directory(f"{EVALUATE}/payments"),
+        record=f"{EVALUATE}/job.json",
     log:
-        EVALUATE + "job.log",
+        f"{EVALUATE}/job.log",
 
 
 use rule step as auctions_check_generators with:
     input:
         jobs.tracked("auctions", "check_generators"),
     output:
-        misfits=CHECK_GENERATORS + "misfits.json",
-        record=CHECK_GENERATORS + "job.json",
+        misfits=f"{CHECK_GENERATORS}/misfits.json",
+        record=f"{CHECK_GENERATORS}/job.json",
     log:
-        CHECK_GENERATORS + "job.log",
+        f"{CHECK_GENERATORS}/job.log",
 
 
 use rule local_step as auctions_claims with:
@@ -80,10 +80,10 @@ use rule local_step as auctions_claims with:
         ),
         records=jobs.each(rules.auctions_flow.output.record, rules.auctions_train.output.record),
     output:
-        public=directory(CLAIMS + "public"),
-        record=CLAIMS + "job.json",
+        public=directory(f"{CLAIMS}/public"),
+        record=f"{CLAIMS}/job.json",
     log:
-        CLAIMS + "job.log",
+        f"{CLAIMS}/job.log",
     localrule: True
 
 
@@ -97,10 +97,10 @@ use rule local_step as auctions_deliver with:
         ),
         records=jobs.each(rules.auctions_flow.output.record),
     output:
-        public=directory(DELIVER + "public"),
-        record=DELIVER + "job.json",
+        public=directory(f"{DELIVER}/public"),
+        record=f"{DELIVER}/job.json",
     log:
-        DELIVER + "job.log",
+        f"{DELIVER}/job.log",
     localrule: True
 
 
@@ -117,13 +117,13 @@ use rule local_step as auctions_plot with:
         records=jobs.each(rules.auctions_claims.output.record, rules.auctions_deliver.output.record),
     output:
         figures=report(
-            directory(PLOT + "public/figures"),
+            directory(f"{PLOT}/public/figures"),
             patterns=["{name}.png"],
             category="auctions",
             subcategory="{run}",
         ),
-        captions=PLOT + "public/captions.json",
-        record=PLOT + "job.json",
+        captions=f"{PLOT}/public/captions.json",
+        record=f"{PLOT}/job.json",
     log:
-        PLOT + "job.log",
+        f"{PLOT}/job.log",
     localrule: True

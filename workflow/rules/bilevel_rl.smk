@@ -1,43 +1,43 @@
 # A benchmark races the methods in each environment. A case trains them, or fits one reward to a
 # table.
 
-RACE = "work/bilevel_rl/{run}/race/{problem}/{method}/seed{seeds}/"
-THEORY = "work/bilevel_rl/{run}/theory/"
-TRAIN = "work/bilevel_rl/{run}/train/{problem}/{method}/seed{seeds}/"
-FIT = "work/bilevel_rl/{run}/fit/{problem}/{method}/seed{seeds}/"
-CLAIMS = "work/bilevel_rl/{run}/claims/"
-DELIVER = "work/bilevel_rl/{run}/deliver/{problem}/seed{seeds}/"
-PLOT = "work/bilevel_rl/{run}/plot/"
+RACE = "work/bilevel_rl/{run}/race/{problem}/{method}/seed{seeds}"
+THEORY = "work/bilevel_rl/{run}/theory"
+TRAIN = "work/bilevel_rl/{run}/train/{problem}/{method}/seed{seeds}"
+FIT = "work/bilevel_rl/{run}/fit/{problem}/{method}/seed{seeds}"
+CLAIMS = "work/bilevel_rl/{run}/claims"
+DELIVER = "work/bilevel_rl/{run}/deliver/{problem}/seed{seeds}"
+PLOT = "work/bilevel_rl/{run}/plot"
 
 
 use rule step as bilevel_rl_race with:
     input:
         jobs.tracked("bilevel_rl", "race"),
     output:
-        pictures=directory(RACE + "pictures"),
-        record=RACE + "job.json",
+        pictures=directory(f"{RACE}/pictures"),
+        record=f"{RACE}/job.json",
     log:
-        RACE + "job.log",
+        f"{RACE}/job.log",
 
 
 use rule step as bilevel_rl_theory with:
     input:
         jobs.tracked("bilevel_rl", "theory"),
     output:
-        record=THEORY + "job.json",
+        record=f"{THEORY}/job.json",
     log:
-        THEORY + "job.log",
+        f"{THEORY}/job.log",
 
 
 use rule step as bilevel_rl_train with:
     input:
         jobs.tracked("bilevel_rl", "train"),
     output:
-        artefacts=directory(TRAIN + "artefacts"),
-        run=TRAIN + "run.json",
-        record=TRAIN + "job.json",
+        artefacts=directory(f"{TRAIN}/artefacts"),
+        run=f"{TRAIN}/run.json",
+        record=f"{TRAIN}/job.json",
     log:
-        TRAIN + "job.log",
+        f"{TRAIN}/job.log",
 
 
 # A table of preferences is fitted once, and that job delivers the result.
@@ -45,11 +45,11 @@ use rule step as bilevel_rl_fit with:
     input:
         jobs.tracked("bilevel_rl", "fit"),
     output:
-        public=directory(FIT + "public"),
-        pictures=directory(FIT + "pictures"),
-        record=FIT + "job.json",
+        public=directory(f"{FIT}/public"),
+        pictures=directory(f"{FIT}/pictures"),
+        record=f"{FIT}/job.json",
     log:
-        FIT + "job.log",
+        f"{FIT}/job.log",
 
 
 use rule local_step as bilevel_rl_claims with:
@@ -59,10 +59,10 @@ use rule local_step as bilevel_rl_claims with:
             rules.bilevel_rl_race.output.record, rules.bilevel_rl_theory.output.record
         ),
     output:
-        public=directory(CLAIMS + "public"),
-        record=CLAIMS + "job.json",
+        public=directory(f"{CLAIMS}/public"),
+        record=f"{CLAIMS}/job.json",
     log:
-        CLAIMS + "job.log",
+        f"{CLAIMS}/job.log",
     localrule: True
 
 
@@ -71,11 +71,11 @@ use rule step as bilevel_rl_deliver with:
         jobs.tracked("bilevel_rl", "deliver"),
         files=jobs.each(rules.bilevel_rl_train.output),
     output:
-        public=directory(DELIVER + "public"),
-        pictures=directory(DELIVER + "pictures"),
-        record=DELIVER + "job.json",
+        public=directory(f"{DELIVER}/public"),
+        pictures=directory(f"{DELIVER}/pictures"),
+        record=f"{DELIVER}/job.json",
     log:
-        DELIVER + "job.log",
+        f"{DELIVER}/job.log",
 
 
 use rule local_step as bilevel_rl_plot with:
@@ -93,13 +93,13 @@ use rule local_step as bilevel_rl_plot with:
         ),
     output:
         figures=report(
-            directory(PLOT + "public/figures"),
+            directory(f"{PLOT}/public/figures"),
             patterns=["{name}.png"],
             category="bilevel_rl",
             subcategory="{run}",
         ),
-        captions=PLOT + "public/captions.json",
-        record=PLOT + "job.json",
+        captions=f"{PLOT}/public/captions.json",
+        record=f"{PLOT}/job.json",
     log:
-        PLOT + "job.log",
+        f"{PLOT}/job.log",
     localrule: True

@@ -1,23 +1,23 @@
 # A starting model and its triples are prepared once for each seed; each method repairs that model.
 
-PREPARE = "work/cdro/{run}/prepare/{problem}/seed{seeds}/"
-TRAIN = "work/cdro/{run}/train/{problem}/{method}/seed{seeds}/"
-RACE = "work/cdro/{run}/race/{problem}/"
-CLAIMS = "work/cdro/{run}/claims/"
-DELIVER = "work/cdro/{run}/deliver/"
-PLOT = "work/cdro/{run}/plot/"
+PREPARE = "work/cdro/{run}/prepare/{problem}/seed{seeds}"
+TRAIN = "work/cdro/{run}/train/{problem}/{method}/seed{seeds}"
+RACE = "work/cdro/{run}/race/{problem}"
+CLAIMS = "work/cdro/{run}/claims"
+DELIVER = "work/cdro/{run}/deliver"
+PLOT = "work/cdro/{run}/plot"
 
 
 use rule step as cdro_prepare with:
     input:
         jobs.tracked("cdro", "prepare"),
     output:
-        starts=directory(PREPARE + "starts"),
-        scores=directory(PREPARE + "scores"),
-        public=directory(PREPARE + "public"),
-        record=PREPARE + "job.json",
+        starts=directory(f"{PREPARE}/starts"),
+        scores=directory(f"{PREPARE}/scores"),
+        public=directory(f"{PREPARE}/public"),
+        record=f"{PREPARE}/job.json",
     log:
-        PREPARE + "job.log",
+        f"{PREPARE}/job.log",
 
 
 use rule step as cdro_train with:
@@ -25,12 +25,12 @@ use rule step as cdro_train with:
         jobs.tracked("cdro", "train"),
         start=rules.cdro_prepare.output,
     output:
-        model=directory(TRAIN + "model"),
-        scores=directory(TRAIN + "scores"),
-        public=directory(TRAIN + "public"),
-        record=TRAIN + "job.json",
+        model=directory(f"{TRAIN}/model"),
+        scores=directory(f"{TRAIN}/scores"),
+        public=directory(f"{TRAIN}/public"),
+        record=f"{TRAIN}/job.json",
     log:
-        TRAIN + "job.log",
+        f"{TRAIN}/job.log",
 
 
 # CdRO and full fine-tuning are timed in turns, from the first start.
@@ -39,10 +39,10 @@ use rule step as cdro_race with:
         jobs.tracked("cdro", "race"),
         start=jobs.linked("cdro", "race", rules.cdro_prepare.output),
     output:
-        seconds=RACE + "seconds.npy",
-        record=RACE + "job.json",
+        seconds=f"{RACE}/seconds.npy",
+        record=f"{RACE}/job.json",
     log:
-        RACE + "job.log",
+        f"{RACE}/job.log",
 
 
 use rule local_step as cdro_claims with:
@@ -51,10 +51,10 @@ use rule local_step as cdro_claims with:
         files=jobs.each(rules.cdro_race.output),
         records=jobs.each(rules.cdro_prepare.output.record, rules.cdro_train.output.record),
     output:
-        public=directory(CLAIMS + "public"),
-        record=CLAIMS + "job.json",
+        public=directory(f"{CLAIMS}/public"),
+        record=f"{CLAIMS}/job.json",
     log:
-        CLAIMS + "job.log",
+        f"{CLAIMS}/job.log",
     localrule: True
 
 
@@ -63,10 +63,10 @@ use rule local_step as cdro_deliver with:
         jobs.tracked("cdro", "deliver"),
         files=jobs.each(rules.cdro_prepare.output, rules.cdro_train.output),
     output:
-        public=directory(DELIVER + "public"),
-        record=DELIVER + "job.json",
+        public=directory(f"{DELIVER}/public"),
+        record=f"{DELIVER}/job.json",
     log:
-        DELIVER + "job.log",
+        f"{DELIVER}/job.log",
     localrule: True
 
 
@@ -81,13 +81,13 @@ use rule local_step as cdro_plot with:
         ),
     output:
         figures=report(
-            directory(PLOT + "public/figures"),
+            directory(f"{PLOT}/public/figures"),
             patterns=["{name}.png"],
             category="cdro",
             subcategory="{run}",
         ),
-        captions=PLOT + "public/captions.json",
-        record=PLOT + "job.json",
+        captions=f"{PLOT}/public/captions.json",
+        record=f"{PLOT}/job.json",
     log:
-        PLOT + "job.log",
+        f"{PLOT}/job.log",
     localrule: True

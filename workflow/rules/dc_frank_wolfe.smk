@@ -1,54 +1,54 @@
 # A benchmark gives each method all its problems in one job. A case is an assignment, or a fit.
 
-SOLVE = "work/dc_frank_wolfe/{run}/solve/{method}/seed{seeds}/"
-PROBE = "work/dc_frank_wolfe/{run}/probe/"
-ASSIGN = "work/dc_frank_wolfe/{run}/assign/{problem}/{method}/seed{seeds}/"
-FIT = "work/dc_frank_wolfe/{run}/fit/{problem}/{method}/seed{seeds}/"
-CLAIMS = "work/dc_frank_wolfe/{run}/claims/"
-DELIVER = "work/dc_frank_wolfe/{run}/deliver/"
-PLOT = "work/dc_frank_wolfe/{run}/plot/"
-PLOT_CASE = "work/dc_frank_wolfe/{run}/plot_case/"
+SOLVE = "work/dc_frank_wolfe/{run}/solve/{method}/seed{seeds}"
+PROBE = "work/dc_frank_wolfe/{run}/probe"
+ASSIGN = "work/dc_frank_wolfe/{run}/assign/{problem}/{method}/seed{seeds}"
+FIT = "work/dc_frank_wolfe/{run}/fit/{problem}/{method}/seed{seeds}"
+CLAIMS = "work/dc_frank_wolfe/{run}/claims"
+DELIVER = "work/dc_frank_wolfe/{run}/deliver"
+PLOT = "work/dc_frank_wolfe/{run}/plot"
+PLOT_CASE = "work/dc_frank_wolfe/{run}/plot_case"
 
 
 use rule step as dc_frank_wolfe_solve with:
     input:
         jobs.tracked("dc_frank_wolfe", "solve"),
     output:
-        outcome=directory(SOLVE + "outcome"),
-        record=SOLVE + "job.json",
+        outcome=directory(f"{SOLVE}/outcome"),
+        record=f"{SOLVE}/job.json",
     log:
-        SOLVE + "job.log",
+        f"{SOLVE}/job.log",
 
 
 use rule step as dc_frank_wolfe_probe with:
     input:
         jobs.tracked("dc_frank_wolfe", "probe"),
     output:
-        record=PROBE + "job.json",
+        record=f"{PROBE}/job.json",
     log:
-        PROBE + "job.log",
+        f"{PROBE}/job.log",
 
 
 use rule step as dc_frank_wolfe_assign with:
     input:
         jobs.tracked("dc_frank_wolfe", "assign"),
     output:
-        artefacts=directory(ASSIGN + "artefacts"),
-        outcome=directory(ASSIGN + "outcome"),
-        record=ASSIGN + "job.json",
+        artefacts=directory(f"{ASSIGN}/artefacts"),
+        outcome=directory(f"{ASSIGN}/outcome"),
+        record=f"{ASSIGN}/job.json",
     log:
-        ASSIGN + "job.log",
+        f"{ASSIGN}/job.log",
 
 
 use rule step as dc_frank_wolfe_fit with:
     input:
         jobs.tracked("dc_frank_wolfe", "fit"),
     output:
-        artefacts=directory(FIT + "artefacts"),
-        outcome=directory(FIT + "outcome"),
-        record=FIT + "job.json",
+        artefacts=directory(f"{FIT}/artefacts"),
+        outcome=directory(f"{FIT}/outcome"),
+        record=f"{FIT}/job.json",
     log:
-        FIT + "job.log",
+        f"{FIT}/job.log",
 
 
 use rule local_step as dc_frank_wolfe_claims with:
@@ -57,10 +57,10 @@ use rule local_step as dc_frank_wolfe_claims with:
         files=jobs.each(rules.dc_frank_wolfe_solve.output),
         records=jobs.each(rules.dc_frank_wolfe_probe.output.record),
     output:
-        public=directory(CLAIMS + "public"),
-        record=CLAIMS + "job.json",
+        public=directory(f"{CLAIMS}/public"),
+        record=f"{CLAIMS}/job.json",
     log:
-        CLAIMS + "job.log",
+        f"{CLAIMS}/job.log",
     localrule: True
 
 
@@ -69,10 +69,10 @@ use rule local_step as dc_frank_wolfe_deliver with:
         jobs.tracked("dc_frank_wolfe", "deliver"),
         files=jobs.each(rules.dc_frank_wolfe_assign.output, rules.dc_frank_wolfe_fit.output),
     output:
-        public=directory(DELIVER + "public"),
-        record=DELIVER + "job.json",
+        public=directory(f"{DELIVER}/public"),
+        record=f"{DELIVER}/job.json",
     log:
-        DELIVER + "job.log",
+        f"{DELIVER}/job.log",
     localrule: True
 
 
@@ -85,15 +85,15 @@ use rule local_step as dc_frank_wolfe_plot with:
         ),
     output:
         figures=report(
-            directory(PLOT + "public/figures"),
+            directory(f"{PLOT}/public/figures"),
             patterns=["{name}.png"],
             category="dc_frank_wolfe",
             subcategory="{run}",
         ),
-        captions=PLOT + "public/captions.json",
-        record=PLOT + "job.json",
+        captions=f"{PLOT}/public/captions.json",
+        record=f"{PLOT}/job.json",
     log:
-        PLOT + "job.log",
+        f"{PLOT}/job.log",
     localrule: True
 
 
@@ -104,13 +104,13 @@ use rule local_step as dc_frank_wolfe_plot_case with:
         records=jobs.each(rules.dc_frank_wolfe_deliver.output.record),
     output:
         figures=report(
-            directory(PLOT_CASE + "public/figures"),
+            directory(f"{PLOT_CASE}/public/figures"),
             patterns=["{name}.png"],
             category="dc_frank_wolfe",
             subcategory="{run}",
         ),
-        captions=PLOT_CASE + "public/captions.json",
-        record=PLOT_CASE + "job.json",
+        captions=f"{PLOT_CASE}/public/captions.json",
+        record=f"{PLOT_CASE}/job.json",
     log:
-        PLOT_CASE + "job.log",
+        f"{PLOT_CASE}/job.log",
     localrule: True

@@ -1,35 +1,35 @@
 # Trajectories come from a solver or the user's file; each network is trained and rolled out on
 # them.
 
-GENERATE = "work/emulators/{run}/generate/{problem}/"
-PREPARE = "work/emulators/{run}/prepare/{problem}/"
-TRAIN = "work/emulators/{run}/train/{problem}/{method}/seed{seeds}/"
-EVALUATE = "work/emulators/{run}/evaluate/{problem}/"
-CLAIMS = "work/emulators/{run}/claims/"
-DELIVER = "work/emulators/{run}/deliver/"
-PLOT = "work/emulators/{run}/plot/"
+GENERATE = "work/emulators/{run}/generate/{problem}"
+PREPARE = "work/emulators/{run}/prepare/{problem}"
+TRAIN = "work/emulators/{run}/train/{problem}/{method}/seed{seeds}"
+EVALUATE = "work/emulators/{run}/evaluate/{problem}"
+CLAIMS = "work/emulators/{run}/claims"
+DELIVER = "work/emulators/{run}/deliver"
+PLOT = "work/emulators/{run}/plot"
 
 
 use rule step as emulators_generate with:
     input:
         jobs.tracked("emulators", "generate"),
     output:
-        about=GENERATE + "about.json",
-        sets=directory(GENERATE + "sets"),
-        record=GENERATE + "job.json",
+        about=f"{GENERATE}/about.json",
+        sets=directory(f"{GENERATE}/sets"),
+        record=f"{GENERATE}/job.json",
     log:
-        GENERATE + "job.log",
+        f"{GENERATE}/job.log",
 
 
 use rule step as emulators_prepare with:
     input:
         jobs.tracked("emulators", "prepare"),
     output:
-        about=PREPARE + "about.json",
-        sets=directory(PREPARE + "sets"),
-        record=PREPARE + "job.json",
+        about=f"{PREPARE}/about.json",
+        sets=directory(f"{PREPARE}/sets"),
+        record=f"{PREPARE}/job.json",
     log:
-        PREPARE + "job.log",
+        f"{PREPARE}/job.log",
 
 
 use rule step as emulators_train with:
@@ -39,11 +39,11 @@ use rule step as emulators_train with:
             rules.emulators_generate.output, rules.emulators_prepare.output, by="problem"
         ),
     output:
-        models=directory(TRAIN + "models"),
-        rollouts=directory(TRAIN + "rollouts"),
-        record=TRAIN + "job.json",
+        models=directory(f"{TRAIN}/models"),
+        rollouts=directory(f"{TRAIN}/rollouts"),
+        record=f"{TRAIN}/job.json",
     log:
-        TRAIN + "job.log",
+        f"{TRAIN}/job.log",
 
 
 use rule local_step as emulators_evaluate with:
@@ -54,9 +54,9 @@ use rule local_step as emulators_evaluate with:
         ),
         trained=jobs.each(rules.emulators_train.output, by="problem"),
     output:
-        record=EVALUATE + "job.json",
+        record=f"{EVALUATE}/job.json",
     log:
-        EVALUATE + "job.log",
+        f"{EVALUATE}/job.log",
     localrule: True
 
 
@@ -66,10 +66,10 @@ use rule local_step as emulators_claims with:
         files=jobs.each(rules.emulators_generate.output, rules.emulators_train.output),
         records=jobs.each(rules.emulators_evaluate.output.record),
     output:
-        public=directory(CLAIMS + "public"),
-        record=CLAIMS + "job.json",
+        public=directory(f"{CLAIMS}/public"),
+        record=f"{CLAIMS}/job.json",
     log:
-        CLAIMS + "job.log",
+        f"{CLAIMS}/job.log",
     localrule: True
 
 
@@ -79,10 +79,10 @@ use rule local_step as emulators_deliver with:
         files=jobs.each(rules.emulators_prepare.output, rules.emulators_train.output),
         records=jobs.each(rules.emulators_evaluate.output.record),
     output:
-        public=directory(DELIVER + "public"),
-        record=DELIVER + "job.json",
+        public=directory(f"{DELIVER}/public"),
+        record=f"{DELIVER}/job.json",
     log:
-        DELIVER + "job.log",
+        f"{DELIVER}/job.log",
     localrule: True
 
 
@@ -101,13 +101,13 @@ use rule local_step as emulators_plot with:
         ),
     output:
         figures=report(
-            directory(PLOT + "public/figures"),
+            directory(f"{PLOT}/public/figures"),
             patterns=["{name}.png"],
             category="emulators",
             subcategory="{run}",
         ),
-        captions=PLOT + "public/captions.json",
-        record=PLOT + "job.json",
+        captions=f"{PLOT}/public/captions.json",
+        record=f"{PLOT}/job.json",
     log:
-        PLOT + "job.log",
+        f"{PLOT}/job.log",
     localrule: True

@@ -1,50 +1,50 @@
 # A benchmark checks the theory and the hooks. A case advises, then tries each scheme's step.
 
-THEORY = "work/error_feedback/{run}/theory/"
-PRACTICE = "work/error_feedback/{run}/practice/{method}/seed{seeds}/"
-HOOKS = "work/error_feedback/{run}/hooks/seed{seeds}/"
-ADVISE = "work/error_feedback/{run}/advise/{problem}/"
-SWEEP = "work/error_feedback/{run}/sweep/{problem}/{method}/seed{seeds}/"
-CLAIMS = "work/error_feedback/{run}/claims/"
-DELIVER = "work/error_feedback/{run}/deliver/"
-PLOT = "work/error_feedback/{run}/plot/"
+THEORY = "work/error_feedback/{run}/theory"
+PRACTICE = "work/error_feedback/{run}/practice/{method}/seed{seeds}"
+HOOKS = "work/error_feedback/{run}/hooks/seed{seeds}"
+ADVISE = "work/error_feedback/{run}/advise/{problem}"
+SWEEP = "work/error_feedback/{run}/sweep/{problem}/{method}/seed{seeds}"
+CLAIMS = "work/error_feedback/{run}/claims"
+DELIVER = "work/error_feedback/{run}/deliver"
+PLOT = "work/error_feedback/{run}/plot"
 
 
 use rule step as error_feedback_theory with:
     input:
         jobs.tracked("error_feedback", "theory"),
     output:
-        record=THEORY + "job.json",
+        record=f"{THEORY}/job.json",
     log:
-        THEORY + "job.log",
+        f"{THEORY}/job.log",
 
 
 use rule step as error_feedback_practice with:
     input:
         jobs.tracked("error_feedback", "practice"),
     output:
-        record=PRACTICE + "job.json",
+        record=f"{PRACTICE}/job.json",
     log:
-        PRACTICE + "job.log",
+        f"{PRACTICE}/job.log",
 
 
 use rule step as error_feedback_hooks with:
     input:
         jobs.tracked("error_feedback", "hooks"),
     output:
-        record=HOOKS + "job.json",
+        record=f"{HOOKS}/job.json",
     log:
-        HOOKS + "job.log",
+        f"{HOOKS}/job.log",
 
 
 use rule step as error_feedback_advise with:
     input:
         jobs.tracked("error_feedback", "advise"),
     output:
-        advice=ADVISE + "advice.json",
-        record=ADVISE + "job.json",
+        advice=f"{ADVISE}/advice.json",
+        record=f"{ADVISE}/job.json",
     log:
-        ADVISE + "job.log",
+        f"{ADVISE}/job.log",
 
 
 use rule step as error_feedback_sweep with:
@@ -52,10 +52,10 @@ use rule step as error_feedback_sweep with:
         jobs.tracked("error_feedback", "sweep"),
         advice=rules.error_feedback_advise.output,
     output:
-        tuned=SWEEP + "tuned.json",
-        record=SWEEP + "job.json",
+        tuned=f"{SWEEP}/tuned.json",
+        record=f"{SWEEP}/job.json",
     log:
-        SWEEP + "job.log",
+        f"{SWEEP}/job.log",
 
 
 use rule local_step as error_feedback_claims with:
@@ -67,10 +67,10 @@ use rule local_step as error_feedback_claims with:
             rules.error_feedback_hooks.output.record,
         ),
     output:
-        public=directory(CLAIMS + "public"),
-        record=CLAIMS + "job.json",
+        public=directory(f"{CLAIMS}/public"),
+        record=f"{CLAIMS}/job.json",
     log:
-        CLAIMS + "job.log",
+        f"{CLAIMS}/job.log",
     localrule: True
 
 
@@ -79,10 +79,10 @@ use rule local_step as error_feedback_deliver with:
         jobs.tracked("error_feedback", "deliver"),
         files=jobs.each(rules.error_feedback_advise.output, rules.error_feedback_sweep.output),
     output:
-        public=directory(DELIVER + "public"),
-        record=DELIVER + "job.json",
+        public=directory(f"{DELIVER}/public"),
+        record=f"{DELIVER}/job.json",
     log:
-        DELIVER + "job.log",
+        f"{DELIVER}/job.log",
     localrule: True
 
 
@@ -100,13 +100,13 @@ use rule local_step as error_feedback_plot with:
         ),
     output:
         figures=report(
-            directory(PLOT + "public/figures"),
+            directory(f"{PLOT}/public/figures"),
             patterns=["{name}.png"],
             category="error_feedback",
             subcategory="{run}",
         ),
-        captions=PLOT + "public/captions.json",
-        record=PLOT + "job.json",
+        captions=f"{PLOT}/public/captions.json",
+        record=f"{PLOT}/job.json",
     log:
-        PLOT + "job.log",
+        f"{PLOT}/job.log",
     localrule: True

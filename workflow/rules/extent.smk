@@ -1,25 +1,25 @@
 # A benchmark trains networks on generated clouds. A case reads its file once, then finds each
 # method's kernel.
 
-TRAIN = "work/extent/{run}/train/{problem}/seed{seeds}/"
-EVALUATE = "work/extent/{run}/evaluate/{problem}/{method}/seed{seeds}/"
-SHAPES = "work/extent/{run}/shapes/seed{seeds}/"
-TRANSFER = "work/extent/{run}/transfer/seed{seeds}/"
-READ = "work/extent/{run}/read/{problem}/"
-SOLVE = "work/extent/{run}/solve/{problem}/{method}/seed{seeds}/"
-CLAIMS = "work/extent/{run}/claims/"
-DELIVER = "work/extent/{run}/deliver/"
-PLOT = "work/extent/{run}/plot/"
+TRAIN = "work/extent/{run}/train/{problem}/seed{seeds}"
+EVALUATE = "work/extent/{run}/evaluate/{problem}/{method}/seed{seeds}"
+SHAPES = "work/extent/{run}/shapes/seed{seeds}"
+TRANSFER = "work/extent/{run}/transfer/seed{seeds}"
+READ = "work/extent/{run}/read/{problem}"
+SOLVE = "work/extent/{run}/solve/{problem}/{method}/seed{seeds}"
+CLAIMS = "work/extent/{run}/claims"
+DELIVER = "work/extent/{run}/deliver"
+PLOT = "work/extent/{run}/plot"
 
 
 use rule step as extent_train with:
     input:
         jobs.tracked("extent", "train"),
     output:
-        networks=directory(TRAIN + "networks"),
-        record=TRAIN + "job.json",
+        networks=directory(f"{TRAIN}/networks"),
+        record=f"{TRAIN}/job.json",
     log:
-        TRAIN + "job.log",
+        f"{TRAIN}/job.log",
 
 
 # Several methods share one network, and some need none.
@@ -28,40 +28,40 @@ use rule step as extent_evaluate with:
         jobs.tracked("extent", "evaluate"),
         network=jobs.linked("extent", "evaluate", rules.extent_train.output),
     output:
-        pictures=directory(EVALUATE + "pictures"),
-        record=EVALUATE + "job.json",
+        pictures=directory(f"{EVALUATE}/pictures"),
+        record=f"{EVALUATE}/job.json",
     log:
-        EVALUATE + "job.log",
+        f"{EVALUATE}/job.log",
 
 
 use rule step as extent_shapes with:
     input:
         jobs.tracked("extent", "shapes"),
     output:
-        pictures=directory(SHAPES + "pictures"),
-        record=SHAPES + "job.json",
+        pictures=directory(f"{SHAPES}/pictures"),
+        record=f"{SHAPES}/job.json",
     log:
-        SHAPES + "job.log",
+        f"{SHAPES}/job.log",
 
 
 use rule step as extent_transfer with:
     input:
         jobs.tracked("extent", "transfer"),
     output:
-        record=TRANSFER + "job.json",
+        record=f"{TRANSFER}/job.json",
     log:
-        TRANSFER + "job.log",
+        f"{TRANSFER}/job.log",
 
 
 use rule step as extent_read with:
     input:
         jobs.tracked("extent", "read"),
     output:
-        reading=READ + "reading.json",
-        clouds=directory(READ + "clouds"),
-        record=READ + "job.json",
+        reading=f"{READ}/reading.json",
+        clouds=directory(f"{READ}/clouds"),
+        record=f"{READ}/job.json",
     log:
-        READ + "job.log",
+        f"{READ}/job.log",
 
 
 use rule step as extent_solve with:
@@ -69,11 +69,11 @@ use rule step as extent_solve with:
         jobs.tracked("extent", "solve"),
         clouds=rules.extent_read.output,
     output:
-        kernels=SOLVE + "kernels.npz",
-        network=directory(SOLVE + "network"),
-        record=SOLVE + "job.json",
+        kernels=f"{SOLVE}/kernels.npz",
+        network=directory(f"{SOLVE}/network"),
+        record=f"{SOLVE}/job.json",
     log:
-        SOLVE + "job.log",
+        f"{SOLVE}/job.log",
 
 
 use rule local_step as extent_claims with:
@@ -86,10 +86,10 @@ use rule local_step as extent_claims with:
             rules.extent_transfer.output.record,
         ),
     output:
-        public=directory(CLAIMS + "public"),
-        record=CLAIMS + "job.json",
+        public=directory(f"{CLAIMS}/public"),
+        record=f"{CLAIMS}/job.json",
     log:
-        CLAIMS + "job.log",
+        f"{CLAIMS}/job.log",
     localrule: True
 
 
@@ -98,11 +98,11 @@ use rule step as extent_deliver with:
         jobs.tracked("extent", "deliver"),
         files=jobs.each(rules.extent_read.output, rules.extent_solve.output),
     output:
-        public=directory(DELIVER + "public"),
-        picture=DELIVER + "picture.npz",
-        record=DELIVER + "job.json",
+        public=directory(f"{DELIVER}/public"),
+        picture=f"{DELIVER}/picture.npz",
+        record=f"{DELIVER}/job.json",
     log:
-        DELIVER + "job.log",
+        f"{DELIVER}/job.log",
 
 
 use rule local_step as extent_plot with:
@@ -120,13 +120,13 @@ use rule local_step as extent_plot with:
         ),
     output:
         figures=report(
-            directory(PLOT + "public/figures"),
+            directory(f"{PLOT}/public/figures"),
             patterns=["{name}.png"],
             category="extent",
             subcategory="{run}",
         ),
-        captions=PLOT + "public/captions.json",
-        record=PLOT + "job.json",
+        captions=f"{PLOT}/public/captions.json",
+        record=f"{PLOT}/job.json",
     log:
-        PLOT + "job.log",
+        f"{PLOT}/job.log",
     localrule: True

@@ -1,53 +1,53 @@
 # A benchmark gives each method all its problems in one job. A case fits each candidate.
 
-SOLVE = "work/generalized_smoothness/{run}/solve/{method}/seed{seeds}/"
-PROBE = "work/generalized_smoothness/{run}/probe/"
-NETWORK = "work/generalized_smoothness/{run}/network/"
-FIT = "work/generalized_smoothness/{run}/fit/{problem}/{method}/seed{seeds}/"
-CLAIMS = "work/generalized_smoothness/{run}/claims/"
-DELIVER = "work/generalized_smoothness/{run}/deliver/"
-PLOT = "work/generalized_smoothness/{run}/plot/"
-PLOT_CASE = "work/generalized_smoothness/{run}/plot_case/"
+SOLVE = "work/generalized_smoothness/{run}/solve/{method}/seed{seeds}"
+PROBE = "work/generalized_smoothness/{run}/probe"
+NETWORK = "work/generalized_smoothness/{run}/network"
+FIT = "work/generalized_smoothness/{run}/fit/{problem}/{method}/seed{seeds}"
+CLAIMS = "work/generalized_smoothness/{run}/claims"
+DELIVER = "work/generalized_smoothness/{run}/deliver"
+PLOT = "work/generalized_smoothness/{run}/plot"
+PLOT_CASE = "work/generalized_smoothness/{run}/plot_case"
 
 
 use rule step as generalized_smoothness_solve with:
     input:
         jobs.tracked("generalized_smoothness", "solve"),
     output:
-        outcome=directory(SOLVE + "outcome"),
-        record=SOLVE + "job.json",
+        outcome=directory(f"{SOLVE}/outcome"),
+        record=f"{SOLVE}/job.json",
     log:
-        SOLVE + "job.log",
+        f"{SOLVE}/job.log",
 
 
 use rule step as generalized_smoothness_probe with:
     input:
         jobs.tracked("generalized_smoothness", "probe"),
     output:
-        probe=PROBE + "probe.npz",
-        record=PROBE + "job.json",
+        probe=f"{PROBE}/probe.npz",
+        record=f"{PROBE}/job.json",
     log:
-        PROBE + "job.log",
+        f"{PROBE}/job.log",
 
 
 use rule step as generalized_smoothness_network with:
     input:
         jobs.tracked("generalized_smoothness", "network"),
     output:
-        record=NETWORK + "job.json",
+        record=f"{NETWORK}/job.json",
     log:
-        NETWORK + "job.log",
+        f"{NETWORK}/job.log",
 
 
 use rule step as generalized_smoothness_fit with:
     input:
         jobs.tracked("generalized_smoothness", "fit"),
     output:
-        artefacts=directory(FIT + "artefacts"),
-        outcome=directory(FIT + "outcome"),
-        record=FIT + "job.json",
+        artefacts=directory(f"{FIT}/artefacts"),
+        outcome=directory(f"{FIT}/outcome"),
+        record=f"{FIT}/job.json",
     log:
-        FIT + "job.log",
+        f"{FIT}/job.log",
 
 
 use rule local_step as generalized_smoothness_claims with:
@@ -59,10 +59,10 @@ use rule local_step as generalized_smoothness_claims with:
             rules.generalized_smoothness_network.output.record,
         ),
     output:
-        public=directory(CLAIMS + "public"),
-        record=CLAIMS + "job.json",
+        public=directory(f"{CLAIMS}/public"),
+        record=f"{CLAIMS}/job.json",
     log:
-        CLAIMS + "job.log",
+        f"{CLAIMS}/job.log",
     localrule: True
 
 
@@ -71,10 +71,10 @@ use rule local_step as generalized_smoothness_deliver with:
         jobs.tracked("generalized_smoothness", "deliver"),
         files=jobs.each(rules.generalized_smoothness_fit.output),
     output:
-        public=directory(DELIVER + "public"),
-        record=DELIVER + "job.json",
+        public=directory(f"{DELIVER}/public"),
+        record=f"{DELIVER}/job.json",
     log:
-        DELIVER + "job.log",
+        f"{DELIVER}/job.log",
     localrule: True
 
 
@@ -89,15 +89,15 @@ use rule local_step as generalized_smoothness_plot with:
         ),
     output:
         figures=report(
-            directory(PLOT + "public/figures"),
+            directory(f"{PLOT}/public/figures"),
             patterns=["{name}.png"],
             category="generalized_smoothness",
             subcategory="{run}",
         ),
-        captions=PLOT + "public/captions.json",
-        record=PLOT + "job.json",
+        captions=f"{PLOT}/public/captions.json",
+        record=f"{PLOT}/job.json",
     log:
-        PLOT + "job.log",
+        f"{PLOT}/job.log",
     localrule: True
 
 
@@ -108,13 +108,13 @@ use rule local_step as generalized_smoothness_plot_case with:
         records=jobs.each(rules.generalized_smoothness_deliver.output.record),
     output:
         figures=report(
-            directory(PLOT_CASE + "public/figures"),
+            directory(f"{PLOT_CASE}/public/figures"),
             patterns=["{name}.png"],
             category="generalized_smoothness",
             subcategory="{run}",
         ),
-        captions=PLOT_CASE + "public/captions.json",
-        record=PLOT_CASE + "job.json",
+        captions=f"{PLOT_CASE}/public/captions.json",
+        record=f"{PLOT_CASE}/job.json",
     log:
-        PLOT_CASE + "job.log",
+        f"{PLOT_CASE}/job.log",
     localrule: True

@@ -1,24 +1,24 @@
 # Every rule plays on the same sampled paths, and searches test functions. A case suggests the next
 # runs.
 
-GENERATE = "work/gp_ucb/{run}/generate/{problem}/seed{seeds}/"
-PLAY = "work/gp_ucb/{run}/play/{problem}/{method}/seed{seeds}/"
-SEARCH = "work/gp_ucb/{run}/search/{problem}/{method}/seed{seeds}/"
-SUGGEST = "work/gp_ucb/{run}/suggest/{problem}/{method}/seed{seeds}/"
-CLAIMS = "work/gp_ucb/{run}/claims/"
-DELIVER = "work/gp_ucb/{run}/deliver/"
-PLOT = "work/gp_ucb/{run}/plot/"
-PLOT_CASE = "work/gp_ucb/{run}/plot_case/"
+GENERATE = "work/gp_ucb/{run}/generate/{problem}/seed{seeds}"
+PLAY = "work/gp_ucb/{run}/play/{problem}/{method}/seed{seeds}"
+SEARCH = "work/gp_ucb/{run}/search/{problem}/{method}/seed{seeds}"
+SUGGEST = "work/gp_ucb/{run}/suggest/{problem}/{method}/seed{seeds}"
+CLAIMS = "work/gp_ucb/{run}/claims"
+DELIVER = "work/gp_ucb/{run}/deliver"
+PLOT = "work/gp_ucb/{run}/plot"
+PLOT_CASE = "work/gp_ucb/{run}/plot_case"
 
 
 use rule step as gp_ucb_generate with:
     input:
         jobs.tracked("gp_ucb", "generate"),
     output:
-        paths=directory(GENERATE + "paths"),
-        record=GENERATE + "job.json",
+        paths=directory(f"{GENERATE}/paths"),
+        record=f"{GENERATE}/job.json",
     log:
-        GENERATE + "job.log",
+        f"{GENERATE}/job.log",
 
 
 # One job draws a problem's paths for all seeds.
@@ -27,29 +27,29 @@ use rule step as gp_ucb_play with:
         jobs.tracked("gp_ucb", "play"),
         paths=jobs.each(rules.gp_ucb_generate.output, by="problem"),
     output:
-        pictures=directory(PLAY + "pictures"),
-        record=PLAY + "job.json",
+        pictures=directory(f"{PLAY}/pictures"),
+        record=f"{PLAY}/job.json",
     log:
-        PLAY + "job.log",
+        f"{PLAY}/job.log",
 
 
 use rule step as gp_ucb_search with:
     input:
         jobs.tracked("gp_ucb", "search"),
     output:
-        record=SEARCH + "job.json",
+        record=f"{SEARCH}/job.json",
     log:
-        SEARCH + "job.log",
+        f"{SEARCH}/job.log",
 
 
 use rule step as gp_ucb_suggest with:
     input:
         jobs.tracked("gp_ucb", "suggest"),
     output:
-        plan=SUGGEST + "plan.json",
-        record=SUGGEST + "job.json",
+        plan=f"{SUGGEST}/plan.json",
+        record=f"{SUGGEST}/job.json",
     log:
-        SUGGEST + "job.log",
+        f"{SUGGEST}/job.log",
 
 
 use rule local_step as gp_ucb_claims with:
@@ -61,10 +61,10 @@ use rule local_step as gp_ucb_claims with:
             rules.gp_ucb_search.output.record,
         ),
     output:
-        public=directory(CLAIMS + "public"),
-        record=CLAIMS + "job.json",
+        public=directory(f"{CLAIMS}/public"),
+        record=f"{CLAIMS}/job.json",
     log:
-        CLAIMS + "job.log",
+        f"{CLAIMS}/job.log",
     localrule: True
 
 
@@ -73,10 +73,10 @@ use rule local_step as gp_ucb_deliver with:
         jobs.tracked("gp_ucb", "deliver"),
         files=jobs.each(rules.gp_ucb_suggest.output),
     output:
-        public=directory(DELIVER + "public"),
-        record=DELIVER + "job.json",
+        public=directory(f"{DELIVER}/public"),
+        record=f"{DELIVER}/job.json",
     log:
-        DELIVER + "job.log",
+        f"{DELIVER}/job.log",
     localrule: True
 
 
@@ -91,15 +91,15 @@ use rule local_step as gp_ucb_plot with:
         ),
     output:
         figures=report(
-            directory(PLOT + "public/figures"),
+            directory(f"{PLOT}/public/figures"),
             patterns=["{name}.png"],
             category="gp_ucb",
             subcategory="{run}",
         ),
-        captions=PLOT + "public/captions.json",
-        record=PLOT + "job.json",
+        captions=f"{PLOT}/public/captions.json",
+        record=f"{PLOT}/job.json",
     log:
-        PLOT + "job.log",
+        f"{PLOT}/job.log",
     localrule: True
 
 
@@ -110,13 +110,13 @@ use rule local_step as gp_ucb_plot_case with:
         records=jobs.each(rules.gp_ucb_deliver.output.record),
     output:
         figures=report(
-            directory(PLOT_CASE + "public/figures"),
+            directory(f"{PLOT_CASE}/public/figures"),
             patterns=["{name}.png"],
             category="gp_ucb",
             subcategory="{run}",
         ),
-        captions=PLOT_CASE + "public/captions.json",
-        record=PLOT_CASE + "job.json",
+        captions=f"{PLOT_CASE}/public/captions.json",
+        record=f"{PLOT_CASE}/job.json",
     log:
-        PLOT_CASE + "job.log",
+        f"{PLOT_CASE}/job.log",
     localrule: True

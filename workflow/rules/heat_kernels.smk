@@ -1,23 +1,23 @@
 # A benchmark checks the kernels' identities and searches each problem. A case suggests the next
 # runs.
 
-IDENTITIES = "work/heat_kernels/{run}/identities/"
-SEARCH = "work/heat_kernels/{run}/search/{problem}/{method}/seed{seeds}/"
-SUGGEST = "work/heat_kernels/{run}/suggest/{problem}/{method}/seed{seeds}/"
-CLAIMS = "work/heat_kernels/{run}/claims/"
-DELIVER = "work/heat_kernels/{run}/deliver/"
-PLOT = "work/heat_kernels/{run}/plot/"
-PLOT_CASE = "work/heat_kernels/{run}/plot_case/"
+IDENTITIES = "work/heat_kernels/{run}/identities"
+SEARCH = "work/heat_kernels/{run}/search/{problem}/{method}/seed{seeds}"
+SUGGEST = "work/heat_kernels/{run}/suggest/{problem}/{method}/seed{seeds}"
+CLAIMS = "work/heat_kernels/{run}/claims"
+DELIVER = "work/heat_kernels/{run}/deliver"
+PLOT = "work/heat_kernels/{run}/plot"
+PLOT_CASE = "work/heat_kernels/{run}/plot_case"
 
 
 use rule local_step as heat_kernels_identities with:
     input:
         jobs.tracked("heat_kernels", "identities"),
     output:
-        grams=IDENTITIES + "grams.npz",
-        record=IDENTITIES + "job.json",
+        grams=f"{IDENTITIES}/grams.npz",
+        record=f"{IDENTITIES}/job.json",
     log:
-        IDENTITIES + "job.log",
+        f"{IDENTITIES}/job.log",
     localrule: True
 
 
@@ -25,19 +25,19 @@ use rule step as heat_kernels_search with:
     input:
         jobs.tracked("heat_kernels", "search"),
     output:
-        record=SEARCH + "job.json",
+        record=f"{SEARCH}/job.json",
     log:
-        SEARCH + "job.log",
+        f"{SEARCH}/job.log",
 
 
 use rule step as heat_kernels_suggest with:
     input:
         jobs.tracked("heat_kernels", "suggest"),
     output:
-        plan=SUGGEST + "plan.json",
-        record=SUGGEST + "job.json",
+        plan=f"{SUGGEST}/plan.json",
+        record=f"{SUGGEST}/job.json",
     log:
-        SUGGEST + "job.log",
+        f"{SUGGEST}/job.log",
 
 
 use rule local_step as heat_kernels_claims with:
@@ -47,10 +47,10 @@ use rule local_step as heat_kernels_claims with:
             rules.heat_kernels_identities.output.record, rules.heat_kernels_search.output.record
         ),
     output:
-        public=directory(CLAIMS + "public"),
-        record=CLAIMS + "job.json",
+        public=directory(f"{CLAIMS}/public"),
+        record=f"{CLAIMS}/job.json",
     log:
-        CLAIMS + "job.log",
+        f"{CLAIMS}/job.log",
     localrule: True
 
 
@@ -59,10 +59,10 @@ use rule local_step as heat_kernels_deliver with:
         jobs.tracked("heat_kernels", "deliver"),
         files=jobs.each(rules.heat_kernels_suggest.output),
     output:
-        public=directory(DELIVER + "public"),
-        record=DELIVER + "job.json",
+        public=directory(f"{DELIVER}/public"),
+        record=f"{DELIVER}/job.json",
     log:
-        DELIVER + "job.log",
+        f"{DELIVER}/job.log",
     localrule: True
 
 
@@ -75,15 +75,15 @@ use rule local_step as heat_kernels_plot with:
         ),
     output:
         figures=report(
-            directory(PLOT + "public/figures"),
+            directory(f"{PLOT}/public/figures"),
             patterns=["{name}.png"],
             category="heat_kernels",
             subcategory="{run}",
         ),
-        captions=PLOT + "public/captions.json",
-        record=PLOT + "job.json",
+        captions=f"{PLOT}/public/captions.json",
+        record=f"{PLOT}/job.json",
     log:
-        PLOT + "job.log",
+        f"{PLOT}/job.log",
     localrule: True
 
 
@@ -94,13 +94,13 @@ use rule local_step as heat_kernels_plot_case with:
         records=jobs.each(rules.heat_kernels_deliver.output.record),
     output:
         figures=report(
-            directory(PLOT_CASE + "public/figures"),
+            directory(f"{PLOT_CASE}/public/figures"),
             patterns=["{name}.png"],
             category="heat_kernels",
             subcategory="{run}",
         ),
-        captions=PLOT_CASE + "public/captions.json",
-        record=PLOT_CASE + "job.json",
+        captions=f"{PLOT_CASE}/public/captions.json",
+        record=f"{PLOT_CASE}/job.json",
     log:
-        PLOT_CASE + "job.log",
+        f"{PLOT_CASE}/job.log",
     localrule: True

@@ -1,15 +1,15 @@
 # Layouts come from a generator or the user's file; each method makes masks for them.
 
-KERNELS = "work/lithography/{run}/kernels/{problem}/"
-TRAIN = "work/lithography/{run}/train/{problem}/"
-GENERATE = "work/lithography/{run}/generate/{problem}/"
-SOLVE = "work/lithography/{run}/solve/{problem}/{method}/seed{seeds}/"
-ADOPT = "work/lithography/{run}/adopt/{problem}/{method}/seed{seeds}/"
-EVALUATE = "work/lithography/{run}/evaluate/{problem}/{method}/seed{seeds}/"
-ABLATE = "work/lithography/{run}/ablate/{problem}/seed{seeds}/"
-CLAIMS = "work/lithography/{run}/claims/"
-DELIVER = "work/lithography/{run}/deliver/"
-PLOT = "work/lithography/{run}/plot/"
+KERNELS = "work/lithography/{run}/kernels/{problem}"
+TRAIN = "work/lithography/{run}/train/{problem}"
+GENERATE = "work/lithography/{run}/generate/{problem}"
+SOLVE = "work/lithography/{run}/solve/{problem}/{method}/seed{seeds}"
+ADOPT = "work/lithography/{run}/adopt/{problem}/{method}/seed{seeds}"
+EVALUATE = "work/lithography/{run}/evaluate/{problem}/{method}/seed{seeds}"
+ABLATE = "work/lithography/{run}/ablate/{problem}/seed{seeds}"
+CLAIMS = "work/lithography/{run}/claims"
+DELIVER = "work/lithography/{run}/deliver"
+PLOT = "work/lithography/{run}/plot"
 
 
 # Kernels and networks are shared by all runs. Their {problem} is a hash of their settings.
@@ -17,12 +17,12 @@ use rule step as lithography_kernels with:
     input:
         jobs.tracked("lithography", "kernels"),
     output:
-        kernels=multiext(KERNELS, "kernels.npz", "planes.json"),
-        planes=directory(KERNELS + "planes"),
-        pictures=directory(KERNELS + "pictures"),
-        record=KERNELS + "job.json",
+        kernels=multiext(f"{KERNELS}/", "kernels.npz", "planes.json"),
+        planes=directory(f"{KERNELS}/planes"),
+        pictures=directory(f"{KERNELS}/pictures"),
+        record=f"{KERNELS}/job.json",
     log:
-        KERNELS + "job.log",
+        f"{KERNELS}/job.log",
 
 
 # A network trains on layouts that it generates, with no labels.
@@ -31,10 +31,10 @@ use rule step as lithography_train with:
         jobs.tracked("lithography", "train"),
         kernels=jobs.linked("lithography", "train", rules.lithography_kernels.output),
     output:
-        networks=directory(TRAIN + "networks"),
-        record=TRAIN + "job.json",
+        networks=directory(f"{TRAIN}/networks"),
+        record=f"{TRAIN}/job.json",
     log:
-        TRAIN + "job.log",
+        f"{TRAIN}/job.log",
 
 
 use rule step as lithography_generate with:
@@ -42,11 +42,11 @@ use rule step as lithography_generate with:
         jobs.tracked("lithography", "generate"),
         kernels=jobs.linked("lithography", "generate", rules.lithography_kernels.output),
     output:
-        about=GENERATE + "layouts.json",
-        layouts=directory(GENERATE + "layouts"),
-        record=GENERATE + "job.json",
+        about=f"{GENERATE}/layouts.json",
+        layouts=directory(f"{GENERATE}/layouts"),
+        record=f"{GENERATE}/job.json",
     log:
-        GENERATE + "job.log",
+        f"{GENERATE}/job.log",
 
 
 use rule step as lithography_solve with:
@@ -56,10 +56,10 @@ use rule step as lithography_solve with:
         layouts=rules.lithography_generate.output,
         network=jobs.linked("lithography", "solve", rules.lithography_train.output),
     output:
-        masks=directory(SOLVE + "masks"),
-        record=SOLVE + "job.json",
+        masks=directory(f"{SOLVE}/masks"),
+        record=f"{SOLVE}/job.json",
     log:
-        SOLVE + "job.log",
+        f"{SOLVE}/job.log",
 
 
 # A user's mask enters here in place of a solved one.
@@ -68,10 +68,10 @@ use rule step as lithography_adopt with:
         jobs.tracked("lithography", "adopt"),
         layouts=rules.lithography_generate.output,
     output:
-        masks=directory(ADOPT + "masks"),
-        record=ADOPT + "job.json",
+        masks=directory(f"{ADOPT}/masks"),
+        record=f"{ADOPT}/job.json",
     log:
-        ADOPT + "job.log",
+        f"{ADOPT}/job.log",
 
 
 # Masks are scored as they are read back from GDSII.
@@ -86,10 +86,10 @@ use rule step as lithography_evaluate with:
             by="problem method seeds",
         ),
     output:
-        scores=directory(EVALUATE + "scores"),
-        record=EVALUATE + "job.json",
+        scores=directory(f"{EVALUATE}/scores"),
+        record=f"{EVALUATE}/job.json",
     log:
-        EVALUATE + "job.log",
+        f"{EVALUATE}/job.log",
 
 
 use rule step as lithography_ablate with:
@@ -99,11 +99,11 @@ use rule step as lithography_ablate with:
         layouts=jobs.linked("lithography", "ablate", rules.lithography_generate.output),
         networks=jobs.linked("lithography", "ablate", rules.lithography_train.output),
     output:
-        attempts=directory(ABLATE + "attempts"),
-        passes=ABLATE + "passes.npz",
-        record=ABLATE + "job.json",
+        attempts=directory(f"{ABLATE}/attempts"),
+        passes=f"{ABLATE}/passes.npz",
+        record=f"{ABLATE}/job.json",
     log:
-        ABLATE + "job.log",
+        f"{ABLATE}/job.log",
 
 
 use rule local_step as lithography_claims with:
@@ -119,10 +119,10 @@ use rule local_step as lithography_claims with:
             rules.lithography_train.output.record, rules.lithography_solve.output.record
         ),
     output:
-        public=directory(CLAIMS + "public"),
-        record=CLAIMS + "job.json",
+        public=directory(f"{CLAIMS}/public"),
+        record=f"{CLAIMS}/job.json",
     log:
-        CLAIMS + "job.log",
+        f"{CLAIMS}/job.log",
     localrule: True
 
 
@@ -138,11 +138,11 @@ use rule step as lithography_deliver with:
         ),
         records=jobs.each(rules.lithography_train.output.record),
     output:
-        public=directory(DELIVER + "public"),
-        choice=DELIVER + "choice.json",
-        record=DELIVER + "job.json",
+        public=directory(f"{DELIVER}/public"),
+        choice=f"{DELIVER}/choice.json",
+        record=f"{DELIVER}/job.json",
     log:
-        DELIVER + "job.log",
+        f"{DELIVER}/job.log",
 
 
 use rule local_step as lithography_plot with:
@@ -162,13 +162,13 @@ use rule local_step as lithography_plot with:
         ),
     output:
         figures=report(
-            directory(PLOT + "public/figures"),
+            directory(f"{PLOT}/public/figures"),
             patterns=["{name}.png"],
             category="lithography",
             subcategory="{run}",
         ),
-        captions=PLOT + "public/captions.json",
-        record=PLOT + "job.json",
+        captions=f"{PLOT}/public/captions.json",
+        record=f"{PLOT}/job.json",
     log:
-        PLOT + "job.log",
+        f"{PLOT}/job.log",
     localrule: True

@@ -1,35 +1,35 @@
 # Each policy trains on real ranks that fail. A benchmark also times blocks, and emulates a larger
 # job.
 
-CORPUS = "work/mecefo/{run}/corpus/{problem}/"
-PARTS = "work/mecefo/{run}/parts/seed{seeds}/"
-TRAIN = "work/mecefo/{run}/train/{problem}/{method}/seed{seeds}/"
-DRILL = "work/mecefo/{run}/drill/seed{seeds}/"
-EMULATE = "work/mecefo/{run}/emulate/{method}/seed{seeds}/"
-CLAIMS = "work/mecefo/{run}/claims/"
-DELIVER = "work/mecefo/{run}/deliver/"
-PLOT = "work/mecefo/{run}/plot/"
+CORPUS = "work/mecefo/{run}/corpus/{problem}"
+PARTS = "work/mecefo/{run}/parts/seed{seeds}"
+TRAIN = "work/mecefo/{run}/train/{problem}/{method}/seed{seeds}"
+DRILL = "work/mecefo/{run}/drill/seed{seeds}"
+EMULATE = "work/mecefo/{run}/emulate/{method}/seed{seeds}"
+CLAIMS = "work/mecefo/{run}/claims"
+DELIVER = "work/mecefo/{run}/deliver"
+PLOT = "work/mecefo/{run}/plot"
 
 
 use rule step as mecefo_corpus with:
     input:
         jobs.tracked("mecefo", "corpus"),
     output:
-        tokens=directory(CORPUS + "tokens"),
-        record=CORPUS + "job.json",
+        tokens=directory(f"{CORPUS}/tokens"),
+        record=f"{CORPUS}/job.json",
     log:
-        CORPUS + "job.log",
+        f"{CORPUS}/job.log",
 
 
 use rule step as mecefo_parts with:
     input:
         jobs.tracked("mecefo", "parts"),
     output:
-        cost=PARTS + "cost.json",
-        times=directory(PARTS + "times"),
-        record=PARTS + "job.json",
+        cost=f"{PARTS}/cost.json",
+        times=directory(f"{PARTS}/times"),
+        record=f"{PARTS}/job.json",
     log:
-        PARTS + "job.log",
+        f"{PARTS}/job.log",
 
 
 use rule step as mecefo_train with:
@@ -38,12 +38,12 @@ use rule step as mecefo_train with:
         corpus=jobs.each(rules.mecefo_corpus.output),
         costs=jobs.each(rules.mecefo_parts.output),
     output:
-        runs=TRAIN + "runs.json",
-        losses=TRAIN + "test.npy",
-        model=directory(TRAIN + "model"),
-        record=TRAIN + "job.json",
+        runs=f"{TRAIN}/runs.json",
+        losses=f"{TRAIN}/test.npy",
+        model=directory(f"{TRAIN}/model"),
+        record=f"{TRAIN}/job.json",
     log:
-        TRAIN + "job.log",
+        f"{TRAIN}/job.log",
 
 
 # Ranks are killed and frozen at random moments.
@@ -52,10 +52,10 @@ use rule step as mecefo_drill with:
         jobs.tracked("mecefo", "drill"),
         corpus=jobs.each(rules.mecefo_corpus.output),
     output:
-        faults=DRILL + "faults.json",
-        record=DRILL + "job.json",
+        faults=f"{DRILL}/faults.json",
+        record=f"{DRILL}/job.json",
     log:
-        DRILL + "job.log",
+        f"{DRILL}/job.log",
 
 
 use rule step as mecefo_emulate with:
@@ -63,9 +63,9 @@ use rule step as mecefo_emulate with:
         jobs.tracked("mecefo", "emulate"),
         corpus=jobs.each(rules.mecefo_corpus.output),
     output:
-        record=EMULATE + "job.json",
+        record=f"{EMULATE}/job.json",
     log:
-        EMULATE + "job.log",
+        f"{EMULATE}/job.log",
 
 
 use rule local_step as mecefo_claims with:
@@ -79,10 +79,10 @@ use rule local_step as mecefo_claims with:
         ),
         records=jobs.each(rules.mecefo_emulate.output.record),
     output:
-        public=directory(CLAIMS + "public"),
-        record=CLAIMS + "job.json",
+        public=directory(f"{CLAIMS}/public"),
+        record=f"{CLAIMS}/job.json",
     log:
-        CLAIMS + "job.log",
+        f"{CLAIMS}/job.log",
     localrule: True
 
 
@@ -91,10 +91,10 @@ use rule local_step as mecefo_deliver with:
         jobs.tracked("mecefo", "deliver"),
         files=jobs.each(rules.mecefo_corpus.output, rules.mecefo_train.output),
     output:
-        public=directory(DELIVER + "public"),
-        record=DELIVER + "job.json",
+        public=directory(f"{DELIVER}/public"),
+        record=f"{DELIVER}/job.json",
     log:
-        DELIVER + "job.log",
+        f"{DELIVER}/job.log",
     localrule: True
 
 
@@ -112,13 +112,13 @@ use rule local_step as mecefo_plot with:
         ),
     output:
         figures=report(
-            directory(PLOT + "public/figures"),
+            directory(f"{PLOT}/public/figures"),
             patterns=["{name}.png"],
             category="mecefo",
             subcategory="{run}",
         ),
-        captions=PLOT + "public/captions.json",
-        record=PLOT + "job.json",
+        captions=f"{PLOT}/public/captions.json",
+        record=f"{PLOT}/job.json",
     log:
-        PLOT + "job.log",
+        f"{PLOT}/job.log",
     localrule: True

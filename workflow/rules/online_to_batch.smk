@@ -1,24 +1,24 @@
 # A benchmark finds each problem's optimum, and gives each method all of them. A case fits each
 # candidate.
 
-GENERATE = "work/online_to_batch/{run}/generate/seed{seeds}/"
-SOLVE = "work/online_to_batch/{run}/solve/{method}/seed{seeds}/"
-PROBE = "work/online_to_batch/{run}/probe/"
-FIT = "work/online_to_batch/{run}/fit/{problem}/{method}/seed{seeds}/"
-CLAIMS = "work/online_to_batch/{run}/claims/"
-DELIVER = "work/online_to_batch/{run}/deliver/"
-PLOT = "work/online_to_batch/{run}/plot/"
-PLOT_CASE = "work/online_to_batch/{run}/plot_case/"
+GENERATE = "work/online_to_batch/{run}/generate/seed{seeds}"
+SOLVE = "work/online_to_batch/{run}/solve/{method}/seed{seeds}"
+PROBE = "work/online_to_batch/{run}/probe"
+FIT = "work/online_to_batch/{run}/fit/{problem}/{method}/seed{seeds}"
+CLAIMS = "work/online_to_batch/{run}/claims"
+DELIVER = "work/online_to_batch/{run}/deliver"
+PLOT = "work/online_to_batch/{run}/plot"
+PLOT_CASE = "work/online_to_batch/{run}/plot_case"
 
 
 use rule step as online_to_batch_generate with:
     input:
         jobs.tracked("online_to_batch", "generate"),
     output:
-        optima=GENERATE + "optima.json",
-        record=GENERATE + "job.json",
+        optima=f"{GENERATE}/optima.json",
+        record=f"{GENERATE}/job.json",
     log:
-        GENERATE + "job.log",
+        f"{GENERATE}/job.log",
 
 
 use rule step as online_to_batch_solve with:
@@ -26,31 +26,31 @@ use rule step as online_to_batch_solve with:
         jobs.tracked("online_to_batch", "solve"),
         optima=rules.online_to_batch_generate.output,
     output:
-        outcome=directory(SOLVE + "outcome"),
-        record=SOLVE + "job.json",
+        outcome=directory(f"{SOLVE}/outcome"),
+        record=f"{SOLVE}/job.json",
     log:
-        SOLVE + "job.log",
+        f"{SOLVE}/job.log",
 
 
 use rule step as online_to_batch_probe with:
     input:
         jobs.tracked("online_to_batch", "probe"),
     output:
-        path=PROBE + "path.npy",
-        record=PROBE + "job.json",
+        path=f"{PROBE}/path.npy",
+        record=f"{PROBE}/job.json",
     log:
-        PROBE + "job.log",
+        f"{PROBE}/job.log",
 
 
 use rule step as online_to_batch_fit with:
     input:
         jobs.tracked("online_to_batch", "fit"),
     output:
-        artefacts=directory(FIT + "artefacts"),
-        outcome=directory(FIT + "outcome"),
-        record=FIT + "job.json",
+        artefacts=directory(f"{FIT}/artefacts"),
+        outcome=directory(f"{FIT}/outcome"),
+        record=f"{FIT}/job.json",
     log:
-        FIT + "job.log",
+        f"{FIT}/job.log",
 
 
 use rule local_step as online_to_batch_claims with:
@@ -61,10 +61,10 @@ use rule local_step as online_to_batch_claims with:
             rules.online_to_batch_generate.output.record, rules.online_to_batch_probe.output.record
         ),
     output:
-        public=directory(CLAIMS + "public"),
-        record=CLAIMS + "job.json",
+        public=directory(f"{CLAIMS}/public"),
+        record=f"{CLAIMS}/job.json",
     log:
-        CLAIMS + "job.log",
+        f"{CLAIMS}/job.log",
     localrule: True
 
 
@@ -73,10 +73,10 @@ use rule local_step as online_to_batch_deliver with:
         jobs.tracked("online_to_batch", "deliver"),
         files=jobs.each(rules.online_to_batch_fit.output),
     output:
-        public=directory(DELIVER + "public"),
-        record=DELIVER + "job.json",
+        public=directory(f"{DELIVER}/public"),
+        record=f"{DELIVER}/job.json",
     log:
-        DELIVER + "job.log",
+        f"{DELIVER}/job.log",
     localrule: True
 
 
@@ -91,15 +91,15 @@ use rule local_step as online_to_batch_plot with:
         ),
     output:
         figures=report(
-            directory(PLOT + "public/figures"),
+            directory(f"{PLOT}/public/figures"),
             patterns=["{name}.png"],
             category="online_to_batch",
             subcategory="{run}",
         ),
-        captions=PLOT + "public/captions.json",
-        record=PLOT + "job.json",
+        captions=f"{PLOT}/public/captions.json",
+        record=f"{PLOT}/job.json",
     log:
-        PLOT + "job.log",
+        f"{PLOT}/job.log",
     localrule: True
 
 
@@ -110,13 +110,13 @@ use rule local_step as online_to_batch_plot_case with:
         records=jobs.each(rules.online_to_batch_deliver.output.record),
     output:
         figures=report(
-            directory(PLOT_CASE + "public/figures"),
+            directory(f"{PLOT_CASE}/public/figures"),
             patterns=["{name}.png"],
             category="online_to_batch",
             subcategory="{run}",
         ),
-        captions=PLOT_CASE + "public/captions.json",
-        record=PLOT_CASE + "job.json",
+        captions=f"{PLOT_CASE}/public/captions.json",
+        record=f"{PLOT_CASE}/job.json",
     log:
-        PLOT_CASE + "job.log",
+        f"{PLOT_CASE}/job.log",
     localrule: True

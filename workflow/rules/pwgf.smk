@@ -1,42 +1,42 @@
 # A benchmark races the flows on each functional. A case runs and certifies each candidate.
 
-RACE = "work/pwgf/{run}/race/{problem}/{method}/seed{seeds}/"
-PROBE = "work/pwgf/{run}/probe/"
-SOLVE = "work/pwgf/{run}/solve/{problem}/{method}/seed{seeds}/"
-CLAIMS = "work/pwgf/{run}/claims/"
-DELIVER = "work/pwgf/{run}/deliver/"
-PLOT = "work/pwgf/{run}/plot/"
+RACE = "work/pwgf/{run}/race/{problem}/{method}/seed{seeds}"
+PROBE = "work/pwgf/{run}/probe"
+SOLVE = "work/pwgf/{run}/solve/{problem}/{method}/seed{seeds}"
+CLAIMS = "work/pwgf/{run}/claims"
+DELIVER = "work/pwgf/{run}/deliver"
+PLOT = "work/pwgf/{run}/plot"
 
 
 use rule step as pwgf_race with:
     input:
         jobs.tracked("pwgf", "race"),
     output:
-        record=RACE + "job.json",
+        record=f"{RACE}/job.json",
     log:
-        RACE + "job.log",
+        f"{RACE}/job.log",
 
 
 use rule step as pwgf_probe with:
     input:
         jobs.tracked("pwgf", "probe"),
     output:
-        probes=PROBE + "probes.npz",
-        record=PROBE + "job.json",
+        probes=f"{PROBE}/probes.npz",
+        record=f"{PROBE}/job.json",
     log:
-        PROBE + "job.log",
+        f"{PROBE}/job.log",
 
 
 use rule step as pwgf_solve with:
     input:
         jobs.tracked("pwgf", "solve"),
     output:
-        artefacts=directory(SOLVE + "artefacts"),
-        run=SOLVE + "run.json",
-        paths=SOLVE + "paths.npz",
-        record=SOLVE + "job.json",
+        artefacts=directory(f"{SOLVE}/artefacts"),
+        run=f"{SOLVE}/run.json",
+        paths=f"{SOLVE}/paths.npz",
+        record=f"{SOLVE}/job.json",
     log:
-        SOLVE + "job.log",
+        f"{SOLVE}/job.log",
 
 
 use rule local_step as pwgf_claims with:
@@ -44,10 +44,10 @@ use rule local_step as pwgf_claims with:
         jobs.tracked("pwgf", "claims"),
         records=jobs.each(rules.pwgf_race.output.record, rules.pwgf_probe.output.record),
     output:
-        public=directory(CLAIMS + "public"),
-        record=CLAIMS + "job.json",
+        public=directory(f"{CLAIMS}/public"),
+        record=f"{CLAIMS}/job.json",
     log:
-        CLAIMS + "job.log",
+        f"{CLAIMS}/job.log",
     localrule: True
 
 
@@ -56,11 +56,11 @@ use rule local_step as pwgf_deliver with:
         jobs.tracked("pwgf", "deliver"),
         files=jobs.each(rules.pwgf_solve.output),
     output:
-        public=directory(DELIVER + "public"),
-        paths=DELIVER + "paths.npz",
-        record=DELIVER + "job.json",
+        public=directory(f"{DELIVER}/public"),
+        paths=f"{DELIVER}/paths.npz",
+        record=f"{DELIVER}/job.json",
     log:
-        DELIVER + "job.log",
+        f"{DELIVER}/job.log",
     localrule: True
 
 
@@ -75,13 +75,13 @@ use rule local_step as pwgf_plot with:
         ),
     output:
         figures=report(
-            directory(PLOT + "public/figures"),
+            directory(f"{PLOT}/public/figures"),
             patterns=["{name}.png"],
             category="pwgf",
             subcategory="{run}",
         ),
-        captions=PLOT + "public/captions.json",
-        record=PLOT + "job.json",
+        captions=f"{PLOT}/public/captions.json",
+        record=f"{PLOT}/job.json",
     log:
-        PLOT + "job.log",
+        f"{PLOT}/job.log",
     localrule: True

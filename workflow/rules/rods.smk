@@ -1,26 +1,26 @@
 # A benchmark trains a model, calibrates its detectors, then samples. A case screens samples, then
 # corrects them.
 
-TRAIN = "work/rods/{run}/train/{problem}/seed{seeds}/"
-DETECT = "work/rods/{run}/detect/{problem}/seed{seeds}/"
-SWEEP = "work/rods/{run}/sweep/{problem}/seed{seeds}/"
-SAMPLE = "work/rods/{run}/sample/{problem}/{method}/seed{seeds}/"
-LEARN = "work/rods/{run}/learn/{problem}/seed{seeds}/"
-SCREEN = "work/rods/{run}/screen/{problem}/seed{seeds}/"
-CORRECT = "work/rods/{run}/correct/{problem}/{method}/seed{seeds}/"
-CLAIMS = "work/rods/{run}/claims/"
-DELIVER = "work/rods/{run}/deliver/{problem}/seed{seeds}/"
-PLOT = "work/rods/{run}/plot/"
+TRAIN = "work/rods/{run}/train/{problem}/seed{seeds}"
+DETECT = "work/rods/{run}/detect/{problem}/seed{seeds}"
+SWEEP = "work/rods/{run}/sweep/{problem}/seed{seeds}"
+SAMPLE = "work/rods/{run}/sample/{problem}/{method}/seed{seeds}"
+LEARN = "work/rods/{run}/learn/{problem}/seed{seeds}"
+SCREEN = "work/rods/{run}/screen/{problem}/seed{seeds}"
+CORRECT = "work/rods/{run}/correct/{problem}/{method}/seed{seeds}"
+CLAIMS = "work/rods/{run}/claims"
+DELIVER = "work/rods/{run}/deliver/{problem}/seed{seeds}"
+PLOT = "work/rods/{run}/plot"
 
 
 use rule step as rods_train with:
     input:
         jobs.tracked("rods", "train"),
     output:
-        models=directory(TRAIN + "models"),
-        record=TRAIN + "job.json",
+        models=directory(f"{TRAIN}/models"),
+        record=f"{TRAIN}/job.json",
     log:
-        TRAIN + "job.log",
+        f"{TRAIN}/job.log",
 
 
 use rule step as rods_detect with:
@@ -28,10 +28,10 @@ use rule step as rods_detect with:
         jobs.tracked("rods", "detect"),
         model=rules.rods_train.output,
     output:
-        samples=directory(DETECT + "samples"),
-        record=DETECT + "job.json",
+        samples=directory(f"{DETECT}/samples"),
+        record=f"{DETECT}/job.json",
     log:
-        DETECT + "job.log",
+        f"{DETECT}/job.log",
 
 
 use rule step as rods_sweep with:
@@ -40,9 +40,9 @@ use rule step as rods_sweep with:
         model=rules.rods_train.output,
         detected=rules.rods_detect.output,
     output:
-        record=SWEEP + "job.json",
+        record=f"{SWEEP}/job.json",
     log:
-        SWEEP + "job.log",
+        f"{SWEEP}/job.log",
 
 
 # The built-in samplers share one job, whose {method} is "-", so that they are timed together.
@@ -52,10 +52,10 @@ use rule step as rods_sample with:
         model=rules.rods_train.output,
         detected=rules.rods_detect.output,
     output:
-        samples=directory(SAMPLE + "samples"),
-        record=SAMPLE + "job.json",
+        samples=directory(f"{SAMPLE}/samples"),
+        record=f"{SAMPLE}/job.json",
     log:
-        SAMPLE + "job.log",
+        f"{SAMPLE}/job.log",
 
 
 # Only a case that brings data, and no model, learns one.
@@ -63,11 +63,11 @@ use rule step as rods_learn with:
     input:
         jobs.tracked("rods", "learn"),
     output:
-        public=directory(LEARN + "public"),
-        data=directory(LEARN + "data"),
-        record=LEARN + "job.json",
+        public=directory(f"{LEARN}/public"),
+        data=directory(f"{LEARN}/data"),
+        record=f"{LEARN}/job.json",
     log:
-        LEARN + "job.log",
+        f"{LEARN}/job.log",
 
 
 use rule step as rods_screen with:
@@ -75,12 +75,12 @@ use rule step as rods_screen with:
         jobs.tracked("rods", "screen"),
         model=jobs.each(rules.rods_learn.output),
     output:
-        public=directory(SCREEN + "public"),
-        samples=multiext(SCREEN, "plain.npz", "screened.npz"),
-        about=SCREEN + "about.json",
-        record=SCREEN + "job.json",
+        public=directory(f"{SCREEN}/public"),
+        samples=multiext(f"{SCREEN}/", "plain.npz", "screened.npz"),
+        about=f"{SCREEN}/about.json",
+        record=f"{SCREEN}/job.json",
     log:
-        SCREEN + "job.log",
+        f"{SCREEN}/job.log",
 
 
 use rule step as rods_correct with:
@@ -89,10 +89,10 @@ use rule step as rods_correct with:
         model=jobs.each(rules.rods_learn.output),
         screened=rules.rods_screen.output,
     output:
-        samples=multiext(CORRECT, "samples.npz", "corrected.npz"),
-        record=CORRECT + "job.json",
+        samples=multiext(f"{CORRECT}/", "samples.npz", "corrected.npz"),
+        record=f"{CORRECT}/job.json",
     log:
-        CORRECT + "job.log",
+        f"{CORRECT}/job.log",
 
 
 use rule local_step as rods_claims with:
@@ -101,10 +101,10 @@ use rule local_step as rods_claims with:
         files=jobs.each(rules.rods_detect.output, rules.rods_sample.output),
         records=jobs.each(rules.rods_train.output.record, rules.rods_sweep.output.record),
     output:
-        public=directory(CLAIMS + "public"),
-        record=CLAIMS + "job.json",
+        public=directory(f"{CLAIMS}/public"),
+        record=f"{CLAIMS}/job.json",
     log:
-        CLAIMS + "job.log",
+        f"{CLAIMS}/job.log",
     localrule: True
 
 
@@ -114,11 +114,11 @@ use rule local_step as rods_deliver with:
         files=jobs.each(rules.rods_screen.output, rules.rods_correct.output),
         records=jobs.each(rules.rods_learn.output.record),
     output:
-        public=directory(DELIVER + "public"),
-        pictures=directory(DELIVER + "pictures"),
-        record=DELIVER + "job.json",
+        public=directory(f"{DELIVER}/public"),
+        pictures=directory(f"{DELIVER}/pictures"),
+        record=f"{DELIVER}/job.json",
     log:
-        DELIVER + "job.log",
+        f"{DELIVER}/job.log",
     localrule: True
 
 
@@ -140,13 +140,13 @@ use rule local_step as rods_plot with:
         ),
     output:
         figures=report(
-            directory(PLOT + "public/figures"),
+            directory(f"{PLOT}/public/figures"),
             patterns=["{name}.png"],
             category="rods",
             subcategory="{run}",
         ),
-        captions=PLOT + "public/captions.json",
-        record=PLOT + "job.json",
+        captions=f"{PLOT}/public/captions.json",
+        record=f"{PLOT}/job.json",
     log:
-        PLOT + "job.log",
+        f"{PLOT}/job.log",
     localrule: True

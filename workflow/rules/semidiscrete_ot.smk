@@ -1,24 +1,24 @@
 # A benchmark races the solvers against each problem's answer. A case reads its sites, then solves.
 
-GENERATE = "work/semidiscrete_ot/{run}/generate/{problem}/"
-RACE = "work/semidiscrete_ot/{run}/race/{problem}/{method}/seed{seeds}/"
-RATES = "work/semidiscrete_ot/{run}/rates/{problem}/"
-READ = "work/semidiscrete_ot/{run}/read/{problem}/"
-SOLVE = "work/semidiscrete_ot/{run}/solve/{problem}/{method}/seed{seeds}/"
-CLAIMS = "work/semidiscrete_ot/{run}/claims/"
-DELIVER = "work/semidiscrete_ot/{run}/deliver/"
-PLOT = "work/semidiscrete_ot/{run}/plot/"
+GENERATE = "work/semidiscrete_ot/{run}/generate/{problem}"
+RACE = "work/semidiscrete_ot/{run}/race/{problem}/{method}/seed{seeds}"
+RATES = "work/semidiscrete_ot/{run}/rates/{problem}"
+READ = "work/semidiscrete_ot/{run}/read/{problem}"
+SOLVE = "work/semidiscrete_ot/{run}/solve/{problem}/{method}/seed{seeds}"
+CLAIMS = "work/semidiscrete_ot/{run}/claims"
+DELIVER = "work/semidiscrete_ot/{run}/deliver"
+PLOT = "work/semidiscrete_ot/{run}/plot"
 
 
 use rule step as semidiscrete_ot_generate with:
     input:
         jobs.tracked("semidiscrete_ot", "generate"),
     output:
-        answer=GENERATE + "answer.npz",
-        pictures=directory(GENERATE + "pictures"),
-        record=GENERATE + "job.json",
+        answer=f"{GENERATE}/answer.npz",
+        pictures=directory(f"{GENERATE}/pictures"),
+        record=f"{GENERATE}/job.json",
     log:
-        GENERATE + "job.log",
+        f"{GENERATE}/job.log",
 
 
 use rule step as semidiscrete_ot_race with:
@@ -26,28 +26,28 @@ use rule step as semidiscrete_ot_race with:
         jobs.tracked("semidiscrete_ot", "race"),
         answer=rules.semidiscrete_ot_generate.output,
     output:
-        record=RACE + "job.json",
+        record=f"{RACE}/job.json",
     log:
-        RACE + "job.log",
+        f"{RACE}/job.log",
 
 
 use rule step as semidiscrete_ot_rates with:
     input:
         jobs.tracked("semidiscrete_ot", "rates"),
     output:
-        record=RATES + "job.json",
+        record=f"{RATES}/job.json",
     log:
-        RATES + "job.log",
+        f"{RATES}/job.log",
 
 
 use rule step as semidiscrete_ot_read with:
     input:
         jobs.tracked("semidiscrete_ot", "read"),
     output:
-        reading=READ + "reading.json",
-        record=READ + "job.json",
+        reading=f"{READ}/reading.json",
+        record=f"{READ}/job.json",
     log:
-        READ + "job.log",
+        f"{READ}/job.log",
 
 
 use rule step as semidiscrete_ot_solve with:
@@ -55,10 +55,10 @@ use rule step as semidiscrete_ot_solve with:
         jobs.tracked("semidiscrete_ot", "solve"),
         sites=rules.semidiscrete_ot_read.output,
     output:
-        outcome=directory(SOLVE + "outcome"),
-        record=SOLVE + "job.json",
+        outcome=directory(f"{SOLVE}/outcome"),
+        record=f"{SOLVE}/job.json",
     log:
-        SOLVE + "job.log",
+        f"{SOLVE}/job.log",
 
 
 use rule local_step as semidiscrete_ot_claims with:
@@ -70,10 +70,10 @@ use rule local_step as semidiscrete_ot_claims with:
             rules.semidiscrete_ot_rates.output.record,
         ),
     output:
-        public=directory(CLAIMS + "public"),
-        record=CLAIMS + "job.json",
+        public=directory(f"{CLAIMS}/public"),
+        record=f"{CLAIMS}/job.json",
     log:
-        CLAIMS + "job.log",
+        f"{CLAIMS}/job.log",
     localrule: True
 
 
@@ -82,12 +82,12 @@ use rule step as semidiscrete_ot_deliver with:
         jobs.tracked("semidiscrete_ot", "deliver"),
         files=jobs.each(rules.semidiscrete_ot_read.output, rules.semidiscrete_ot_solve.output),
     output:
-        public=directory(DELIVER + "public"),
-        masses=DELIVER + "masses.json",
-        pictures=directory(DELIVER + "pictures"),
-        record=DELIVER + "job.json",
+        public=directory(f"{DELIVER}/public"),
+        masses=f"{DELIVER}/masses.json",
+        pictures=directory(f"{DELIVER}/pictures"),
+        record=f"{DELIVER}/job.json",
     log:
-        DELIVER + "job.log",
+        f"{DELIVER}/job.log",
 
 
 use rule local_step as semidiscrete_ot_plot with:
@@ -103,13 +103,13 @@ use rule local_step as semidiscrete_ot_plot with:
         ),
     output:
         figures=report(
-            directory(PLOT + "public/figures"),
+            directory(f"{PLOT}/public/figures"),
             patterns=["{name}.png"],
             category="semidiscrete_ot",
             subcategory="{run}",
         ),
-        captions=PLOT + "public/captions.json",
-        record=PLOT + "job.json",
+        captions=f"{PLOT}/public/captions.json",
+        record=f"{PLOT}/job.json",
     log:
-        PLOT + "job.log",
+        f"{PLOT}/job.log",
     localrule: True
