@@ -42,9 +42,11 @@ def drive(config: dict[str, Any], folder: Path, extra: Sequence[str] = ()) -> in
         if extra:
             return _snakemake([*arguments, *_with_shipped_profiles(extra)], folder)
         take_folder(folder).release()
+        if count := len(plan.outdated(folder)):
+            more = ", and those that follow," * (count < len(plan.jobs))
+            print(f"Running {count} of {len(plan.jobs)} jobs{more} in {folder}", flush=True)
         # Snakemake would take seconds to find that all is current.
-        may_run = plan.config.upstream or plan.outdated(folder)
-        if may_run and (code := _quietly(arguments, folder)) is not None:
+        if (count or plan.config.upstream) and (code := _quietly(arguments, folder)) is not None:
             return code
         print("Nothing to be done: every result is current.", flush=True)
         (session := Session(plan, folder)).open()
