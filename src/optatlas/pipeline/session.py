@@ -15,6 +15,7 @@ from types import FrameType
 
 from optatlas.core.errors import InputError, explain_os_error
 from optatlas.pipeline import status
+from optatlas.pipeline.gpus import count_gpus
 from optatlas.pipeline.layout import ERROR_MARK, LOG, RECORD, RESULTS, WORK
 from optatlas.pipeline.locks import JOBS_LOCK, RUN_LOCK, Lock
 from optatlas.pipeline.plan import Plan
@@ -78,12 +79,12 @@ def take_folder(root: Path) -> Lock:
         print("Waiting for jobs of an interrupted run that are still running.", flush=True)
         jobs.take(wait=True)
     jobs.release()
-    if holder and (queued := " ".join(slurm_jobs())):  # only a killed run leaves its name
+    if holder and (queued := " ".join(slurm_jobs(root))):  # only a killed run leaves its name
         print(
             f"Waiting for Slurm jobs of an interrupted run (scancel {queued} ends them).",
             flush=True,
         )
-        while slurm_jobs():
+        while slurm_jobs(root):
             time.sleep(_POLL_SECONDS)
     return lock
 
@@ -113,6 +114,9 @@ class Session:
             self._held.callback(self._index, ended=True)
             hold_reserve(self.root)
         self._opened, self._signals = True, self._held.enter_context(noting_signals())
+        for run in self.plan.runs:
+            if self.plan.config.device == "auto" and run.device == "cpu" and count_gpus():
+                print(f"{run.folder} calls your function, so it uses no GPU unless device is cuda.")
         if share_imports:
             self._held.enter_context(serving())
 
@@ -120,6 +124,7 @@ class Session:
         """Build the index and give the folder up."""
         with one_line_errors():
             self._held.close()
+        self.plan.hashes.save()
 
     def finish(self) -> None:
         """Close, show the results, and end with the failures if there are any."""
@@ -150,9 +155,9 @@ class Session:
         with_room(self.root, lambda: status.refresh(self.root, self.plan, ended=ended))
 
 
-def slurm_jobs() -> list[str]:
-    """This user's queued and running jobs whose logs go to the current folder."""
-    logs = Path(".snakemake/slurm_logs").resolve()
+def slurm_jobs(root: Path = Path()) -> list[str]:
+    """This user's queued and running jobs whose logs go to this folder."""
+    logs = (root / ".snakemake/slurm_logs").resolve()
     if not logs.is_dir() or not shutil.which("squeue"):
         return []
     command = ["squeue", "--me", "--noheader", "--Format=JobID:32,STDOUT:4096"]
