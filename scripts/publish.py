@@ -10,6 +10,7 @@ from typing import Any
 import pandas as pd
 
 from optatlas.core.files import read_json, write_json, write_text
+from optatlas.formats.account import by_role
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.hashes import HashCache
 from optatlas.pipeline.layout import RESULTS, SUMMARY
@@ -45,7 +46,7 @@ def main(step: Step) -> None:
             path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()
         ]
         counts = Counter(claim["verdict"] for claim in claims)
-        summary = about | findings | provenance(step)
+        summary = about | findings | provenance(step) | reading(step, findings["warnings"])
         for role in ("method", "baseline"):
             summary[f"{role}_label"] = label(step, findings[role])
         summary |= {"verdicts": {verdict: counts[verdict] for verdict in VERDICTS}}
@@ -62,6 +63,7 @@ def main(step: Step) -> None:
             "result.html",
             summary=summary,
             claims=claims,
+            read=by_role(summary["read"]),
             tables=[for_people(step, table) for table in tables],
             metrics=metric_listings(metrics, step.labels),
             files=artefacts + others,
@@ -90,6 +92,13 @@ def for_people(step: Step, table: dict[str, Any]) -> dict[str, Any]:
         "columns": [names[i] for i in kept],
         "rows": [[row[i] for i in kept] for row in rows],
     }
+
+
+def reading(step: Step, warnings: list[str]) -> dict[str, Any]:
+    """What the jobs made of the user's files. Several may have read the same one."""
+    parts = {(p["file"], p["name"]): p for job in step.finished for p in job.record["read"]}
+    said = [warning for job in step.finished for warning in job.record["warnings"]]
+    return {"read": list(parts.values()), "warnings": list(dict.fromkeys([*said, *warnings]))}
 
 
 def provenance(step: Step) -> dict[str, Any]:

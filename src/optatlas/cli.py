@@ -15,7 +15,7 @@ from optatlas.core.errors import OUT_OF_MEMORY, InputError, explain_os_error, is
 from optatlas.core.startup import Terminated, collect_less, interrupt_on_signals
 from optatlas.pipeline.applying import apply_case
 from optatlas.pipeline.compose import compose, parse_assignments
-from optatlas.pipeline.describe import describe_studies, describe_study
+from optatlas.pipeline.describe import describe_input, describe_studies, describe_study
 from optatlas.pipeline.driver import drive
 from optatlas.pipeline.layout import ERROR_MARK, WORKFLOW
 from optatlas.pipeline.session import CARRY_ON
@@ -44,6 +44,11 @@ def _apply(args: argparse.Namespace) -> int:
 
 def _list(args: argparse.Namespace) -> int:
     print(describe_study(load_study(args.study)) if args.study else describe_studies())
+    return 0
+
+
+def _inspect(args: argparse.Namespace) -> int:
+    print(describe_input(load_study(args.study), args.input, parse_assignments(args.set)))
     return 0
 
 
@@ -87,7 +92,12 @@ def _parser() -> argparse.ArgumentParser:
     apply.add_argument("--out", type=Path, required=True, metavar="FILE")
     apply.set_defaults(command=_apply)
 
-    for command in (run, apply):
+    inspect = commands.add_parser("inspect", help="show how a file would be read; runs nothing")
+    inspect.add_argument("study", metavar="STUDY")
+    inspect.add_argument("input", metavar="FILE")
+    inspect.set_defaults(command=_inspect)
+
+    for command in (run, apply, inspect):
         command.add_argument(
             "--set",
             action="append",

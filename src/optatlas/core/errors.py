@@ -17,8 +17,12 @@ class InputError(ValueError):
     """A file or setting is wrong. The message is one line that names the place and the fix."""
 
     def __str__(self) -> str:
-        # A quoted cell or file name may hold line breaks, or codes that a terminal would obey.
-        return _CONTROL.sub(lambda found: repr(found[0])[1:-1], super().__str__())
+        return printable(super().__str__())
+
+
+def printable(text: str) -> str:
+    """One safe line. A cell or a name may hold line breaks, or codes that a terminal obeys."""
+    return _CONTROL.sub(lambda found: repr(found[0])[1:-1], text)
 
 
 def listing(choices: Iterable[object]) -> str:

@@ -5,12 +5,14 @@ Readers call :func:`note` and :func:`warn`. A job, and ``optatlas inspect``, col
 """
 
 import logging
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+from optatlas.core.errors import listing, printable
 
 NOT_USED = "not used"
 log = logging.getLogger("optatlas")
@@ -23,6 +25,8 @@ class Account:
     roles: dict[tuple[str, str], tuple[str, bool]] = field(default_factory=dict)
     """By file and part: its role, and whether that was guessed."""
     warnings: list[str] = field(default_factory=list)
+    quiet: bool = False
+    """Whether warnings are only collected, and not logged too."""
 
     def entries(self) -> list[dict[str, Any]]:
         """The roles as ``summary.json`` has them under ``read``."""
@@ -36,9 +40,9 @@ _open: ContextVar[Account | None] = ContextVar("account", default=None)
 
 
 @contextmanager
-def accounting() -> Iterator[Account]:
+def accounting(*, quiet: bool = False) -> Iterator[Account]:
     """Collect what the readers called in this block note and warn of."""
-    token = _open.set(account := Account())
+    token = _open.set(account := Account(quiet=quiet))
     try:
         yield account
     finally:
@@ -53,8 +57,19 @@ def note(path: Path, name: str, role: str, *, guessed: bool) -> None:
 
 def warn(path: Path, text: str) -> None:
     """Tell of a guess that could change the answer, or of data left out, and name the key."""
-    line, account = f"{path.name}: {text}", _open.get()
-    if not account or line not in account.warnings:
-        log.warning("%s", line)
-        if account:
-            account.warnings.append(line)
+    line, account = printable(f"{path.name}: {text}"), _open.get() or Account()
+    if line not in account.warnings:
+        account.warnings.append(line)
+        if not account.quiet:
+            log.warning("%s", line)
+
+
+def by_role(entries: Iterable[Mapping[str, Any]]) -> list[list[str]]:
+    """Rows of file, role, its parts and how that is known, for people to read."""
+    names: dict[tuple[str, str, bool], list[str]] = {}
+    for entry in entries:
+        names.setdefault((entry["file"], entry["role"], entry["guessed"]), []).append(entry["name"])
+    return [
+        [file, role, listing(parts), "inferred" if guessed else "stated"]
+        for (file, role, guessed), parts in names.items()
+    ]

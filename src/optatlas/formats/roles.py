@@ -170,7 +170,7 @@ def choose(path: Path, parts: Mapping[str, bool], role: Role, stated: str | None
     if stated is None and (others := [name for name in suited if name != options[0]]):
         warn(
             path,
-            f"'{options[0]}' is taken as the {role.name}, and not {listing(others)}; set {role.key}",
+            f"'{options[0]}' is taken as the {role.name}, not {listing(others)}; set {role.key}",
         )
     for name in parts:
         note(path, name, role.name if name == options[0] else NOT_USED, guessed=name != stated)

@@ -3,6 +3,8 @@
 import re
 from pathlib import Path
 
+from optatlas.core.errors import InputError
+
 SUFFIXES = (".xlsx", ".xlsm", ".xls", ".ods")
 _SHEET = re.compile(rf"(.*?(?:{'|'.join(map(re.escape, SUFFIXES))}))#(.+)", re.IGNORECASE)
 
@@ -15,4 +17,8 @@ def split_sheet(path: Path) -> tuple[Path, str | None]:
 
 def with_sheet(path: Path, sheet: str | None) -> Path:
     """The path of one sheet of a workbook."""
-    return Path(f"{split_sheet(path)[0]}#{sheet}") if sheet else path
+    if not sheet:
+        return path
+    if (file := split_sheet(Path(path))[0]).suffix.lower() not in SUFFIXES:
+        raise InputError(f"sheet is a key of workbooks, and {file.name} is none")
+    return Path(f"{file}#{sheet}")

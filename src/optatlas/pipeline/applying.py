@@ -7,6 +7,7 @@ from typing import Any
 
 from optatlas.core.errors import InputError
 from optatlas.formats.functions import load_function
+from optatlas.formats.workbooks import split_sheet, with_sheet
 from optatlas.pipeline.config import validate
 from optatlas.pipeline.hashes import HashCache
 from optatlas.pipeline.layout import SUMMARY
@@ -32,9 +33,11 @@ def apply_case(case: Path, file: Path, out: Path, keys: Mapping[str, Any]) -> st
     """Write the case's answer for ``file`` to ``out``, and return a line about it."""
     summary = checked_summary(case) or {}
     applier = applier_of(case, summary)
-    if not file.exists():
-        raise InputError(f"there is no file '{file}'")
-    protected = [file, *(case / name for name in summary["files"])]
+    keys = dict(keys)
+    file = with_sheet(file, keys.pop("sheet", None))
+    if not (stored := split_sheet(file)[0]).exists():
+        raise InputError(f"there is no file '{stored}'")
+    protected = [stored, *(case / name for name in summary["files"])]
     if out.is_dir() or out.resolve() in [path.resolve() for path in protected]:
         raise InputError(
             f"--out {out} is a folder, the input or part of the case; choose a new file"

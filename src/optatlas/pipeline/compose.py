@@ -8,6 +8,7 @@ from typing import Any
 from optatlas.core.errors import InputError
 from optatlas.core.settings import Settings
 from optatlas.formats.functions import split_target
+from optatlas.formats.workbooks import SUFFIXES, split_sheet
 from optatlas.formats.yamlfile import parse_yaml, read_yaml
 from optatlas.pipeline.config import load_config, merge
 from optatlas.pipeline.hashes import HashCache
@@ -68,10 +69,11 @@ def case_name(study: Study, given: str) -> str:
     file, function = split_target(given)
     if file:
         return f"{file.stem}-{function}"
-    name = Path(os.path.abspath(given)).name
-    while (end := Path(name).suffix).lower() in (".gz", *study.suffixes):
+    file, sheet = split_sheet(Path(os.path.abspath(given)))
+    name = file.name
+    while (end := Path(name).suffix).lower() in (".gz", ".bz2", ".xz", *SUFFIXES, *study.suffixes):
         name = name.removesuffix(end)
-    return name.lstrip(".")
+    return name.lstrip(".") + (f"-{sheet}" if sheet else "")
 
 
 def compose(
@@ -161,7 +163,9 @@ def _check_name_is_free(folder: Path, study: str, name: str, given: Path | str) 
     if isinstance(given, Path) and given.resolve() == Path(held).resolve():
         return
     hashes = HashCache(folder / HASH_CACHE)
-    if isinstance(given, Path) and summary["inputs"].get(held) == hashes.content(given):
+    (file, sheet), (old, old_sheet) = split_sheet(Path(given)), split_sheet(Path(held))
+    moved = isinstance(given, Path) and summary["inputs"].get(str(old)) == hashes.content(file)
+    if moved and sheet == old_sheet:
         return
     raise InputError(
         f"the case '{name}' already holds the result of {held}; "

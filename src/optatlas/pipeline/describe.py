@@ -1,4 +1,4 @@
-"""What ``optatlas list`` prints."""
+"""What ``optatlas list`` and ``optatlas inspect`` print."""
 
 import ast
 import functools
@@ -9,10 +9,14 @@ import textwrap
 from collections.abc import Iterator, Mapping
 from typing import Any
 
+from optatlas.core.errors import printable
 from optatlas.core.settings import Settings
+from optatlas.formats.account import accounting, by_role
+from optatlas.formats.functions import load_function
 from optatlas.pipeline.config import size_settings, validate
 from optatlas.pipeline.identity import plain
 from optatlas.pipeline.study import Study, load_study, study_names
+from optatlas.pipeline.values import FunctionName
 
 
 def describe_studies() -> str:
@@ -33,6 +37,21 @@ def describe_study(study: Study) -> str:
     if study.apply and study.apply.settings.model_fields:
         lines += ["", "Keys of optatlas apply:", *_keys(study.apply.settings, {})]
     return "\n".join(lines)
+
+
+def describe_input(study: Study, file: str, keys: Mapping[str, Any]) -> str:
+    """How a case would read its files: each part's role, what they hold, and any warnings."""
+    case = validate(study.case, {**keys, "input": file})
+    if isinstance(case.input, FunctionName):
+        return f"{case.input} is a function, which only a run calls."
+    with accounting(quiet=True) as account:
+        content = load_function(f"optatlas.studies.{study.name}.reading:inspect")(case)
+    rows, lines = by_role(account.entries()), []
+    width = max((len(role) for _, role, *_ in rows), default=0)
+    for name in dict.fromkeys(row[0] for row in rows):
+        lines += [name, *(f"  {r[1]:{width}}  {r[2]}  ({r[3]})" for r in rows if r[0] == name)]
+    lines += [content, *(f"warning: {warning}" for warning in account.warnings)]
+    return "\n".join(map(printable, lines))
 
 
 def _keys(model: type[Settings], values: Mapping[str, Any], prefix: str = "") -> Iterator[str]:

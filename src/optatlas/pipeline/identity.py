@@ -6,6 +6,7 @@ from typing import Any
 
 from pydantic import BaseModel
 
+from optatlas.formats.workbooks import split_sheet
 from optatlas.pipeline.fingerprints import Fingerprint, Fingerprints
 from optatlas.pipeline.hashes import HashCache
 from optatlas.pipeline.values import FunctionName
@@ -44,10 +45,10 @@ class Identity:
     def _content(self, value: Path | FunctionName) -> list[str]:
         source, _, name = str(value).rpartition(":")
         if isinstance(value, Path):
-            source, name = str(value), value.name  # readers go by the suffix
+            source, name = str(split_sheet(value)[0]), value.name  # readers go by the suffix
         if Path(source) in self._made_later:
             self.upstream.append(source)
             return [name, source]
         if isinstance(value, Path):
-            return [name, self.files.setdefault(source, self._hashes.content(value))]
+            return [name, self.files.setdefault(source, self._hashes.content(Path(source)))]
         return [name, self.code.setdefault(source, self._fingerprints.of(source)).hash]

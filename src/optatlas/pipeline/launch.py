@@ -16,6 +16,7 @@ from optatlas.core.errors import OUT_OF_MEMORY, InputError, is_out_of_memory
 from optatlas.core.files import write_json
 from optatlas.core.progress import duration
 from optatlas.core.startup import collect_less, interrupt_on_signals, keep_freed_memory
+from optatlas.formats.account import accounting
 from optatlas.pipeline.fingerprints import Fingerprints
 from optatlas.pipeline.gpus import take_gpus
 from optatlas.pipeline.hashes import HashCache, digest
@@ -118,7 +119,8 @@ def run_job(spec: JobSpec, record: Path, inputs: dict[str, str], root: Path) -> 
     _clear(folder / CHECKPOINTS, but=(step.checkpoints.name,))
     script = _load(spec.script)
     seed_everything(0)
-    with checkpointing(step.checkpoints, float(os.environ.get(CHECKPOINT_SECONDS, "30"))):
+    every = float(os.environ.get(CHECKPOINT_SECONDS, "30"))
+    with checkpointing(step.checkpoints, every), accounting() as account:
         script.main(step)
     try:
         _check_unchanged(spec, files)
@@ -129,6 +131,7 @@ def run_job(spec: JobSpec, record: Path, inputs: dict[str, str], root: Path) -> 
     device = vars(step).get("device", "cpu")  # set only if the script asked for it
     facts = {"spec": vars(spec), "inputs": inputs, "origin": digest([spec.key, origin])}
     facts |= {"files": files, "device": device, "seconds": seconds}
+    facts |= {"read": account.entries(), "warnings": account.warnings}
     write_json(record, facts | step.measured())
     shutil.rmtree(folder / CHECKPOINTS, ignore_errors=True)
     log.info("%s%s", DONE_MARK, duration(seconds))

@@ -3,12 +3,13 @@
 import importlib
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveInt, field_validator
+from pydantic import Field, PositiveInt, field_validator, model_validator
 
 from optatlas.core.errors import InputError, suggest
 from optatlas.core.settings import Settings
+from optatlas.formats.workbooks import with_sheet
 from optatlas.pipeline.layout import PACKAGE
 from optatlas.pipeline.values import MethodName, UserFile
 
@@ -47,6 +48,18 @@ class Case(Settings):
     """Further candidates for the best, such as your own file.py:function."""
     seed: Seed = 0
     """The seed of every random choice."""
+
+
+class TableCase(Case):
+    """A case whose input may be a table."""
+
+    sheet: str | None = None
+    """The sheet of a workbook; null takes the only one. For another key, write book.xlsx#Sheet."""
+
+    @model_validator(mode="after")
+    def _in_sheet(self) -> Self:
+        vars(self)["input"] = with_sheet(self.input, self.sheet)  # the model is frozen
+        return self
 
 
 @dataclass(frozen=True)

@@ -11,6 +11,7 @@ from pydantic import PlainValidator, ValidationInfo
 
 from optatlas.core.errors import InputError, suggest
 from optatlas.formats.functions import split_target
+from optatlas.formats.workbooks import split_sheet, with_sheet
 
 
 class FunctionName(str):
@@ -60,7 +61,8 @@ def user_file(text: str, info: ValidationInfo) -> Path:
     """Validate the path of a file or folder, and make it absolute."""
     if not text:
         raise InputError("the path is empty")
-    return _locate(Path(text), text, info)
+    file, sheet = split_sheet(Path(text))
+    return with_sheet(_locate(file, text, info), sheet)
 
 
 def user_function(text: str, info: ValidationInfo) -> FunctionName:

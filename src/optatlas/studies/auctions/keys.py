@@ -7,7 +7,7 @@ from pydantic import Field, model_validator
 from optatlas.auctions.settings import FlowTraining, Market, Reading, Training
 from optatlas.core.errors import InputError
 from optatlas.core.settings import Settings
-from optatlas.pipeline.study import Benchmark, Case
+from optatlas.pipeline.study import Benchmark, TableCase
 from optatlas.pipeline.values import UserFile
 
 
@@ -54,7 +54,7 @@ class AuctionsBenchmark(Benchmark):
     """Compare the generators with statistics of the real CATS."""
 
 
-class AuctionsCase(Case, Reading):
+class AuctionsCase(TableCase, Reading):
     """The best menu for the user's bids."""
 
     menu_size: int | None = Field(default=None, ge=1)

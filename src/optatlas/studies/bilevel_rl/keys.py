@@ -9,7 +9,7 @@ from pydantic import Field, PlainValidator, PositiveInt, ValidationInfo, model_v
 from optatlas.bilevel.settings import Theory, Training
 from optatlas.core.errors import InputError, listing
 from optatlas.formats.functions import split_target
-from optatlas.pipeline.study import Benchmark, Case, Method
+from optatlas.pipeline.study import Benchmark, Method, TableCase
 from optatlas.pipeline.values import FileOrFunction, UserFile, user_file, user_function
 
 _IN = "optatlas.bilevel.preferences:"
@@ -68,7 +68,7 @@ class BilevelBenchmark(Benchmark):
     theory: Theory = Theory()
 
 
-class BilevelCase(Training, Case):
+class BilevelCase(Training, TableCase):
     """A reward and a policy from the user's teacher or table."""
 
     input: Annotated[Path | str, PlainValidator(_input)]  # type: ignore[assignment]

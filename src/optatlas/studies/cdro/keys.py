@@ -7,7 +7,7 @@ from typing import Annotated
 from pydantic import Field, NonNegativeInt, PlainValidator, ValidationInfo
 
 from optatlas.core.errors import InputError
-from optatlas.pipeline.study import Benchmark, Case
+from optatlas.pipeline.study import Benchmark, TableCase
 from optatlas.pipeline.values import UserFile, user_file
 from optatlas.training.cdro.settings import BUILTIN, Effort, Preparing, Problem
 
@@ -46,7 +46,7 @@ class CdroBenchmark(Benchmark):
     training: Effort = Effort()
 
 
-class CdroCase(Effort, Preparing, Case):
+class CdroCase(Effort, Preparing, TableCase):
     """The user's model, repaired on the user's examples."""
 
     model: ModelName = DEFAULT_MODEL

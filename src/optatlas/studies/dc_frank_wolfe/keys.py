@@ -8,7 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from optatlas.core.errors import InputError
 from optatlas.core.settings import Settings
 from optatlas.firstorder.settings import Constraint
-from optatlas.pipeline.study import Benchmark, Case
+from optatlas.pipeline.study import Benchmark, TableCase
 from optatlas.pipeline.values import FileOrFunction, UserFile, UserFunction
 from optatlas.studies.shared.keys import refuse_foreign_keys
 
@@ -50,7 +50,7 @@ class DcBenchmark(Benchmark):
     """The problems on convex sets, by name; null drops one."""
 
 
-class DcCase(Case):
+class DcCase(TableCase):
     """The best permutation, or the best point of a set."""
 
     input: FileOrFunction  # type: ignore[assignment]

@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from optatlas.core.settings import Settings
-from optatlas.pipeline.study import Benchmark, Case
+from optatlas.pipeline.study import Benchmark, TableCase
 from optatlas.pipeline.values import FileOrFunction, UserFile
 
 
@@ -95,7 +95,7 @@ class Source(Settings):
     """Likewise, an upper bound."""
 
 
-class FeedbackCase(Effort, Source, Case):  # type: ignore[misc]
+class FeedbackCase(Effort, Source, TableCase):  # type: ignore[misc]
     """Advice on a scheme and a step for the user's problem."""
 
     compressor: CompressorName = "topk:1%"

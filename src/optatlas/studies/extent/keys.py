@@ -4,7 +4,7 @@ from pydantic import Field, NonNegativeInt, PositiveInt
 
 from optatlas.core.settings import Settings
 from optatlas.extent.settings import MAX_DIMENSION, Architecture, Kind, NetworkSpec, ShapeTraining
-from optatlas.pipeline.study import Benchmark, Case
+from optatlas.pipeline.study import Benchmark, TableCase
 from optatlas.pipeline.values import UserFile
 
 
@@ -87,7 +87,7 @@ class Reading(Settings):
     """Those to give widths along, such as [[1, 1, 0]]; null is the coordinate axes."""
 
 
-class ExtentCase(Reading, Case):
+class ExtentCase(Reading, TableCase):
     """The kernel and the enclosing shapes of the user's cloud, or folder of clouds."""
 
     kernel_size: int = Field(default=64, ge=2, le=4096)

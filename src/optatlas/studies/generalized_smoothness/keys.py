@@ -7,7 +7,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from optatlas.core.errors import InputError
 from optatlas.core.settings import Settings
-from optatlas.pipeline.study import Benchmark, Case
+from optatlas.pipeline.study import Benchmark, TableCase
 from optatlas.pipeline.values import FileOrFunction, UserFile, UserFunction
 from optatlas.studies.shared.keys import refuse_foreign_keys
 
@@ -58,7 +58,7 @@ class DecreaseBenchmark(Benchmark):
     """The hidden units of a tanh network to train from a saddle and certify; null skips it."""
 
 
-class DecreaseCase(Case):
+class DecreaseCase(TableCase):
     """A certified point of the user's function or data."""
 
     input: FileOrFunction  # type: ignore[assignment]

@@ -8,7 +8,7 @@ from pydantic import Field, PositiveInt, model_validator
 from optatlas.core.errors import InputError
 from optatlas.core.settings import Settings
 from optatlas.firstorder.settings import Constraint, Fit, Loss
-from optatlas.pipeline.study import Benchmark, Case
+from optatlas.pipeline.study import Benchmark, TableCase
 from optatlas.pipeline.values import FileOrFunction, UserFile
 from optatlas.studies.shared.keys import refuse_foreign_keys
 
@@ -45,7 +45,7 @@ class ConvexBenchmark(Benchmark):
     """Labelled files to add: logistic with l2 = 0.001 for two classes, else the absolute loss."""
 
 
-class ConvexCase(Fit, Case):
+class ConvexCase(Fit, TableCase):
     """The best weights for the user's data or function."""
 
     input: FileOrFunction  # type: ignore[assignment]

@@ -14,7 +14,7 @@ from pydantic import (
 
 from optatlas.core.errors import InputError, listing, suggest
 from optatlas.core.settings import Settings
-from optatlas.pipeline.study import Benchmark, Case
+from optatlas.pipeline.study import Benchmark, TableCase
 from optatlas.pipeline.values import FileOrFunction, UserFile, user_file
 from optatlas.transport.flows.settings import START_LAWS, FlowSettings, Instance
 
@@ -64,7 +64,7 @@ class FlowBenchmark(Benchmark):
     probes: Probes = Probes()
 
 
-class FlowCase(FlowSettings, Case):
+class FlowCase(FlowSettings, TableCase):
     """The particles that minimise the user's functional."""
 
     input: FileOrFunction  # type: ignore[assignment]

@@ -6,7 +6,7 @@ from typing import Any
 from optatlas.core.errors import InputError
 from optatlas.pipeline.problems import chosen
 from optatlas.pipeline.runs import Labels, Run
-from optatlas.pipeline.study import LIGHT, Case, Cost, Method, Study
+from optatlas.pipeline.study import LIGHT, Cost, Method, Study, TableCase
 from optatlas.studies.pwgf.keys import FlowBenchmark, FlowCase, Problem
 from optatlas.transport.flows.settings import FlowSettings, Instance
 
@@ -44,7 +44,11 @@ def plan_benchmark(run: Run, settings: FlowBenchmark) -> None:
 
 def plan_case(run: Run, case: FlowCase) -> None:
     """The candidates on the user's functional, each certified, then the best of them."""
-    keys = set(FlowCase.model_fields) - {*FlowSettings.model_fields, *Case.model_fields, "start"}
+    keys = set(FlowCase.model_fields) - {
+        *FlowSettings.model_fields,
+        *TableCase.model_fields,
+        "start",
+    }
     given: dict[str, Any] = {key: getattr(case, key) for key in sorted(keys)}
     given["file" if isinstance(case.input, Path) else "function"] = case.input
     given["start" if isinstance(case.start, Path) else "law"] = case.start

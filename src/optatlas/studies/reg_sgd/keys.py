@@ -14,7 +14,7 @@ from pydantic import (
 from optatlas.core.errors import InputError
 from optatlas.core.settings import Settings
 from optatlas.firstorder.inverse.settings import ScanKeys, Tuning
-from optatlas.pipeline.study import Benchmark, Case
+from optatlas.pipeline.study import Benchmark, TableCase
 from optatlas.pipeline.values import UserFile
 from optatlas.studies.shared.keys import refuse_foreign_keys
 
@@ -57,7 +57,7 @@ class InverseBenchmark(Benchmark):
     """The values of p and of q that the recursion is run for."""
 
 
-class InverseCase(ScanKeys, Tuning, Case):
+class InverseCase(ScanKeys, Tuning, TableCase):
     """The best solution of the user's system or scan."""
 
     input: UserFile

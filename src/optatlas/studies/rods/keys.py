@@ -30,7 +30,7 @@ from optatlas.diffusion.settings import (
     Window,
 )
 from optatlas.formats.functions import split_target
-from optatlas.pipeline.study import Benchmark, Case
+from optatlas.pipeline.study import Benchmark, TableCase
 from optatlas.pipeline.values import (
     FileOrFunction,
     FunctionName,
@@ -80,7 +80,7 @@ class RodsBenchmark(Benchmark):
     sweep: Sweep = Sweep()
 
 
-class RodsCase(Case):
+class RodsCase(TableCase):
     """Samples of the user's model, ranked by risk and corrected."""
 
     input: Annotated[Path | str, PlainValidator(_source)]  # type: ignore[assignment]

@@ -7,7 +7,7 @@ from pydantic import Field, PlainValidator, PositiveInt, ValidationInfo, model_v
 
 from optatlas.core.errors import InputError, listing, suggest
 from optatlas.core.settings import Settings
-from optatlas.pipeline.study import Benchmark, Case
+from optatlas.pipeline.study import Benchmark, TableCase
 from optatlas.pipeline.values import UserFile, UserFunction, user_file, user_function
 from optatlas.transport.settings import LAWS, Instance, SourceOptions
 
@@ -68,7 +68,7 @@ class TransportBenchmark(Benchmark):
     rates: Rates = Rates()
 
 
-class TransportCase(Case):
+class TransportCase(TableCase):
     """The cells of the user's sites."""
 
     coordinates: tuple[str, ...] | None = None

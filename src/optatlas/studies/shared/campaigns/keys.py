@@ -8,7 +8,7 @@ from pydantic import Field, PositiveInt, model_validator
 from optatlas.core.errors import InputError
 from optatlas.core.settings import Settings
 from optatlas.formats.text import suffix
-from optatlas.pipeline.study import Benchmark, Case
+from optatlas.pipeline.study import Benchmark, TableCase
 from optatlas.pipeline.values import FileOrFunction, UserFile
 
 
@@ -40,7 +40,7 @@ class SearchBenchmark(Benchmark):
     """Whether to run each problem's peers, which needs the peers extra."""
 
 
-class Experiments(Case):
+class Experiments(TableCase):
     """The next experiments to run."""
 
     input: FileOrFunction  # type: ignore[assignment]

@@ -2,12 +2,12 @@
 
 from pydantic import Field
 
-from optatlas.pipeline.study import Benchmark, Case
+from optatlas.pipeline.study import Benchmark, TableCase
 from optatlas.pipeline.values import UserFile
 from optatlas.training.settings import Text, Training
 
 
-class CorpusCase(Text, Training, Case):
+class CorpusCase(Text, Training, TableCase):
     """A case that trains on the user's text."""
 
     validation: UserFile | None = None
