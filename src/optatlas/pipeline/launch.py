@@ -129,8 +129,8 @@ def run_job(spec: JobSpec, record: Path, inputs: dict[str, str], root: Path) -> 
         raise
     seconds = time.monotonic() - started
     device = vars(step).get("device", "cpu")  # set only if the script asked for it
-    facts = {"spec": vars(spec), "inputs": inputs, "origin": digest([spec.key, origin])}
-    facts |= {"files": files, "device": device, "seconds": seconds}
+    facts: dict[str, object] = {"spec": vars(spec), "inputs": inputs, "files": files}
+    facts |= {"origin": digest([spec.key, origin]), "device": device, "seconds": seconds}
     facts |= {"read": account.entries(), "warnings": account.warnings}
     write_json(record, facts | step.measured())
     shutil.rmtree(folder / CHECKPOINTS, ignore_errors=True)
