@@ -15,6 +15,13 @@ _GROUPED = {
     ".": re.compile(r"[+-]?[1-9]\d{0,2}(,\d{3})+(\.\d*)?"),
     ",": re.compile(r"[+-]?[1-9]\d{0,2}(\.\d{3})+(,\d*)?"),
 }
+_TWO_WAYS = re.compile(r"-?[1-9][0-9]{0,2}[.,][0-9]{3}")
+
+
+class Typed(str):
+    """A cell that a workbook holds as a number, so that it can be read in one way only."""
+
+    __slots__ = ()
 
 
 def unit_of(cell: str) -> str:
@@ -24,6 +31,8 @@ def unit_of(cell: str) -> str:
 
 def parse_number(cell: str, decimal: str = ".") -> float | None:
     """Read a finite number whose decimal mark is ``decimal``; None if the cell is not one."""
+    if isinstance(cell, Typed):
+        return float(cell)
     text = cell.translate(_TYPESET).strip().strip(_UNITS).strip()
     if text[:1] == "-" and text[1:2] and text[1] in _UNITS:
         text = "-" + text[2:]
@@ -38,15 +47,21 @@ def parse_number(cell: str, decimal: str = ".") -> float | None:
     return value if math.isfinite(value) else None
 
 
+def number_or_none(cell: str) -> float | None:
+    """A cell's value with a decimal point, else with a decimal comma; to tell kinds of cell by."""
+    value = parse_number(cell)
+    return parse_number(cell, ",") if value is None else value
+
+
 def is_number(cell: str) -> bool:
     """Whether a cell is a number with either decimal mark."""
-    return parse_number(cell) is not None or parse_number(cell, ",") is not None
+    return number_or_none(cell) is not None
 
 
 def decimal_mark(cells: Iterable[str]) -> str | None:
     """The decimal mark shown by the first cell that can be read in one way only."""
     for cell in cells:
-        if "." in cell or "," in cell:
+        if ("." in cell or "," in cell) and not _TWO_WAYS.fullmatch(cell):
             point, comma = parse_number(cell), parse_number(cell, ",")
             if (point is None) != (comma is None):
                 return "," if point is None else "."

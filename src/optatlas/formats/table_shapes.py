@@ -1,23 +1,27 @@
-"""Finding the table in delimited text: its delimiter, titles, header and total row."""
+"""Finding the table in delimited text: its delimiter, quotes and titles."""
 
 import contextlib
 import csv
 import io
 import itertools
-import math
 import re
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from optatlas.core.errors import InputError
-from optatlas.formats.numbers import MISSING, is_number, parse_number
+from optatlas.formats.numbers import MISSING, is_number
+from optatlas.formats.table_totals import find_totals
 
 FORMULA_STARTS = ("=", "+", "-", "@", "\t", "\r")
 _ESCAPED = tuple("'" + start for start in FORMULA_STARTS)
 _SAMPLE_LINES, _SAMPLE_CHARACTERS = 200, 1 << 21
 _LINE = re.compile(r".*\n|.+")
-_TOTALS = ("total", "totals", "sum", "grand total", "summe", "gesamt")
+_UNIT = re.compile(r"(?<=\S)\s*(\((?!\d+\))[^()]*\)|\[(?!\d+\])[^][]*\])\s*$")
+_OPENING = re.compile(r'(?<![^\t\n]) *"')
+_QUOTED = re.compile(r' *"(?:[^"]++|"")*+" *')
+_CELL = rf'(?:{_QUOTED.pattern}|(?! *")[^\t\n]*+)'
+_RECORD = re.compile(rf"{_CELL}(?:\t{_CELL})*+(?![^\n])")
 
 Row = tuple[int, list[str]]
 """A line number and the cells."""
@@ -26,6 +30,11 @@ Row = tuple[int, list[str]]
 def fold(name: str) -> str:
     """A column's name without what people vary: case, spacing and a comment mark."""
     return re.sub(r"[\s_-]+", " ", name).lstrip("# ").rstrip().casefold() or name
+
+
+def without_unit(name: str) -> str:
+    """A column's name without a unit in brackets at its end."""
+    return _UNIT.sub("", name)
 
 
 def is_header(path: Path, rows: list[Row]) -> bool:
@@ -41,18 +50,44 @@ def is_header(path: Path, rows: list[Row]) -> bool:
 
 
 def is_total(rows: list[list[str]]) -> bool:
-    """Whether the last row is labelled as a total, and some column does add up to it."""
-    if not any(fold(cell).rstrip(":") in _TOTALS for cell in rows[-1]):
-        return False
-    for column, decimal in itertools.product(zip(*rows, strict=True), ".,"):
-        *parts, total = (parse_number(cell, decimal) for cell in column)
-        if total and math.isclose(sum(filter(None, parts)), total, rel_tol=1e-3):
-            return True
-    return False
+    """Whether the last row is a total or a mean of the others."""
+    return len(rows) - 1 in find_totals(rows)[0]
+
+
+def _with_stray_quotes_escaped(text: str) -> str:
+    """Most tab-separated files are written without quoting, so a quote in them may be text.
+
+    It is where it is never closed. It is also where closing it would merge cells of complete
+    rows, unless the file shows elsewhere that its writer quotes.
+    """
+    lines = text[:_SAMPLE_CHARACTERS].split("\n")[:_SAMPLE_LINES]
+    plain = [line for line in lines if "\t" in line and '"' not in line]
+    tabs = Counter(line.count("\t") for line in lines[:1] + plain).most_common(1)[0][0]
+    parts, done, at, quotes, broken = [], 0, 0, False, False
+    while tabs and (opening := _OPENING.search(text, at)):
+        start = text.rfind("\n", 0, opening.start()) + 1
+        line, record = _LINE.match(text, start), _RECORD.match(text, start)
+        assert line
+        spanned = (record or line)[0].split("\n")
+        complete = all(part.count("\t") == tabs for part in spanned if part)
+        quotes |= bool(record and (not complete or not start or '""' in record[0]))
+        broken |= not record
+        if complete:
+            cells = line[0].removesuffix("\n").split("\t")
+            parts += [text[done:start], "\t".join(map(_quoted, cells)), "\n"]
+            done = line.end()
+        at = (line if complete else record or line).end()
+    return text if quotes and not broken else "".join([*parts, text[done:]])
+
+
+def _quoted(cell: str) -> str:
+    return cell if _QUOTED.fullmatch(cell) else '"' + cell.strip().replace('"', '""') + '"'
 
 
 def split_rows(path: Path, text: str, delimiter: str, first_line: int = 1) -> Iterator[Row]:
     """Yield each row that is not blank, with its line number."""
+    if delimiter == "\t" and '"' in text:
+        text = _with_stray_quotes_escaped(text)
     lines: Iterable[str] = (line[0] for line in _LINE.finditer(text))  # StringIO would copy it all
     if delimiter == " ":
         lines = (
@@ -124,7 +159,10 @@ def _spaced_rows(rows: list[Row], *, alone: bool) -> int:
 
 
 def _names(cells: list[str], required: Sequence[str]) -> bool:
-    return set(map(fold, required)) <= set(map(fold, cells))
+    return not required or set(map(fold, required)) <= {
+        *map(fold, cells),
+        *map(fold, map(without_unit, cells)),
+    }
 
 
 def usual_width(rows: list[Row]) -> int:

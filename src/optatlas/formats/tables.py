@@ -1,8 +1,8 @@
 """The one table reader, and a CSV writer that is safe to open in a spreadsheet."""
 
+import contextlib
 import csv
 import itertools
-import logging
 import math
 import re
 from collections.abc import Iterable, Sequence
@@ -12,33 +12,40 @@ from pathlib import Path
 
 import numpy as np
 
-from optatlas.core.errors import InputError, suggest
+from optatlas.core.errors import MAX_LISTED, InputError, listing, suggest
 from optatlas.core.files import atomic
-from optatlas.formats.numbers import MISSING, decimal_mark, is_number, parse_number, unit_of
+from optatlas.formats.account import log as log
+from optatlas.formats.account import note
+from optatlas.formats.number_columns import read_column, shown_mark
+from optatlas.formats.numbers import is_number
+from optatlas.formats.table_heads import names_columns, stated_count, without_units
+from optatlas.formats.table_limits import MAX_CELLS as MAX_CELLS
+from optatlas.formats.table_limits import Limits
 from optatlas.formats.table_shapes import (
     FORMULA_STARTS,
+    Row,
     find_delimiter,
     fold,
-    is_header,
-    is_total,
     split_rows,
     usual_width,
     without_spare,
     without_titles,
+    without_unit,
 )
-from optatlas.formats.text import read_text
+from optatlas.formats.table_totals import without_totals
+from optatlas.formats.text import MAX_TEXT_BYTES, first_text, read_text, text_pieces
 
-MAX_CELLS = 30_000_000
 INDEX = "column 1"
 """The name of a first column that has none."""
-log = logging.getLogger(__name__)
+_HEAD_CHARACTERS, _HEAD_ROWS = 1 << 21, 200
 
 
 @dataclass(frozen=True)
 class Table:
     """Cells as trimmed text, so that a label such as ``NA`` or ``007`` survives.
 
-    Columns are found whatever their letter case, and with spaces, ``_`` and ``-`` alike.
+    Columns are found whatever their letter case, and with spaces, ``_`` and ``-`` alike. ``X``
+    finds ``X [mm]``, unless another column is ``X`` in some unit too.
     """
 
     path: Path
@@ -58,18 +65,22 @@ class Table:
         return len(self.rows)
 
     def __contains__(self, name: str) -> bool:
-        return fold(name) in self._positions
+        return fold(name) in self._positions or len(self._unitless.get(fold(name), ())) == 1
 
     @cached_property
     def _positions(self) -> dict[str, list[int]]:
-        positions: dict[str, list[int]] = {}
-        for i, column in enumerate(self.columns):
-            positions.setdefault(fold(column), []).append(i)
-        return positions
+        return _positions(self.columns)
+
+    @cached_property
+    def _unitless(self) -> dict[str, list[int]]:
+        return _positions(map(without_unit, self.columns))
 
     @cached_property
     def _decimal_mark(self) -> str | None:
-        return decimal_mark(itertools.chain.from_iterable(self.rows))
+        """The mark that the columns agree on."""
+        columns = ([row[i] for row in self.rows] for i in range(len(self.columns)))
+        marks = set(map(shown_mark, columns)) - {None}
+        return marks.pop() if len(marks) == 1 else None
 
     def index(self, name: str) -> int:
         """Find a column.
@@ -87,6 +98,9 @@ class Table:
         found = [i for i in alike if self.columns[i] == name] or alike
         if len(found) > 1:
             raise InputError(f"{self.path}: has {len(found)} columns named '{name}'; rename one")
+        if len(found := found or self._unitless.get(fold(name), [])) > 1:
+            options = listing(f"'{self.columns[i]}'" for i in found)
+            raise InputError(f"{self.path}: '{name}' may be any of {options}; name it in full")
         if not found:
             raise InputError(f"{self.path}: has no column '{name}'; {suggest(name, self.columns)}")
         return found[0]
@@ -121,35 +135,28 @@ class Table:
 
         Returns:
             [rows] in float64.
-        """
-        cells = self.text(name)
-        decimal = self._decimal(name, cells)
-        if decimal == "." and (plain := _plain_floats(cells)) is not None:
-            return plain
-        values, units = np.full(len(cells), np.nan), set()
-        for row, cell in enumerate(cells):
-            if missing and cell.casefold() in MISSING:
-                continue
-            if (value := parse_number(cell, decimal)) is None:
-                raise self.error(row, name, _complaint(cell, decimal))
-            units.add(unit_of(cell))
-            if len(units) > 1:
-                raise self.error(row, name, f"{cell!r} is not in the unit of the rows above it")
-            values[row] = value
-        return values
 
-    def matrix(self, names: Sequence[str] | None = None) -> np.ndarray:
+        Raises:
+            InputError: It lists the cells that are no numbers, or can be read in two ways.
+        """
+        return self._values([name], missing=missing)[0]
+
+    def matrix(self, names: Sequence[str] | None = None, *, missing: bool = False) -> np.ndarray:
         """Several columns as numbers.
 
         Args:
             names: The columns; by default all, but for an unnamed first one that only numbers the
                 rows.
+            missing: As for :meth:`numbers`.
 
         Returns:
-            [rows, columns] in float64, all finite.
+            [rows, columns] in float64, all finite unless ``missing``.
+
+        Raises:
+            InputError: It lists the bad cells of all these columns.
         """
         names = names or self.columns[self._numbers_its_rows() :]
-        return np.column_stack([self.numbers(name) for name in names])
+        return np.column_stack(self._values(names, missing=missing))
 
     def _numbers_its_rows(self) -> bool:
         if not self.has_header or self.columns[0] != INDEX or len(self.columns) < 2:
@@ -157,87 +164,100 @@ class Table:
         cells = self.text(INDEX)
         return any(cells == [str(i + start) for i in range(len(self))] for start in (0, 1))
 
-    def _decimal(self, name: str, cells: list[str]) -> str:
-        """The column's own evidence, else the table's; 1,234 with neither is refused."""
-        if not any("," in cell or "." in cell for cell in cells):
-            return "."
-        if mark := decimal_mark(cells) or self._decimal_mark:
-            return mark
-        unclear = [row for row, cell in enumerate(cells) if "," in cell and is_number(cell)]
-        if unclear and self.delimiter != ";":
-            cell = cells[unclear[0]]
-            fix = f"write {cell.replace(',', '')} or {cell.replace(',', '.')}"
-            raise self.error(unclear[0], name, f"{cell!r} can be read in two ways; {fix}")
-        return "," if unclear else "."
+    def _values(self, names: Sequence[str], *, missing: bool) -> list[np.ndarray]:
+        columns, faults, count = [], [], 0
+        for order, name in enumerate(names):
+            values, bad = read_column(
+                self.text(name), self.delimiter, lambda: self._decimal_mark, missing=missing
+            )
+            columns.append(values)
+            count += len(bad)
+            # Ranked within their column, so that one ruined column hides no other.
+            faults += [(rank, order, *fault) for rank, fault in enumerate(bad[:MAX_LISTED])]
+        if not faults:
+            return columns
+        shown = sorted(sorted(faults)[:MAX_LISTED], key=lambda fault: (fault[2], fault[1]))
+        parts = [
+            f"row {self.lines[row]}, column '{names[order]}': {problem}"
+            for _, order, row, problem, _ in shown
+        ]
+        parts += [f"and {count - len(shown):,} more cells"] * (count > len(shown))
+        fixes = dict.fromkeys(fix for *_, fix in shown)
+        raise InputError(f"{self.path}: {'; '.join([*parts, *fixes])}")
 
 
-def _plain_floats(cells: list[str]) -> np.ndarray | None:
-    try:
-        values = np.array(cells, dtype=float)
-    except ValueError:
-        return None
-    # Python reads 1_000 as a number.
-    return values if np.isfinite(values).all() and "_" not in "".join(cells) else None
-
-
-def _complaint(cell: str, decimal: str) -> str:
-    if not cell:
-        return "is empty; fill it in or delete the row"
-    if is_number(cell):
-        return f"{cell!r} does not use the decimal mark '{decimal}' of the other rows; use one mark"
-    return f"{cell[:40]!r} is not a finite number; correct it or delete the row"
+def _positions(names: Iterable[str]) -> dict[str, list[int]]:
+    positions: dict[str, list[int]] = {}
+    for i, name in enumerate(names):
+        positions.setdefault(fold(name), []).append(i)
+    return positions
 
 
 def read_table(
-    path: Path, required: Sequence[str] = (), *, header: bool | None = True, spare: int = 0
+    path: Path,
+    required: Sequence[str] = (),
+    *,
+    header: bool | None = True,
+    spare: int = 0,
+    max_rows: int | None = None,
+    max_columns: int | None = None,
+    rows_are: str = "rows",
+    columns_are: str = "columns",
+    whole: bool = True,
 ) -> Table:
     """Read delimited text as people save it.
 
     Args:
-        path: Cells split by commas, semicolons, tabs, bars or spaces; perhaps gzipped.
+        path: Cells split by commas, semicolons, tabs, bars or spaces; perhaps compressed.
         required: Columns that must be there. They also help to find the header under a title.
-        header: Whether the first row names the columns; None takes a row of numbers as data.
+        header: Whether the first row names the columns; None decides by the kinds of its cells.
         spare: A row may end in exactly so many numbers that have no column, which are dropped.
+        max_rows: The most rows of data. A longer file is refused before it is held in memory.
+        max_columns: Likewise for columns.
+        rows_are: The word for the rows in that refusal, such as "runs".
+        columns_are: Likewise for columns.
+        whole: False where the file is only the start of a table, whose rows cannot be counted.
 
     Returns:
-        The cells as text. A last row that totals the others is left out, with a warning.
+        The cells as text, without a row of units or a leading count of the rows. Totals and
+        means are left out too, with a warning.
 
     Raises:
-        InputError: The file is empty, lacks a required column, or has a row that is too long.
+        InputError: The file is empty or past a limit, lacks a required column, or has a row that
+            is too long.
     """
-    text, first_line = read_text(path).replace("\u00a0", " "), 1
-    if declared := re.match(r'"?sep=(.)"?\n', text, re.IGNORECASE):  # Excel's hint
-        text, delimiter, first_line = text[declared.end() :], declared[1], 2
-    else:
-        delimiter = find_delimiter(path, text, required, header)
-    _check_cells(path, text.count(delimiter) + text.count("\n"))
-    rows = list(split_rows(path, text, delimiter, first_line))
+    limits = Limits(path, max_rows, max_columns, rows_are, columns_are)
+    rows, delimiter = _delimited(limits, required, header, spare)
     rows = without_titles(without_spare(rows, required, spare), required)
     if not rows:
         raise InputError(f"{path}: is empty")
+    count_line = rows[0][0]
+    if (count := stated_count(rows)) is not None:
+        rows = without_titles(rows[1:], required)
     first = rows[0][1]
     if header is None:
-        header = is_header(path, rows)
+        header = names_columns(path, rows)
     elif header and all(map(is_number, first)):
         raise InputError(f"{path}: row {rows[0][0]} holds only numbers; add a row of column names")
-    width = max(i for i, cell in enumerate(first, 1) if cell) if header else usual_width(rows)
+    width = _last_filled(first) if header else usual_width(rows)
     columns = [str(i + 1) for i in range(width)]
     if header:
         columns = [
             name or (f"column {i + 1}" if i else INDEX) for i, name in enumerate(first[:width])
         ]
     body = rows[1:] if header else rows
-    _check_cells(path, len(body) * width)  # short rows are filled up
-    for line, cells in body:
-        if any(cells[width:]):
+    limits.check(columns=width, cells=len(body) * width)  # short rows are filled up
+    body = without_units(path, body) if header else body
+    if count is not None:
+        if whole and count != len(body):
             raise InputError(
-                f"{path}: row {line} has more than the table's {width} columns; "
-                f"name every column, and quote cells that hold {delimiter!r}"
+                f"{path}: row {count_line} counts {count:,} rows, but {len(body):,} follow; "
+                "copy the file again if it is cut off, or delete that row"
             )
-        if len(cells) != width:
-            cells[:] = cells[:width] + [""] * (width - len(cells))
-    if len(body) > 2 and is_total([cells for _, cells in body]):
-        log.warning("%s: row %d is a total of the rows above, and is left out", path, body.pop()[0])
+        note(path, f"row {count_line}", "count of rows", guessed=True)
+    _fill(path, body, width, delimiter)
+    body = without_totals(path, body) if whole else body
+    limits.check(len(body))
     table = Table(
         path, columns, [row[1] for row in body], [row[0] for row in body], delimiter, header
     )
@@ -246,9 +266,41 @@ def read_table(
     return table
 
 
-def _check_cells(path: Path, count: int) -> None:
-    if count > MAX_CELLS:
-        raise InputError(f"{path}: has over {MAX_CELLS:,} cells, the limit for a table; use a part")
+def _delimited(
+    limits: Limits, required: Sequence[str], header: bool | None, spare: int
+) -> tuple[list[Row], str]:
+    """The rows of a text file, and its delimiter. Its start gives the layout."""
+    path, first_line, start = limits.path, 1, 0
+    head = first_text(path, _HEAD_CHARACTERS).replace("\u00a0", " ")
+    if declared := re.match(r'"?sep=(.)"?\n', head, re.IGNORECASE):  # Excel's hint
+        start, delimiter, first_line = declared.end(), declared[1], 2
+    else:
+        delimiter = find_delimiter(path, head, required, header)
+    top: list[Row] = []
+    with contextlib.suppress(InputError):  # the start may end inside a quoted cell
+        top.extend(itertools.islice(split_rows(path, head[start:], delimiter), _HEAD_ROWS))
+    top = without_titles(without_spare(top, required, spare), required)
+    width = _last_filled(top[0][1]) if top else 0
+    limits.check(columns=width)
+    limits.check_text(text_pieces(path, MAX_TEXT_BYTES), delimiter, width)
+    text = read_text(path)[start:].replace("\u00a0", " ")
+    rows = split_rows(path, text, delimiter, first_line)
+    return limits.held(rows, width), delimiter
+
+
+def _last_filled(cells: list[str]) -> int:
+    return next(i for i in range(len(cells), 0, -1) if cells[i - 1])
+
+
+def _fill(path: Path, body: list[Row], width: int, delimiter: str) -> None:
+    for line, cells in body:
+        if any(cells[width:]):
+            raise InputError(
+                f"{path}: row {line} has more than the table's {width} columns; "
+                f"name every column, and quote cells that hold {delimiter!r}"
+            )
+        if len(cells) != width:
+            cells[:] = cells[:width] + [""] * (width - len(cells))
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

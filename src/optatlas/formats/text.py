@@ -3,6 +3,7 @@
 import bz2
 import codecs
 import gzip
+import io
 import tempfile
 import zlib
 from collections.abc import Callable, Iterator
@@ -124,7 +125,17 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
 def first_text(path: Path, count: int) -> str:
     """About the first ``count`` characters, to tell a file's kind by; bad bytes are replaced."""
     data = first_bytes(path, 4 * count)
-    return data.decode(likely_encodings(data)[0], "replace")[:count].replace("\r", "\n")
+    return (
+        data.decode(likely_encodings(data)[0], "replace")[:count]
+        .replace("\r\n", "\n")
+        .replace("\r", "\n")
+    )
+
+
+def text_pieces(path: Path, limit: int) -> Iterator[str]:
+    """Yield a file's text a few megabytes at a time; bad bytes are replaced."""
+    decoder = codecs.getincrementaldecoder(likely_encodings(first_bytes(path, 400))[0])("replace")
+    yield from map(io.IncrementalNewlineDecoder(decoder, True).decode, chunks(path, limit))
 
 
 def likely_encodings(head: bytes) -> list[str]:
