@@ -6,11 +6,12 @@ import numpy as np
 
 from optatlas.core.errors import InputError
 from optatlas.core.files import write_json
-from optatlas.firstorder.assignment.files import read_instance, read_solution, write_solution
+from optatlas.firstorder.assignment.files import read_solution, write_solution
 from optatlas.firstorder.assignment.solver import solve
 from optatlas.firstorder.dc.task import DcMethod
 from optatlas.pipeline.step import Step
 from optatlas.studies.dc_frank_wolfe.keys import DcCase
+from optatlas.studies.dc_frank_wolfe.reading import read_assignment
 from optatlas.studies.shared.firstorder.runs import ARTEFACTS, OUTCOME, log, skipping
 
 SECONDS = 5.0
@@ -18,15 +19,13 @@ SECONDS = 5.0
 
 def main(step: Step) -> None:
     case = step.setting("case", DcCase)
-    maximise = case.goal == "max"
-    files = Path(case.input), case.distances, case.linear
-    instance, known = read_instance(*files, case.fixed, maximise=maximise, directed=case.directed)
+    instance, known = read_assignment(case)
     if solution := step.optional("solution", Path):
         try:
             known = instance.cost(read_solution(solution, instance))
         except InputError as error:  # it was not asked for, so it must not stop the run
             log.warning("%s; it is not used", error)
-    if case.best_known is not None or maximise or case.fixed or case.linear:
+    if case.best_known is not None or instance.maximise or case.fixed or case.linear:
         known = case.best_known
     method, seconds = step.method(DcMethod), case.seconds or SECONDS
     for seed in step.seeds():

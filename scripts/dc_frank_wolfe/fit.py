@@ -5,18 +5,17 @@ from pathlib import Path
 import numpy as np
 
 from optatlas.core.files import write_json
-from optatlas.firstorder.convex.problems import read_model
 from optatlas.firstorder.dc import problems
 from optatlas.firstorder.dc.embeddings import read_pair
 from optatlas.firstorder.dc.methods import dc_gap
 from optatlas.firstorder.dc.problem import Problem
 from optatlas.firstorder.dc.task import DcMethod, minimize
 from optatlas.firstorder.sets import polar
-from optatlas.firstorder.settings import Fit
 from optatlas.firstorder.weights import save_model
 from optatlas.pipeline.step import Step
 from optatlas.studies.dc_frank_wolfe.functions import function_problem
 from optatlas.studies.dc_frank_wolfe.keys import DcCase
+from optatlas.studies.dc_frank_wolfe.reading import read_rows
 from optatlas.studies.shared.firstorder.runs import ARTEFACTS, OUTCOME, skipping, trace
 
 SECONDS, PENALTY_SHARE, NUCLEAR_WEIGHT = 60.0, 0.01, 1e-4
@@ -41,8 +40,7 @@ def main(step: Step) -> None:
 
 
 def regress(step: Step, case: DcCase) -> np.ndarray:
-    keys = {key: getattr(case, key) for key in ("target", "ignore", "intercept", "scale")}
-    fitted = read_model(Path(case.input), Fit(loss="squared", l2=0, **keys))
+    fitted = read_rows(case)
     model, penalty = fitted.model, case.penalty
     if penalty is None:
         penalty = PENALTY_SHARE * float(np.abs(model.gradient(np.zeros(model.size))).max())

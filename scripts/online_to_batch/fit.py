@@ -5,7 +5,7 @@ from pathlib import Path
 import numpy as np
 
 from optatlas.core.files import write_json
-from optatlas.firstorder.convex.problems import read_model
+from optatlas.firstorder.convex.problems import describe
 from optatlas.firstorder.convex.task import ConvexMethod, Problem, Solution, minimize
 from optatlas.firstorder.linear import CLASSIFYING
 from optatlas.firstorder.objectives import Combined, Objective, Quadratic
@@ -15,6 +15,7 @@ from optatlas.firstorder.weights import WEIGHTS, save_model
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
 from optatlas.studies.online_to_batch.keys import ConvexCase
+from optatlas.studies.online_to_batch.reading import read_case
 from optatlas.studies.shared.firstorder.runs import (
     ARTEFACTS,
     OUTCOME,
@@ -35,23 +36,16 @@ def main(step: Step) -> None:
 
 
 def fit_file(step: Step, case: ConvexCase, file: Path) -> None:
-    fitted = read_model(file, case)
-    model, examples = fitted.model, fitted.examples
-    start = (
-        read_start(case.start, (model.size,)) * fitted.scales
-        if case.start
-        else np.zeros(model.size)
-    )
-    about = f"The mean {model.loss} loss of {model.rows:,} rows and {model.size:,} features"
-    about += f", with l2 = {model.l2:.4g} and {'an' if case.intercept else 'no'} intercept."
-    if examples.target:
-        about += f" The labels are column '{examples.target}'."
-    classes = examples.classes() if model.loss in CLASSIFYING else None
-    if classes:
-        about += f" A positive score means '{classes[1]}'."
-    found = solve(step, case, model, start, model.smoothness, model.l2, about)
-    intercept = model.intercept(found.x) if case.intercept else None
-    save_model(step / ARTEFACTS, examples, found.x / fitted.scales, intercept, model.loss, classes)
+    fitted = read_case(case, file)
+    model, count = fitted.model, len(fitted.by_class) or 1
+    start = np.zeros(count * model.size)
+    if case.start:
+        start = (read_start(case.start, (model.size, count)).T * fitted.scales).ravel()
+    found = solve(step, case, fitted.objective, start, model.smoothness, model.l2, describe(fitted))
+    weights, intercepts = fitted.coefficients(found.x)
+    classes = fitted.examples.classes() if model.loss in CLASSIFYING else None
+    offsets = intercepts if case.intercept else None
+    save_model(step / ARTEFACTS, fitted.examples, weights, offsets, model.loss, classes)
 
 
 def fit_function(step: Step, case: ConvexCase) -> None:

@@ -17,9 +17,10 @@ from optatlas.firstorder.inverse.task import InverseMethod, Solution, solve, sol
 from optatlas.firstorder.meter import CONVERGED
 from optatlas.firstorder.sets import norm
 from optatlas.firstorder.starts import read_start
-from optatlas.formats.matrices import holds_vector, is_sparse_file, read_system
+from optatlas.formats.matrices import read_system
 from optatlas.pipeline.step import Step
 from optatlas.studies.reg_sgd.keys import InverseCase
+from optatlas.studies.reg_sgd.reading import is_system
 from optatlas.studies.shared.firstorder.runs import (
     ARTEFACTS,
     OUTCOME,
@@ -34,7 +35,7 @@ ENTRIES, FEWEST_STEPS, MOST_STEPS, AMPLIFIED = 5e8, 2000, 200_000, 100
 def main(step: Step) -> None:
     case, method = step.setting("case", InverseCase), step.method(InverseMethod)
     scan, noise = None, None if case.noise == "unknown" else case.noise
-    if case.data or is_sparse_file(case.input) or holds_vector(case.input):
+    if is_system(case):
         system = System(*read_system(case.input, case.data), case.blocks)
         shape, noise = system.matrix.shape[1:], 0.0 if case.noise is None else noise
     else:

@@ -11,9 +11,12 @@ import numpy as np
 
 from optatlas.bilevel.pairs import Pairs
 from optatlas.core.errors import InputError, listing, suggest
+from optatlas.formats.account import note_all, warn
 from optatlas.formats.arrays import list_arrays, read_array
 from optatlas.formats.numbers import MISSING, parse_number
-from optatlas.formats.tables import Table, read_table
+from optatlas.formats.roles import mostly_numbers
+from optatlas.formats.table_shapes import fold
+from optatlas.formats.tables import INDEX, Table, note_columns, read_table
 from optatlas.formats.text import MIB, suffix
 
 MAX_STEPS, MAX_PAIRS, MAX_ARRAY_BYTES = 2_000_000, 100_000, 1024 * MIB
@@ -22,6 +25,7 @@ _ARRAY_SUFFIXES = (".npz", ".h5", ".hdf5", ".mat")
 _STEMS = {"obs": r"obs(ervations?)?", "act": r"act(ions?)?"}
 _NUMBER = r"\s*(-?\d+(?:\.\d+)?)\s*"
 _STRETCH = re.compile(rf"(.+?)\s*[@:]{_NUMBER}(?:(?:\.\.|-|–|…){_NUMBER})?")
+_FIXED, _SPARE = ("episode", "t", "terminated", "segment"), ("reward", "truncated", INDEX)
 _WORDS = {"a": 0.0, "b": 1.0, "tie": 0.5}
 _FLAGS = {"true": 1, "yes": 1, "false": 0, "no": 0, "": 0}
 
@@ -46,7 +50,9 @@ class Columns:
 
     def __init__(self, path: Path, required: Sequence[str] = ()) -> None:
         self.path = path
-        self.table = None if suffix(path) in _ARRAY_SUFFIXES else read_table(path, required)
+        self.table = None
+        if suffix(path) not in _ARRAY_SUFFIXES:
+            self.table = read_table(path, required, max_rows=MAX_STEPS, rows_are="steps")
         self.names = list(list_arrays(path)) if self.table is None else self.table.columns
         self.size = None if self.table is None else len(self.table)
         if self.size == 0:
@@ -92,6 +98,20 @@ class Columns:
     def _matches(self, prefix: str) -> list[re.Match[str]]:
         pattern = re.compile(rf"{_STEMS[prefix]}(?:[ _.-]*(\d+)|[ _.-].*)?", re.IGNORECASE)
         return [match for name in self.names if (match := pattern.fullmatch(name))]
+
+    def account(self) -> None:
+        """Give each column its role in a log of episodes, and warn of numbers that have none."""
+        roles = {name: fold(name) for name in self.names if fold(name) in _FIXED}
+        for prefix, role in (("obs", "observation"), ("act", "action")):
+            roles |= {match[0]: role for match in self._matches(prefix)}
+        note_all(self.path, self.names, roles)
+        others = [name for name in self.names if name not in roles and fold(name) not in _SPARE]
+        if others := [n for n in others if self.table is None or mostly_numbers(self.table, n)]:
+            warn(
+                self.path,
+                f"the numbers in {listing(others)} are not used; "
+                "name a column obs_*, act_* or terminated to use it, or delete it",
+            )
 
     def has_group(self, prefix: str) -> bool:
         """Whether :meth:`group` has anything to give."""
@@ -186,6 +206,7 @@ def read_log(path: Path) -> Log:
     if columns.table is not None and "" in ids:
         raise columns.table.error(ids.index(""), "episode", "is empty; fill it in")
     (seen, observations), (done, actions) = columns.group("obs"), columns.group("act")
+    columns.account()
     numbers = {name: i for i, name in enumerate(dict.fromkeys(ids))}
     codes = np.array([numbers[name] for name in ids])
     order = np.lexsort((times, codes))
@@ -227,9 +248,8 @@ def _label(table: Table, row: int, cell: str) -> float:
 
 def read_preferences(path: Path, log: Log, length: int = 25) -> Pairs:
     """The labelled rows of ``segment_a, segment_b, label``; ``length`` is for EPISODE@FIRST."""
-    table = read_table(path, PAIR_COLUMNS)
-    if len(table) > MAX_PAIRS:
-        raise InputError(f"{path}: has over {MAX_PAIRS:,} pairs, the limit; use a part")
+    table = read_table(path, PAIR_COLUMNS, max_rows=MAX_PAIRS, rows_are="pairs")
+    note_columns(table, PAIR_COLUMNS)
     labels = np.array([_label(table, row, cell) for row, cell in enumerate(table.text("label"))])
     spans = np.zeros((len(table), 2, 2), int)
     for side, column in enumerate(PAIR_COLUMNS[:2]):

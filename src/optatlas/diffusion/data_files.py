@@ -12,7 +12,8 @@ from PIL import Image, ImageOps
 from optatlas.core.errors import InputError, listing
 from optatlas.core.progress import track
 from optatlas.formats.arrays import read_array
-from optatlas.formats.points import ARRAY_SUFFIXES, numeric_columns
+from optatlas.formats.points import ARRAY_SUFFIXES
+from optatlas.formats.roles import Role, resolve
 from optatlas.formats.tables import read_table
 from optatlas.formats.text import suffix
 
@@ -20,6 +21,7 @@ IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".bmp", ".gif", ".webp", ".tif", ".ti
 _FORMATS = ("PNG", "JPEG", "BMP", "GIF", "WEBP", "TIFF", "PPM")
 FEWEST, MAX_VALUES, MAX_COORDINATES = 8, 2**28, 4096
 RESOLUTION = 32
+_COORDINATE = Role("coordinate", "columns", numeric=True, many=True, required=True, rest=True)
 
 
 @dataclass(frozen=True)
@@ -73,16 +75,12 @@ def read_data(
 
 
 def _from_table(path: Path, columns: Sequence[str] | None) -> Data:
-    table = read_table(path, [name for name in columns or () if not name.isdigit()], header=None)
+    named = [name for name in columns or () if not name.isdigit()]
+    table = read_table(path, named, header=None)
     if not len(table):
         raise InputError(f"{path}: has a header but no rows")
-    names = [table.columns[table.index(name)] for name in columns or numeric_columns(table)]
-    if not names:
-        raise InputError(f"{path}: has no column of numbers")
-    reading = f"{len(table):,} rows of the columns {listing(names)}"
-    if others := [name for name in table.columns if name not in names]:
-        reading += f" (left out: {listing(others)})"
-    return Data(table.matrix(names), reading, names)
+    names = resolve(table, [_COORDINATE], {"columns": columns or None})[_COORDINATE.name]
+    return Data(table.matrix(names), f"{len(table):,} rows of the columns {listing(names)}", names)
 
 
 def _from_array(path: Path, key: str | None, resolution: int) -> Data:

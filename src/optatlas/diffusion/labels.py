@@ -8,8 +8,9 @@ import numpy as np
 from optatlas.core.errors import InputError
 from optatlas.diffusion.settings import SEED_SPAN
 from optatlas.formats.numbers import parse_number
-from optatlas.formats.tables import Table, read_table
+from optatlas.formats.tables import Table, note_columns, read_table
 
+_COLUMNS = ("seed", "hallucinated")
 _WORDS = dict.fromkeys(("yes", "y", "true", "t"), True)
 _WORDS |= dict.fromkeys(("no", "n", "false", "f"), False)
 
@@ -38,7 +39,8 @@ class Labels:
 
 def read_labels(path: Path) -> Labels:
     """Read the columns ``seed`` and ``hallucinated``. A blank verdict leaves a sample out."""
-    table = read_table(path, ("seed", "hallucinated"))
+    table = read_table(path, _COLUMNS)
+    note_columns(table, _COLUMNS)
     seeds = table.numbers("seed")
     found: dict[int, tuple[int, bool]] = {}
     for row, (seed, cell) in enumerate(zip(seeds, table.text("hallucinated"), strict=True)):

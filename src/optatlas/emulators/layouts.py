@@ -1,5 +1,7 @@
 """Opening plain arrays, PDEBench and The Well. Content tells them apart; HDF5 stays on disk."""
 
+import math
+import re
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager
 from pathlib import Path
@@ -12,12 +14,14 @@ from optatlas.core.errors import InputError, damage_reported, listing, suggest
 from optatlas.emulators.fields import SPACE, Block, Field, Source
 from optatlas.emulators.settings import Reading
 from optatlas.emulators.well import is_well, read_well
+from optatlas.formats.account import note, note_all, warn
 from optatlas.formats.arrays import MAX_ARRAY_BYTES, is_hdf5, list_arrays, read_array
 from optatlas.formats.text import first_bytes, suffix, unzipped
 
 HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
 COMPRESSIBLE = ("density", "pressure", "Vx", "Vy", "Vz")
 TIME_KEYS = ("t", "time", "times", "t-coordinate")
+_COORDINATE = re.compile(r"[xyz]{1,2}(-coordinate)?|grid.*", re.IGNORECASE)
 _LIKELY_AXES = {
     2: "TX or XT (one trajectory)",
     3: "STX (1-D) or TXY (one 2-D trajectory)",
@@ -33,7 +37,37 @@ def open_source(path: Path, reading: Reading) -> Iterator[Source]:
     with ExitStack() as stack:
         with damage_reported(path, "is cut off or incomplete"):
             source = _open(path, reading, stack)
+            _account(source, reading)
         yield source
+
+
+def _account(source: Source, reading: Reading) -> None:
+    """Give each array its role, and warn of those that may hold data and have none."""
+    block, path = source.blocks[0], source.path
+    parts = {"trajectories": block.states, "constant": block.constants, "coordinates": block.others}
+    parts["time"] = [block.time] if block.time else []
+    roles = {
+        part.key.lstrip("/") or "the array": role for role, own in parts.items() for part in own
+    }
+    whole = source.layout in ("array", "PDEBench, flat")  # the others name all that they hold
+    shapes = {name: shape for name, shape in (list_arrays(path) if whole else {}).items() if name}
+    roles |= {name: "time step" for name in shapes if name.lower() == "dt" and source.dt}
+    note_all(path, dict.fromkeys([*shapes, *roles]), roles)
+    if reading.key and reading.key.lstrip("/") in roles:
+        note(path, reading.key.lstrip("/"), "trajectories", guessed=False)
+    unused = {
+        name: shape
+        for name, shape in shapes.items()
+        if name not in roles and math.prod(shape) > 1 and not _COORDINATE.fullmatch(name)
+    }
+    if each := [n for n, shape in unused.items() if math.prod(shape) == block.count]:
+        warn(
+            path,
+            f"{listing(each)} has a value for each trajectory, which the emulator does not see; "
+            "if that changes the dynamics, save it as a channel and set key",
+        )
+    if (others := [name for name in unused if name not in each]) and not reading.key:
+        warn(path, f"{listing(others)} left out; set key to say which array is used")
 
 
 def _open(path: Path, reading: Reading, stack: ExitStack) -> Source:

@@ -65,10 +65,22 @@ class LinearModel(Smooth):
             loss == "squared",
             0.0,
         )
-        reach = {"squared": math.inf, "squared_hinge": math.inf, "huber": delta}.get(loss, 1.0)
-        self.low, self.high = np.full(self.rows, -reach), np.full(self.rows, reach)
-        if loss in CLASSIFYING:
-            self.low[labels < 0] = self.high[labels > 0] = 0
+        self._reach = {"squared": math.inf, "squared_hinge": math.inf, "huber": delta}.get(
+            loss, 1.0
+        )
+        self._bound_slopes()
+
+    def _bound_slopes(self) -> None:
+        self.low, self.high = np.full(self.rows, -self._reach), np.full(self.rows, self._reach)
+        if self.loss in CLASSIFYING:
+            self.low[self.labels < 0] = self.high[self.labels > 0] = 0
+
+    def relabelled(self, labels: np.ndarray) -> Self:
+        """The same loss for other labels, with no copy of the features."""
+        model = copy.copy(self)
+        model.labels = labels.astype(float)
+        model._bound_slopes()
+        return model
 
     def softened(self, softness: float) -> Self:
         """The hinge or absolute loss with its kink rounded. It lies below this one everywhere."""

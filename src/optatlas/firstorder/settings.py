@@ -46,8 +46,8 @@ class Fit(Settings):
     """Which linear model to fit to a file."""
 
     loss: Literal["auto", Loss] = "auto"
-    """logistic, squared, hinge, squared_hinge, huber or absolute; auto is logistic for two
-    distinct labels and otherwise squared."""
+    """logistic, squared, hinge, squared_hinge, huber or absolute; auto is logistic for
+    classes and otherwise squared."""
     l2: float | None = Field(default=None, ge=0)
     """The penalty is l2 |w|² / 2, beside the mean loss; null is 1 / rows, or 0 for a function."""
     intercept: bool = True
@@ -61,3 +61,5 @@ class Fit(Settings):
     outcome or response, or else the last."""
     ignore: tuple[str, ...] = ()
     """A table's columns to leave out."""
+    features: tuple[str, ...] | None = None
+    """A table's columns to use; null is all but ids. A column of text is one-hot coded."""

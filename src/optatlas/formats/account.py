@@ -64,6 +64,12 @@ def warn(path: Path, text: str) -> None:
             log.warning("%s", line)
 
 
+def note_all(path: Path, names: Iterable[str], roles: Mapping[str, str]) -> None:
+    """For a file whose parts have fixed names: give each the role in ``roles``, or none."""
+    for name in names:
+        note(path, name, roles.get(name, NOT_USED), guessed=True)
+
+
 def by_role(entries: Iterable[Mapping[str, Any]]) -> list[list[str]]:
     """Rows of file, role, its parts and how that is known, for people to read."""
     names: dict[tuple[str, str, bool], list[str]] = {}

@@ -1,20 +1,26 @@
 """Labelled examples, from LIBSVM text (kept sparse) or from a table."""
 
 import re
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Self
 
 import numpy as np
 from scipy import sparse
 
 from optatlas.core.errors import InputError, listing
-from optatlas.formats.numbers import is_number
-from optatlas.formats.tables import INDEX, Table, read_table
+from optatlas.formats.account import note, warn
+from optatlas.formats.features import TARGET_NAMES as TARGET_NAMES
+from optatlas.formats.features import feature_matrix, find_columns, find_levels
+from optatlas.formats.features import table_labels as table_labels
+from optatlas.formats.roles import bare, mostly_numbers
+from optatlas.formats.tables import read_table
 from optatlas.formats.text import MIB, first_text, read_text
 
-MAX_LIBSVM_BYTES, MAX_FEATURES = 2048 * MIB, 20_000_000
-TARGET_NAMES = ("label", "target", "y", "class", "outcome", "response")
+MAX_LIBSVM_BYTES, MAX_FEATURES, MAX_CLASSES = 2048 * MIB, 20_000_000, 100
+_CLASS_NAMES = re.compile(r"\b(class|label|category|species|type|digit)\b")
+_FEW_VALUES, _WIDE = 20, 10_000
 _NUMBER = r"[+-]?+(?:\d++\.?+\d*+|\.\d++)(?:[eE][+-]?+\d++)?+"
 _PAIR = re.compile(rf"\d++:{_NUMBER}", re.ASCII)
 _ROW = re.compile(
@@ -32,12 +38,44 @@ class Examples:
     """The file, for messages."""
     features: np.ndarray | sparse.csr_array
     """[rows, features] in float64: sparse from LIBSVM, dense from a table."""
-    names: Sequence[str] | range
+    names: Sequence[str] | Sequence[int]
     """A table's column names, or the indices as a LIBSVM file writes them."""
     labels: np.ndarray | None
     """Floats, or text where a table's labels are words."""
     target: str | None = None
     """The table's column that held the labels."""
+    levels: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Those of each column of text, which are the last features, named ``column=level``."""
+
+    def are_classes(self) -> bool:
+        """Whether the labels name classes. Where a few whole numbers leave it open, this warns."""
+        labels, distinct = self._labels(), np.unique(self._ordered())
+        if labels.dtype.kind != "f" or len(distinct) == 2:
+            return True
+        if len(distinct) < 2 or (distinct % 1).any() or len(distinct) > MAX_CLASSES:
+            return False
+        if self.target and _CLASS_NAMES.search(bare(self.target)):
+            return True
+        if len(distinct) > min(_FEW_VALUES, len(labels) / 3):
+            return False
+        kind = "amounts" if self.target else "classes"  # LIBSVM's few labels are seldom amounts
+        warn(
+            self.path,
+            f"the labels {listing(self.classes())} are taken as {kind}; "
+            "set loss to logistic for classes, or squared for amounts",
+        )
+        return not self.target
+
+    def compact(self, least: int = _WIDE) -> Self:
+        """Without the features that no row has, if they are nine in ten and over ``least``."""
+        if isinstance(self.features, np.ndarray):
+            return self
+        used, places = np.unique(self.features.indices, return_inverse=True)
+        if len(self.names) <= max(least, 10 * len(used)):
+            return self
+        parts = self.features.data, places, self.features.indptr
+        features = sparse.csr_array(parts, shape=(self.features.shape[0], len(used)))
+        return replace(self, features=features, names=[self.names[i] for i in used.tolist()])
 
     def classes(self) -> list[str]:
         """The distinct labels in rising order, as text."""
@@ -53,12 +91,23 @@ class Examples:
             )
         return 2.0 * np.unique(self._ordered(), return_inverse=True)[1] - 1
 
+    def codes(self) -> np.ndarray:
+        """Each row's place in :meth:`classes`."""
+        distinct, codes = np.unique(self._ordered(), return_inverse=True)
+        if not 2 <= len(distinct) <= min(MAX_CLASSES, max(2, len(codes) / 2)):
+            raise InputError(
+                f"{self._place()} has {len(distinct):,} distinct labels in {len(codes):,} rows, "
+                f"but this loss needs 2 to {MAX_CLASSES} classes of several rows; "
+                "choose a regression loss, or another target"
+            )
+        return codes
+
     def values(self) -> np.ndarray:
         """The labels as numbers, for regression."""
         if self._labels().dtype.kind != "f":
             raise InputError(
                 f"{self._place()} holds words ({listing(self.classes())}), not numbers; "
-                "choose a classification loss with two classes, or another target"
+                "choose a classification loss, or another target"
             )
         return self._labels()
 
@@ -76,61 +125,41 @@ class Examples:
 
 
 def read_examples(
-    path: Path, target: str | int | None = None, *, ignore: Sequence[str] = ()
+    path: Path,
+    target: str | int | None = None,
+    *,
+    ignore: Sequence[str] = (),
+    features: Sequence[str] | None = None,
 ) -> Examples:
     """Read LIBSVM text or a table, telling them apart by content.
 
     Args:
-        path: The file, perhaps compressed with gzip or bzip2.
+        path: The file, perhaps compressed.
         target: A table's column of labels, by name or by position from 1 (-1 is the last). By
             default the one column with a name in ``TARGET_NAMES``, or else the last.
-        ignore: A table's columns to leave out, such as identifiers.
+        ignore: A table's columns to leave out.
+        features: A table's columns to use; by default all but ids. Text is one-hot coded.
 
     Returns:
         The features, their names and the labels.
     """
     if (examples := read_if_libsvm(path)) is not None:
+        if target is not None or ignore or features:
+            warn(path, "is LIBSVM text, so target, ignore and features are not used; drop them")
         return examples
     table = read_table(path, header=None)
-    column = _target(table, target)
-    skipped = {column, INDEX, *(table.columns[table.index(name)] for name in ignore)}
-    names = [name for name in table.columns if name not in skipped]
-    if not names or not len(table):
+    if not len(table) or len(table.columns) < 2:
         raise InputError(f"{path}: needs rows with a label and at least one feature")
-    for name in names:
-        if any(cells := table.text(name)) and not any(map(is_number, cells)):
-            raise InputError(
-                f"{path}: column '{name}' holds text; "
-                "encode it as numbers, name it as the target, or list it under ignore"
-            )
-    return Examples(path, table.matrix(names), names, table_labels(table, column), column)
-
-
-def _target(table: Table, target: str | int | None) -> str:
-    if target is None:
-        named = [table.columns[table.index(name)] for name in TARGET_NAMES if name in table]
-        if len(named) > 1:
-            raise InputError(f"{table.path}: the labels may be in {listing(named)}; set target")
-        return named[0] if named else table.columns[-1]
-    if str(target) not in table and re.fullmatch(r"-?\d+", str(target)):
-        position, count = int(target), len(table.columns)
-        if not 1 <= abs(position) <= count:
-            raise InputError(f"{table.path}: target {target} is not one of columns 1 to {count}")
-        return table.columns[position - (position > 0)]
-    return table.columns[table.index(str(target))]
-
-
-def table_labels(table: Table, column: str) -> np.ndarray:
-    """A column as numbers or, if most cells are words, as words in their first spelling."""
-    cells = table.text(column)
-    if 2 * sum(map(is_number, cells)) > len(cells):
-        return table.numbers(column)
-    spellings: dict[str, str] = {}
-    for row, cell in enumerate(cells):
-        if cell.casefold() in ("", "na", "n/a", "#n/a", "nan", "null", "?"):
-            raise table.error(row, column, "has no label; fill it in or delete the row")
-        spellings.setdefault(cell.casefold(), cell)
-    return np.array([spellings[cell.casefold()] for cell in cells])
+    column, columns = find_columns(table, target, ignore, features)
+    levels = find_levels(table, columns, stated=features is not None)
+    try:
+        matrix, names = feature_matrix(table, columns, levels)
+    except InputError:
+        if mostly_numbers(table, column):  # raises with the bad labels too
+            table.matrix([column, *(name for name in columns if name not in levels)])
+        raise
+    levels = {name: own for name, own in levels.items() if own}
+    return Examples(path, matrix, names, table_labels(table, column), column, levels)
 
 
 def read_if_libsvm(path: Path) -> Examples | None:
@@ -184,6 +213,9 @@ def _parse(path: Path, text: str) -> Examples:
             f"{path}: row {lines[-1]} stops short of all others and has no line end, so the file "
             "looks cut off; copy it again, or end the line if it is whole"
         )
+    if targets is not None:
+        note(path, "the first field", "target", guessed=True)
+    note(path, f"indices {names.start} to {names[-1]}", "feature", guessed=True)
     return Examples(path, matrix, names, targets)
 
 

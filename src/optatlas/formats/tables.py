@@ -15,7 +15,7 @@ import numpy as np
 from optatlas.core.errors import MAX_LISTED, InputError, listing, suggest
 from optatlas.core.files import atomic
 from optatlas.formats.account import log as log
-from optatlas.formats.account import note
+from optatlas.formats.account import note, note_all
 from optatlas.formats.number_columns import read_column, shown_mark
 from optatlas.formats.numbers import is_number
 from optatlas.formats.table_heads import names_columns, stated_count, without_units
@@ -301,6 +301,12 @@ def _fill(path: Path, body: list[Row], width: int, delimiter: str) -> None:
             )
         if len(cells) != width:
             cells[:] = cells[:width] + [""] * (width - len(cells))
+
+
+def note_columns(table: Table, names: Iterable[str]) -> None:
+    """For a table whose columns have fixed names: each of these that it has is its own role."""
+    roles = {table.columns[table.index(name)]: name for name in names if name in table}
+    note_all(table.path, table.columns, roles)
 
 
 def write_table(path: Path, columns: Sequence[str], rows: Iterable[Sequence[object]]) -> None:

@@ -9,6 +9,7 @@ from pathlib import Path
 import numpy as np
 
 from optatlas.core.errors import InputError, listing
+from optatlas.formats.account import NOT_USED, note
 from optatlas.formats.isolation import isolated
 from optatlas.formats.text import first_bytes, suffix
 from optatlas.lithography.glp import read_glp
@@ -84,22 +85,26 @@ def read_polygons(
     """The Manhattan polygons in nm, not yet merged, with their cell, layer and database unit."""
     if is_glp(path):
         levels = read_glp(path)
-        names = _choose_layers(path, layer and layer.upper(), list(levels), usual)
+        present = list(levels)
+        names = _choose_layers(path, layer and layer.upper(), present, usual)
         polygons, cell, unit = [polygon for name in names for polygon in levels[name]], "TOP", 1.0
     else:
         read = partial(_flat_layers, path, layer, cell, usual)
-        points, ends, cell, names, unit = isolated(path, read, seconds=_FLATTENING_SECONDS)
+        points, ends, cell, names, present, unit = isolated(path, read, seconds=_FLATTENING_SECONDS)
         polygons = np.split(points, ends[:-1])
     if not (polygons := [polygon for polygon in polygons if len(polygon) > 2]):
         raise InputError(f"{path}: the shapes on layer {'+'.join(names)} have no area")
     _require_manhattan(path, polygons)
+    for name in present:
+        role = "shapes" if name in names else NOT_USED
+        note(path, f"layer {name}", role, guessed=not layer or name not in names)
     return polygons, cell, "+".join(names), unit
 
 
 def _flat_layers(
     path: Path, layer: str | None, cell: str | None, usual: Sequence[str]
-) -> tuple[np.ndarray, np.ndarray, str, list[str], float]:
-    """All vertices and where each polygon ends, with the cell, the layers and the unit."""
+) -> tuple[np.ndarray, np.ndarray, str, list[str], list[str], float]:
+    """All vertices and where each polygon ends; the cell, its chosen layers and all; the unit."""
     library = open_library(path)
     top = choose_cell(path, library, cell)
     present = {f"{a}/{b}": (a, b) for a, b in sorted(count_polygons(path, top)[top.name])}
@@ -109,7 +114,7 @@ def _flat_layers(
         np.concatenate([np.empty((0, 2)), *flat]),
         np.cumsum([*map(len, flat)], dtype=int),
     )
-    return points, ends, top.name, names, float(f"{library.precision / 1e-9:.9g}")
+    return points, ends, top.name, names, list(present), float(f"{library.precision / 1e-9:.9g}")
 
 
 def _spelt(layers: str, present: dict[str, Layer]) -> str:

@@ -1,6 +1,7 @@
 """QAPLIB's .dat and .sln files, named matrices and edge lists."""
 
 import logging
+import math
 import re
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
@@ -12,9 +13,11 @@ import numpy as np
 from optatlas.core.errors import InputError, listing, suggest
 from optatlas.core.files import write_text
 from optatlas.firstorder.assignment.instance import MAX_ITEMS, Instance
+from optatlas.formats.account import note, note_all, warn
 from optatlas.formats.arrays import list_arrays
 from optatlas.formats.matrices import dense, holds_text, is_matrix_market, read_matrix
 from optatlas.formats.numbers import is_number
+from optatlas.formats.roles import Role, resolve
 from optatlas.formats.table_shapes import fold
 from optatlas.formats.tables import INDEX, Table, read_table, write_table
 from optatlas.formats.text import read_text, suffix
@@ -22,6 +25,8 @@ from optatlas.formats.text import read_text, suffix
 log = logging.getLogger(__name__)
 _EDGE_SUFFIXES = (".edges", ".edgelist")
 _EDGE_HEADS = (("source", "target"), ("from", "to"), ("node1", "node2"), ("u", "v"))
+_NODE = Role("end of an edge", "ends", many=True)
+_WEIGHT = Role("weight", "its header to weight", ("weight",), numeric=True, rest=True)
 _OTHERWISE = "for two matrices set distances, and for other data set problem"
 
 
@@ -128,11 +133,9 @@ def _edges(
     index = {name: i for i, name in enumerate(spellings.values())}
     if not 0 < len(index) <= MAX_ITEMS:
         raise InputError(f"{table.path}: has {len(index)} nodes, but needs 1 to {MAX_ITEMS}")
-    others = [name for i, name in enumerate(table.columns) if i not in columns and name != INDEX]
-    others = [name for name in others if any(map(is_number, table.text(name)))]
-    others = ["weight"] if "weight" in table else others
-    if len(others) > 1:
-        raise InputError(f"{table.path}: the weights may be in {listing(others)}; name one weight")
+    ends_named = [table.columns[column] for column in columns]
+    others = resolve(table, [_NODE, _WEIGHT], {_NODE.key: ends_named})[_WEIGHT.name]
+    note_all(table.path, ends_named, dict.fromkeys(ends_named, _NODE.name))
     weights = table.numbers(others[0]) if others else np.ones(len(table))
     matrix, given = np.zeros((len(index),) * 2), np.zeros((len(index),) * 2, bool)
     for (u, v), weight in zip(ends, weights, strict=True):
@@ -193,13 +196,24 @@ def read_instance(
     elif is_matrix_market(path):
         raise InputError(f"{path}: holds one matrix; {_OTHERWISE}")
     elif not holds_text(path):
-        keys = [key for key, shape in list_arrays(path).items() if sum(n > 1 for n in shape) == 2]
+        shapes = list_arrays(path)
+        keys = [key for key, shape in shapes.items() if sum(n > 1 for n in shape) == 2]
         if len(keys) != 2:
             raise InputError(f"{path}: does not hold exactly two matrices; {_OTHERWISE}")
         keys.sort(key=lambda key: not key.lower().startswith(("a", "f")))
         instance = Instance(dense(read_matrix(path, keys[0])), dense(read_matrix(path, keys[1])))
+        note_all(path, shapes, dict(zip(keys, ("flows", "distances"), strict=True)))
+        if others := [key for key in shapes if key not in keys and math.prod(shapes[key]) > 1]:
+            warn(path, f"{listing(others)} left out; give linear costs by the key linear")
     else:
         instance, stated = read_qaplib(path)
+    for file, role in {
+        path: "flows" if distances else "problem",
+        distances: "distances",
+        linear: "linear costs",
+    }.items():
+        if file and (holds_text(file) or distances):
+            note(file, "the whole file", role, guessed=False)
     if linear:
         costs, rows, columns = read_named(linear)
         if costs.shape != (shape := (len(instance.items), len(instance.places))):

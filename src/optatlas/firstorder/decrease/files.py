@@ -5,10 +5,12 @@ from pathlib import Path
 
 from optatlas.core.errors import InputError
 from optatlas.firstorder.decrease.problems import LowRank, SampledPhase, is_symmetric
+from optatlas.formats.account import warn
+from optatlas.formats.features import TARGET_NAMES, numeric_features
 from optatlas.formats.libsvm import read_if_libsvm
 from optatlas.formats.matrices import Matrix, holds_text, read_matrix, read_system
-from optatlas.formats.numbers import is_number
-from optatlas.formats.tables import INDEX, read_table
+from optatlas.formats.roles import bare
+from optatlas.formats.tables import read_table
 
 
 def read_phase(path: Path, data: Path | None, *, magnitudes: bool = False) -> SampledPhase:
@@ -24,12 +26,13 @@ def read_pca(
     rows: bool | None = None,
     centre: bool = True,
     ignore: Sequence[str] = (),
+    features: Sequence[str] | None = None,
 ) -> tuple[LowRank, Sequence[object], str]:
     """The problem, its features' names, and a sentence on how the file was taken.
 
     Unless ``rows`` says otherwise, a symmetric matrix is M itself and anything else is data.
     """
-    matrix, names, skipped = _read(path, ignore)
+    matrix, names = _read(path, ignore, features)
     rows = not is_symmetric(matrix) if rows is None else rows
     try:
         problem = LowRank(matrix, rank, rows=rows, centre=centre)
@@ -40,19 +43,19 @@ def read_pca(
     if rows:
         moments = "covariance (divisor n)" if centre else "second moments"
         about = f"Rank-{rank} PCA of the {moments} of {count:,} rows and {size:,} features."
-    about += f" Columns of text are left out: {', '.join(skipped)}." if skipped else ""
     return problem, names or range(1, size + 1), about
 
 
-def _read(path: Path, ignore: Sequence[str]) -> tuple[Matrix, Sequence[object], list[str]]:
+def _read(
+    path: Path, ignore: Sequence[str], features: Sequence[str] | None
+) -> tuple[Matrix, Sequence[object]]:
     if not holds_text(path):
-        return read_matrix(path), (), []
+        return read_matrix(path), ()
     if examples := read_if_libsvm(path):
-        return examples.features, examples.names, []
+        return (examples := examples.compact()).features, examples.names
     table = read_table(path, header=None)
-    dropped = {INDEX, *(table.columns[table.index(name)] for name in ignore)}
-    kept = [name for name in table.columns if name not in dropped]
-    names = [name for name in kept if any(map(is_number, table.text(name)))]
-    if not names:
-        raise InputError(f"{path}: has no column of numbers")
-    return table.matrix(names), names, [name for name in kept if name not in names]
+    names = numeric_features(table, ignore, features)
+    labels = [name for name in names if bare(name) in set(TARGET_NAMES) - {"y"}]
+    if labels and features is None:
+        warn(path, f"'{labels[0]}' is taken as a feature; list it under features or ignore")
+    return table.matrix(names), names

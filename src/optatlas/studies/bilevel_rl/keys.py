@@ -89,6 +89,21 @@ class BilevelCase(Training, TableCase):
         """The table of preferences, if there is one."""
         return next((key for key in (self.input, self.teacher) if isinstance(key, Path)), None)
 
+    def episodes_file(self, table: Path) -> Path:
+        """``trajectories``, or else the one file of that name beside the table."""
+        if self.trajectories:
+            return self.trajectories
+        pattern = re.compile(
+            r"(trajectories|episodes)\.(csv|tsv|npz|xlsx?|ods)(\.gz)?", re.IGNORECASE
+        )
+        found = sorted(path for path in table.parent.glob("*") if pattern.fullmatch(path.name))
+        if len(found) != 1:
+            raise InputError(
+                f"{table}: name the file of its episodes (episode, t, obs_*, act_*) "
+                "with trajectories"
+            )
+        return found[0]
+
     @model_validator(mode="after")
     def _keys_apply(self) -> Self:
         simulated = ["teacher_noise", "mistakes"]

@@ -1,6 +1,5 @@
 """The methods, jobs and costs of the bilevel_rl study."""
 
-import re
 from pathlib import Path
 from typing import Any
 
@@ -35,23 +34,13 @@ def plan_benchmark(run: Run, settings: BilevelBenchmark) -> None:
     run.gather("plot")
 
 
-def _beside(table: Path) -> Path:
-    pattern = re.compile(r"(trajectories|episodes)\.(csv|tsv|npz)(\.gz)?", re.IGNORECASE)
-    found = sorted(path for path in table.parent.iterdir() if pattern.fullmatch(path.name))
-    if len(found) != 1:
-        raise InputError(
-            f"{table}: name the file of its episodes (episode, t, obs_*, act_*) with trajectories"
-        )
-    return found[0]
-
-
 def plan_case(run: Run, case: BilevelCase) -> None:
     """One fit for a table; otherwise the candidates, and the better on validation episodes."""
     labels: dict[str, Any] = {"problem": run.name, "seeds": [case.seed]}
     given: dict[str, Any] = {"training": case.part(Training), "pairs": case.pairs}
     if table := case.table:
         given["env"] = case.env if isinstance(case.input, Path) else case.input
-        given |= {"table": table, "trajectories": case.trajectories or _beside(table)}
+        given |= {"table": table, "trajectories": case.episodes_file(table)}
         run.add("fit", **labels, method="fit_once", **given, episodes=case.episodes)
     else:
         given |= {"env": case.input, "teacher": case.teacher}

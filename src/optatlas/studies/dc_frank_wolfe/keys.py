@@ -79,6 +79,8 @@ class DcCase(TableCase):
     """Regression: a table's column of labels, by name or from 1."""
     ignore: tuple[str, ...] = ()
     """Regression: a table's columns to leave out."""
+    features: tuple[str, ...] | None = None
+    """Regression: a table's columns to use; null is all but ids. Text is one-hot coded."""
     intercept: bool = True
     """Regression: whether to fit an intercept."""
     scale: bool = False
@@ -125,7 +127,9 @@ class DcCase(TableCase):
 
 _KEYS = {
     **dict.fromkeys(("distances", "linear", "fixed", "goal", "best_known"), ("assignment",)),
-    **dict.fromkeys(("target", "ignore", "intercept", "scale", "radius"), ("regression",)),
+    **dict.fromkeys(
+        ("target", "ignore", "features", "intercept", "scale", "radius"), ("regression",)
+    ),
     **dict.fromkeys(("g", "constraint", "lmo", "start", "shape", "smoothness"), ("function",)),
     "penalty": ("regression", "alignment"),
 }

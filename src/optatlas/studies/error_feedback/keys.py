@@ -87,6 +87,8 @@ class Source(Settings):
     """A table's column of labels, by name or from 1; null is one named like label, or the last."""
     ignore: tuple[str, ...] = ()
     """A table's columns to leave out."""
+    features: tuple[str, ...] | None = None
+    """A table's columns to use; null is all but ids. A column of text is one-hot coded."""
     start: UserFile | None = None
     """A function's first point, as an array file."""
     mu: PositiveFloat | None = None

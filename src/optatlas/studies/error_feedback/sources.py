@@ -48,12 +48,10 @@ def load_problem(source: dict[str, Any]) -> Problem | None:
         return problem
     if Path(name).suffix.lower() in (".yaml", ".yml", ".json"):
         return None
-    examples, loss = (
-        read_examples(Path(name), source["target"], ignore=source["ignore"]),
-        source["loss"],
-    )
+    columns = {key: source[key] for key in ("target", "ignore", "features")}
+    examples, loss = read_examples(Path(name), **columns).compact(), source["loss"]
     if loss == "auto":
-        loss = "logistic" if len(examples.classes()) == 2 else "squared"
+        loss = "logistic" if examples.are_classes() else "squared"
     labels = examples.signs() if loss in ("logistic", "squared_hinge") else examples.values()
     return Linear(examples.features, labels, loss, source["l2"], workers or 1, source["split"])
 

@@ -43,7 +43,7 @@ def pose(case: DecreaseCase, device: str) -> Posed:
         about = f"Phase retrieval of {objective.shape[0]:,} unknowns, up to their common sign."
         curvature = objective.magnitude / objective.length**2
     else:
-        keys = {key: getattr(case, key) for key in ("rank", "rows", "centre", "ignore")}
+        keys = {key: getattr(case, key) for key in ("rank", "rows", "centre", "ignore", "features")}
         objective, names, about = read_pca(file, **keys)
         curvature = objective.length**2
     landscape = objective.landscape(read_start(case.start, objective.shape) if case.start else None)

@@ -97,6 +97,8 @@ class DecreaseCase(TableCase):
     """PCA: whether to take the columns' means off."""
     ignore: tuple[str, ...] = ()
     """PCA: a table's columns to leave out."""
+    features: tuple[str, ...] | None = None
+    """PCA: a table's columns to use; null is all those of numbers but ids."""
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -112,5 +114,5 @@ class DecreaseCase(TableCase):
 _KEYS = {
     **dict.fromkeys(("shape", "minibatch", "rho1", "rho2", "lower_bound"), ("function",)),
     **dict.fromkeys(("data", "magnitudes"), ("phase retrieval",)),
-    **dict.fromkeys(("rank", "rows", "centre", "ignore"), ("PCA",)),
+    **dict.fromkeys(("rank", "rows", "centre", "ignore", "features"), ("PCA",)),
 }

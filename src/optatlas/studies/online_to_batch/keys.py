@@ -75,6 +75,6 @@ class ConvexCase(Fit, TableCase):
 
 
 _KEYS = {
-    **dict.fromkeys(("loss", "scale", "delta", "target", "ignore"), ("a file",)),
+    **dict.fromkeys(("loss", "scale", "delta", "target", "ignore", "features"), ("a file",)),
     **dict.fromkeys(("shape", "smoothness"), ("a function",)),
 }

@@ -17,7 +17,7 @@ from optatlas.training.cdro.editor import load_editor
 from optatlas.training.cdro.examples import Group, examples_of, split, subset
 from optatlas.training.cdro.hub import load_backbone
 from optatlas.training.cdro.policy import MAX_ANSWER_TOKENS, Policy
-from optatlas.training.cdro.reading import find_task, read_groups, read_rows
+from optatlas.training.cdro.reading import read_examples, read_groups, read_rows
 from optatlas.training.cdro.settings import BUILTIN, Preparing, Problem, Repair
 from optatlas.training.cdro.shortcuts import SHORTCUTS
 from optatlas.training.cdro.task import Task
@@ -122,10 +122,7 @@ def prepare_file(
         The model as a policy, and the data: groups for training and validation, and the test sets.
     """
     settings, path = settings or Preparing(), Path(path)
-    named = [*(settings.text or ()), *filter(None, [settings.label])]
-    tables = [read_rows(file, named) for file in (path, variants) if file]
-    task = find_task(tables, settings, settings)
-    every = read_groups(tables[0], task, *tables[1:])
+    task, every = read_examples(path, settings, variants)
     given = {
         _set_name(file, tests): read_groups(read_rows(file, [*task.fields, task.label]), task)
         for file in tests

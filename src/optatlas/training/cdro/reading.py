@@ -10,16 +10,18 @@ from functools import cache
 from pathlib import Path
 
 from optatlas.core.errors import InputError, listing
+from optatlas.formats.account import warn
 from optatlas.formats.documents import JSON_SUFFIXES, json_records
+from optatlas.formats.roles import Role, bare, resolve
 from optatlas.formats.table_shapes import fold
-from optatlas.formats.tables import INDEX, Table, read_table
+from optatlas.formats.tables import Table, read_table
 from optatlas.formats.text import MAX_TEXT_BYTES, suffix
 from optatlas.training.cdro.examples import Example, Group, normalised
-from optatlas.training.cdro.settings import Columns, Prompting
+from optatlas.training.cdro.settings import Columns, Preparing, Prompting
 from optatlas.training.cdro.task import Task, default_template
 
 MAX_RECORDS, MAX_FIELDS, MAX_LABELS, MAX_GUESSED_GROUP = 1_000_000, 200, 20, 8
-COMMON = 4
+COMMON, _SAMPLE = 4, 500
 LABELS = ("label", "gold_label", "answer", "sentiment", "class", "target", "category", "labels")
 GROUPS = ("group", "group_id", "pair_id", "pair", "batch_id", "id")
 TEXTS = (
@@ -35,7 +37,12 @@ def read_rows(path: Path, required: Sequence[str] = ()) -> Table:
     """JSON lines, a JSON list or delimited text, as one table."""
     if path.is_dir():
         raise InputError(f"{path}: is a folder; name a file of examples")
-    table = _json_table(path) if suffix(path) in JSON_SUFFIXES else read_table(path, required)
+    if suffix(path) in JSON_SUFFIXES:
+        table = _json_table(path)
+    else:
+        table = read_table(
+            path, required, max_rows=MAX_RECORDS, max_columns=MAX_FIELDS, rows_are="records"
+        )
     if not len(table):
         raise InputError(f"{path}: has no examples")
     return table
@@ -86,35 +93,43 @@ def _label_key(label: str) -> str:
     return re.sub(r"^(-?\d+)[.,]0+$", r"\1", label).casefold()
 
 
-def _group_column(table: Table, name: str | None) -> str | None:
-    if name is not None:
-        return table.columns[table.index(name)] if name else None
-    for usual in filter(table.__contains__, GROUPS):
-        sizes = Counter(filter(None, table.text(usual))).values()
-        if 1 < max(sizes, default=0) <= MAX_GUESSED_GROUP:
-            return table.columns[table.index(usual)]
-    return None
+def _is_group(table: Table, name: str) -> bool:
+    return 1 < max(Counter(filter(None, table.text(name))).values(), default=0) <= MAX_GUESSED_GROUP
 
 
 def find_columns(table: Table, given: Columns) -> tuple[tuple[str, ...], str, str | None]:
     """The columns of the texts, the label and the group, as the file spells them."""
-    has = f"its columns are {listing(table.columns)}"
-    label = given.label or next(filter(table.__contains__, LABELS), None)
-    if label is None:
-        raise InputError(f"{table.path}: has no column 'label'; name one with label: {has}")
-    label, group = table.columns[table.index(label)], _group_column(table, given.group)
-    texts = given.text or next((t for t in TEXTS if all(map(table.__contains__, t))), None)
-    if texts is None:
-        taken = {fold(name) for name in (label, group or "", INDEX, *GROUPS)}
-        texts = tuple(
-            c for c in table.columns if fold(c) not in taken and not fold(c).startswith(ROLES)
+    labels = [name for name in LABELS if name in table]
+    groups = [name for name in GROUPS if name in table and _is_group(table, name)]
+    texts = next((names for names in TEXTS if all(map(table.__contains__, names))), ())
+    variants = [name for name in table.columns if fold(name).startswith(ROLES)]
+    roles = [
+        Role("label", "label", tuple(map(bare, labels[:1])), required=True),
+        Role("group", "group", tuple(map(bare, groups[:1]))),
+        Role("variant", "variants", tuple(map(bare, variants)), many=True),
+        Role(
+            "text", "text", texts, None if texts else False, bool(texts or given.text), True, True
+        ),
+    ]
+    stated = {
+        "label": given.label,
+        "text": given.text,
+        "group": [] if given.group == "" else given.group,
+    }
+    found = resolve(table, roles, stated)
+    (label,), used = found["label"], {name for names in found.values() for name in names}
+    if not given.label and labels[1:]:
+        warn(table.path, f"'{label}' is taken as the label, not {listing(labels[1:])}; set label")
+    prose = [n for n in table.columns if n not in used and _is_prose(table.text(n)[:_SAMPLE])]
+    if prose and not given.text:
+        warn(
+            table.path, f"the text in {listing(prose)} is not used; set text to choose its columns"
         )
-        if len(texts) != 1 or table.is_numeric(texts[0]):
-            raise InputError(f"{table.path}: has no column 'text'; name some with text: {has}")
-    texts = tuple(table.columns[table.index(name)] for name in texts)
-    if label in texts:
-        raise InputError(f"text: '{label}' is the label's column; name another")
-    return texts, label, group
+    return tuple(found["text"]), label, next(iter(found["group"]), None)
+
+
+def _is_prose(cells: list[str]) -> bool:
+    return 2 * sum(cell.count(" ") >= 2 for cell in cells) > len(cells)
 
 
 def find_task(tables: Sequence[Table], columns: Columns, prompting: Prompting) -> Task:
@@ -124,6 +139,8 @@ def find_task(tables: Sequence[Table], columns: Columns, prompting: Prompting) -
     if len(seen) == 1 and "counterfactual_label" in tables[0]:
         seen.update(filter(None, cells(tables[0], "counterfactual_label", blanks=True)))
     spelt = {_label_key(name): name for name, _ in reversed(seen.most_common())}
+    if alike := [f"'{n}' as '{spelt[_label_key(n)]}'" for n in seen if spelt[_label_key(n)] != n]:
+        warn(tables[0].path, f"the labels read {listing(alike)}; spell them alike, or rename one")
     many = len(spelt) > (5 if fold(label) == "answer" else MAX_LABELS) and not prompting.labels
     words = prompting.labels or {name: name.replace("_", " ") for name in sorted(spelt.values())}
     if prompting.answers == "free" or (prompting.answers == "auto" and many):
@@ -236,3 +253,13 @@ def read_groups(table: Table, task: Task, variants: Table | None = None) -> list
                 raise variants.error(row, str(keyed), f"no original has the group '{id}'")
             groups[id] = _joined(groups[id], variant, task)
     return list(groups.values())
+
+
+def read_examples(
+    path: Path, settings: Preparing, variants: Path | None = None
+) -> tuple[Task, list[Group]]:
+    """The task of a file, and its originals with their variants."""
+    named = [*(settings.text or ()), *filter(None, [settings.label])]
+    tables = [read_rows(file, named) for file in (path, variants) if file]
+    task = find_task(tables, settings, settings)
+    return task, read_groups(tables[0], task, *tables[1:])

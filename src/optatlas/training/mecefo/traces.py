@@ -12,7 +12,7 @@ import numpy as np
 from optatlas.core.errors import InputError, suggest
 from optatlas.formats.documents import JSON_SUFFIXES, json_records
 from optatlas.formats.table_shapes import fold
-from optatlas.formats.tables import Table, read_table
+from optatlas.formats.tables import Table, note_columns, read_table
 from optatlas.formats.text import suffix
 from optatlas.training.mecefo.plans import Layout
 
@@ -51,6 +51,7 @@ def read_trace(path: Path | str, layout: Layout) -> list[Event]:
     if len(clocks) != 1:
         raise InputError(f"{path}: needs one column that says when: either step or time_s")
     times = _counts(table, "step") if clocks == ["step"] else table.numbers("time_s").tolist()
+    note_columns(table, [*clocks, "event", "rank", "replica", "stage"])
     ranks, events = _ranks(table, layout), []
     for row, kind in enumerate(table.text("event")):
         if kind.casefold() not in _KINDS:
