@@ -4,6 +4,7 @@ import bz2
 import gzip
 import io
 import json
+import lzma
 import shutil
 from collections.abc import Callable
 from dataclasses import dataclass
@@ -11,12 +12,14 @@ from functools import partial
 from importlib import import_module
 
 import h5py
+import hdf5storage
 import numpy as np
 from scipy import io as scipy_io
 from scipy import sparse
 
 from optatlas.formats.functions import load_function
 from optatlas.pipeline.layout import WORKFLOW
+from tests.readers.books import write_book
 
 EXAMPLES = WORKFLOW / "config/examples"
 MATRIX = np.random.default_rng(0).random((12, 3)).round(3)
@@ -208,6 +211,12 @@ FORMS = [
     Form("array.h5", array, hdf5({"x": MATRIX}), True),
     Form("array.csv", array, table_of(MATRIX)),
     Form("array.csv.bz2", array, zipped(table_of(MATRIX), bz2.compress), True),
+    Form("array.csv.xz", array, zipped(table_of(MATRIX), lzma.compress), True),
+    *(
+        Form(f"array.{kind}", array, partial(write_book, Data=MATRIX.tolist()), True)
+        for kind in ("xlsx", "xls", "ods")
+    ),
+    Form("array-7.3.mat", array, lambda path: hdf5storage.savemat(str(path), {"x": MATRIX}), True),
     Form("matrix.mtx", matrix, partial(scipy_io.mmwrite, a=sparse.coo_array(MATRIX))),
     Form("matrix.npz", matrix, partial(sparse.save_npz, matrix=sparse.csr_array(MATRIX)), True),
     Form("matrix.mat", matrix, mat(a=sparse.csc_array(MATRIX)), True),

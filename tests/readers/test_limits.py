@@ -2,6 +2,7 @@
 
 import gzip
 import io
+import lzma
 import struct
 import subprocess
 import sys
@@ -15,6 +16,7 @@ import pytest
 from optatlas.formats.tables import read_table
 from optatlas.formats.text import MIB
 from optatlas.pipeline.layout import WORKFLOW
+from tests.readers.books import write_book
 
 CAPPED = """
 import pathlib, resource, sys
@@ -96,6 +98,24 @@ def nested(depth, copies):
     return write
 
 
+def sheet(repeated, mebibytes):
+    """A workbook whose sheet holds so many MiB of these rows, or one copy of them."""
+
+    def write(path):
+        with zipfile.ZipFile(write_book(path, Data=[[1]])) as file:
+            parts = {name: file.read(name) for name in file.namelist()}
+        with zipfile.ZipFile(path, "w", zipfile.ZIP_DEFLATED, compresslevel=1) as file:
+            for name, data in parts.items():
+                start, end, rest = data.partition(b"</sheetData>")
+                with file.open(name, "w") as part:
+                    block = repeated * (MIB // len(repeated))
+                    part.writelines([start, *([block] * mebibytes or [repeated]) * bool(end)])
+                    part.write(end + rest)
+
+    return write
+
+
+ROW, FAR = b"<row><c><v>1</v></c></row>", b'<row r="90000"><c r="ZZ90000"><v>1</v></c></row>'
 TEXT = b"1,2\n" * 200
 ALIASES = "a0: &a0 [1, 1]\n" + "".join(f"a{i + 1}: &a{i + 1} [*a{i}, *a{i}]\n" for i in range(50))
 CASES = {  # the form, the file, and a part of the refusal
@@ -103,6 +123,13 @@ CASES = {  # the form, the file, and a part of the refusal
     "zipped table for an array": ("array.csv", swelling(TEXT, TEXT, 9000), "256 MiB once"),
     "zipped table for examples": ("examples.csv", swelling(TEXT, TEXT, 1500), "256 MiB once"),
     "zipped LIBSVM": ("examples.libsvm", swelling(b"", b"1 1:1.5\n", 3000), "2,048 MiB once"),
+    "xz table": (
+        "array.csv.xz",
+        raw(lzma.compress(b"1" * MIB, preset=0) * 300),
+        "256 MiB once unzipped",
+    ),
+    "zipped sheet": ("array.xlsx", sheet(ROW, 260), "256 MiB once unzipped"),
+    "a far cell": ("array.xlsx", sheet(FAR, 0), "cells far from the table"),
     "zipped zeros": ("trajectories.npz", swelling(b"", b"\0", 9000), "is not the .npz"),
     "long table": ("bids.csv", holes(TEXT, 300), "256 MiB"),
     "long mesh": ("cloud.stl", holes(TEXT, 3000), "2,048 MiB"),
@@ -174,6 +201,36 @@ def refusals(tmp_path_factory):
 @pytest.mark.parametrize("case", CASES)
 def test_a_limit_refuses(case, refusals):
     assert CASES[case][2] in (refusals / case / "said").read_text()
+
+
+MEASURED = """
+import pathlib, resource, sys, time
+resource.setrlimit(resource.RLIMIT_AS, (2 << 30, 2 << 30))
+import pandas
+from optatlas.formats.tables import read_table
+before = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+for path in sorted(pathlib.Path(sys.argv[1]).iterdir()):
+    start = time.process_time()
+    try:
+        read_table(path, max_rows=1_000_000, max_columns=10_000)
+    except ValueError as error:
+        grown = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss - before
+        print(time.process_time() - start, grown / 1024, error)
+"""
+
+
+def test_a_table_past_its_callers_limits_is_refused_at_once(tmp_path):
+    swelling(b"a,b\n", b"1,2\n", 100)(tmp_path / "1.csv")
+    swelling(b"a\tb\n", b'"one\ntwo"\t2\n', 200)(tmp_path / "2.csv")
+    sheet(ROW, 40)(tmp_path / "3.xlsx")
+    swelling(b"", b"1," * 20_000 + b"1\n", 50)(tmp_path / "4.csv")
+    command = [sys.executable, "-c", MEASURED, tmp_path]
+    lines = subprocess.check_output(command, text=True, cwd=WORKFLOW, timeout=120).splitlines()
+    for line, limit in zip(lines, ["1,000,000 rows"] * 3 + ["10,000 columns"], strict=True):
+        seconds, megabytes, message = line.split(" ", 2)
+        assert limit in message
+        assert float(seconds) < 2
+        assert float(megabytes) < 300
 
 
 def test_blank_lines_in_one_column_do_not_stall_the_reader(tmp_path):

@@ -19,8 +19,10 @@ from optatlas.formats.points import ARRAY_SUFFIXES, named_axes, numeric_columns
 from optatlas.formats.table_shapes import fold
 from optatlas.formats.tables import Table, read_table
 from optatlas.formats.text import MIB, read_text, suffix, unzipped
+from optatlas.formats.workbook_cells import is_workbook
+from optatlas.formats.workbooks import SUFFIXES as BOOKS
 
-SUFFIXES = (*MESH_SUFFIXES, *ARRAY_SUFFIXES, ".xyz", ".csv", ".tsv", ".txt", ".asc")
+SUFFIXES = (*MESH_SUFFIXES, *ARRAY_SUFFIXES, ".xyz", ".csv", ".tsv", ".txt", ".asc", *BOOKS)
 LARGE_TEXT, HEAD_BYTES, MAX_ARRAY_AXES = MIB, 2**15, 5
 _COMMENT = re.compile(r"^[ \t]*(#|//)( .*|[^\d,;\t\n]*)$", re.MULTILINE)
 
@@ -223,7 +225,7 @@ def _large_table(path: Path, columns: Sequence[str] | None, cloud_id: str | None
     None where the file is small or anything is unusual: the table reader then names the fault.
     """
     with unzipped(path, MAX_ARRAY_BYTES) as plain, contextlib.suppress(ValueError):
-        if plain.stat().st_size < LARGE_TEXT:
+        if plain.stat().st_size < LARGE_TEXT or is_workbook(path):
             return None
         import pandas as pd
 

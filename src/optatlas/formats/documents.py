@@ -1,11 +1,11 @@
 """The text of a corpus, as a stream: text files, JSON lines, tables, folders and globs."""
 
-import codecs
+import functools
 import glob
-import io
 import itertools
 import json
 import logging
+import re
 import sysconfig
 from collections.abc import Iterable, Iterator
 from pathlib import Path
@@ -13,10 +13,13 @@ from typing import Any
 
 from optatlas.core.errors import InputError, suggest
 from optatlas.formats.tables import read_table
-from optatlas.formats.text import MAX_TEXT_BYTES, MIB, chunks, likely_encodings, suffix
+from optatlas.formats.text import MAX_TEXT_BYTES, MIB, decoded, suffix, text_pieces
+from optatlas.formats.workbook_cells import is_workbook
+from optatlas.formats.workbooks import SUFFIXES, split_sheet
 
 MAX_FILE_BYTES = 1024 * 1024 * MIB
 JSON_SUFFIXES, TABLE_SUFFIXES = (".jsonl", ".ndjson", ".json"), (".csv", ".tsv")
+_ESCAPES = re.compile("[\udc80-\udcff]+")
 _JSON = json.JSONDecoder(strict=False)
 log = logging.getLogger(__name__)
 
@@ -25,18 +28,16 @@ class _NotText(InputError):
     pass
 
 
-def _as_windows_1252(error: UnicodeError) -> tuple[str, int]:
-    assert isinstance(error, UnicodeDecodeError)
-    return error.object[error.start : error.end].decode("cp1252", "replace"), error.end
-
-
-codecs.register_error("optatlas.cp1252", _as_windows_1252)
+@functools.lru_cache(4096)
+def _unescaped(escapes: str) -> str:
+    """A corpus is often joined from files in several encodings, so each stretch stands alone."""
+    return (decoded(b" " + escapes.encode(errors="surrogateescape")) or " \ufffd")[1:]
 
 
 def find_files(source: Path | str, include: str = "**/*") -> list[Path]:
     """The files of a path or a glob, in name order. A folder gives its visible ones that match."""
     path = Path(source)
-    if path.is_file():
+    if split_sheet(path)[0].is_file():
         return [path]
     folder, pattern = (path, include) if path.is_dir() else (Path(), str(source))
     names = sorted(glob.glob(pattern, root_dir=folder, recursive=True))
@@ -49,7 +50,7 @@ def read_documents(files: list[Path], field: str | None = None) -> Iterator[str]
     """Yield the text of ``files`` in pieces, with a newline after each document.
 
     Args:
-        files: Text, JSON lines or tables, perhaps gzipped. Among several, binary ones are skipped.
+        files: Text, JSON lines or tables, perhaps zipped. Among several, binary ones are skipped.
         field: The key or column that holds the text; by default ``text``, or chat ``messages``.
     """
     for file in files:
@@ -57,7 +58,9 @@ def read_documents(files: list[Path], field: str | None = None) -> Iterator[str]
             if suffix(file) in JSON_SUFFIXES:
                 for place, record in json_records(file):
                     yield from _ended([_text_of(record, field, f"{file}: {place}")])
-            elif suffix(file) in TABLE_SUFFIXES:
+            elif len(files) > 1 and not field and is_workbook(file):
+                log.warning("%s is a workbook, and is left out; set field to read it", file)
+            elif suffix(file) in (*TABLE_SUFFIXES, *SUFFIXES):
                 yield from _column(file, field)
             else:
                 yield from _ended(_decoded(file))
@@ -85,17 +88,12 @@ def _ended(pieces: Iterable[str]) -> Iterator[str]:
 
 
 def _decoded(file: Path, limit: int = MAX_FILE_BYTES) -> Iterator[str]:
-    stream = chunks(file, limit)
-    head = next(stream, b"")
-    encoding = likely_encodings(head)[0]
-    errors = "optatlas.cp1252" if encoding.startswith("utf-8") else "replace"
-    decoder = io.IncrementalNewlineDecoder(codecs.getincrementaldecoder(encoding)(errors), True)
-    first = decoder.decode(head)
-    if "\0" in first[:4096] or head.startswith(b"%PDF"):
+    pieces = text_pieces(file, limit)
+    first = next(pieces)
+    if "\0" in first[:4096] or first.startswith("%PDF"):
         raise _NotText(f"{file}: is not text; save it as UTF-8 text or JSON lines")
-    yield first
-    yield from map(decoder.decode, stream)
-    yield decoder.decode(b"", final=True)
+    for piece in itertools.chain([first], pieces):
+        yield piece if piece.isascii() else _ESCAPES.sub(lambda run: _unescaped(run[0]), piece)
 
 
 def _lines(file: Path, limit: int) -> Iterator[str]:
@@ -176,7 +174,7 @@ def _column(file: Path, field: str | None) -> Iterator[str]:
     try:
         cells = read_table(file, [field or "text"]).text(field or "text")
     except InputError as error:
-        if field:
+        if field or is_workbook(file):
             raise
         reason = str(error).removeprefix(f"{file}: ")
         log.warning("%s is read as plain text. To use one column, set field (%s)", file, reason)

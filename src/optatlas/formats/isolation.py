@@ -1,5 +1,6 @@
 """Running a library's parser in a child process, since some crash or spin on damaged bytes."""
 
+import contextlib
 import faulthandler
 import os
 import pickle
@@ -11,14 +12,16 @@ from pathlib import Path
 from typing import IO, NoReturn, TypeVar
 
 from optatlas.core.errors import InputError, damage_reported
-from optatlas.formats.text import MIB
+from optatlas.formats.streams import MIB
 
 T = TypeVar("T")
 
 _SECONDS_PER_MIB = 30  # a packed MiB can hold a GiB
 
 
-def isolated(path: Path, parse: Callable[[], T], *, seconds: float = 5) -> T:
+def isolated(
+    path: Path, parse: Callable[[], T], *, seconds: float = 5, fix: str = "export it again"
+) -> T:
     """The result of ``parse``, or an error that blames ``path``.
 
     It gets ``seconds`` of CPU time, and more for a large file.
@@ -34,13 +37,20 @@ def isolated(path: Path, parse: Callable[[], T], *, seconds: float = 5) -> T:
         try:
             answer = pickle.load(answers)  # our own child's objects, never the file's bytes
         except (EOFError, pickle.UnpicklingError):
-            answer = InputError(f"{path}: is damaged, or does not fit in memory; export it again")
+            answer = InputError(f"{path}: is damaged, or does not fit in memory; {fix}")
         finally:
             os.kill(child, signal.SIGKILL)
             os.waitpid(child, 0)
     if isinstance(answer, InputError):
         raise answer
     return answer
+
+
+def cap_memory(more: int) -> None:
+    """In a child: let it take at most so many more bytes, where the system tells its size."""
+    with contextlib.suppress(OSError, ValueError):  # or a lower limit already holds
+        size = int(Path("/proc/self/statm").read_text().split()[0]) * resource.getpagesize()
+        resource.setrlimit(resource.RLIMIT_AS, (size + more, size + more))
 
 
 def _answer(path: Path, parse: Callable[[], object], seconds: float, out: IO[bytes]) -> NoReturn:

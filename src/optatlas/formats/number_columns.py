@@ -13,6 +13,7 @@ from optatlas.formats.numbers import (
     is_number,
     parse_number,
     unit_of,
+    unmistakable,
 )
 
 Fault = tuple[int, str, str]
@@ -96,8 +97,7 @@ def _signs_of_thousands(cells: Sequence[str], marked: list[str], mark: str) -> t
 
 def _both_readings(cell: str) -> str:
     small, large = sorted((parse_number(cell) or 0, parse_number(cell, ",") or 0), key=abs)
-    decimal = f"{small:g}" + "0" * bool(re.search(r"\.\d{3}", f"{small:g}"))  # 1.2340 is plain
-    return f"{cell!r} can be read in two ways, as {large:.0f} or {decimal}"
+    return f"{cell!r} can be read in two ways, as {large:.0f} or {unmistakable(f'{small:g}')}"
 
 
 def _plain_floats(cells: Sequence[str]) -> np.ndarray | None:

@@ -24,6 +24,11 @@ class Typed(str):
     __slots__ = ()
 
 
+def unmistakable(cell: str) -> str:
+    """A number with a decimal point, spelt so that the point cannot group thousands."""
+    return cell + "0" if _TWO_WAYS.fullmatch(cell) else cell
+
+
 def unit_of(cell: str) -> str:
     """The currency or percent sign on a cell, if any."""
     return "".join(sign for sign in _UNITS if sign in cell)

@@ -112,6 +112,7 @@ def _confirmed(
             for cell, column in zip(row, columns, strict=True)
             if column and is_number(cell)
         ]
+        unnamed &= not named or matches.count(True) > 1  # one cell may match by chance
         if any(_BESIDE.fullmatch(row[i]) for i in labels):
             beside.add(n)
         elif any(matches) and (n in labelled or (False not in matches and (called or unnamed))):

@@ -34,6 +34,7 @@ from optatlas.formats.table_shapes import (
 )
 from optatlas.formats.table_totals import without_totals
 from optatlas.formats.text import MAX_TEXT_BYTES, first_text, read_text, text_pieces
+from optatlas.formats.workbook_cells import is_workbook, read_sheet
 
 INDEX = "column 1"
 """The name of a first column that has none."""
@@ -205,10 +206,11 @@ def read_table(
     columns_are: str = "columns",
     whole: bool = True,
 ) -> Table:
-    """Read delimited text as people save it.
+    """Read delimited text or a workbook as people save it.
 
     Args:
-        path: Cells split by commas, semicolons, tabs, bars or spaces; perhaps compressed.
+        path: Cells split by commas, semicolons, tabs, bars or spaces; perhaps compressed. Or a
+            workbook, where ``book.xlsx#Bids`` names one of several sheets.
         required: Columns that must be there. They also help to find the header under a title.
         header: Whether the first row names the columns; None decides by the kinds of its cells.
         spare: A row may end in exactly so many numbers that have no column, which are dropped.
@@ -227,7 +229,10 @@ def read_table(
             is too long.
     """
     limits = Limits(path, max_rows, max_columns, rows_are, columns_are)
-    rows, delimiter = _delimited(limits, required, header, spare)
+    if is_workbook(path):
+        rows, delimiter = read_sheet(limits), ","
+    else:
+        rows, delimiter = _delimited(limits, required, header, spare)
     rows = without_titles(without_spare(rows, required, spare), required)
     if not rows:
         raise InputError(f"{path}: is empty")
@@ -243,7 +248,7 @@ def read_table(
     columns = [str(i + 1) for i in range(width)]
     if header:
         columns = [
-            name or (f"column {i + 1}" if i else INDEX) for i, name in enumerate(first[:width])
+            str(name) or (f"column {i + 1}" if i else INDEX) for i, name in enumerate(first[:width])
         ]
     body = rows[1:] if header else rows
     limits.check(columns=width, cells=len(body) * width)  # short rows are filled up

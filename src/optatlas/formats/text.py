@@ -1,159 +1,103 @@
-"""Opening users' files: gzip and bzip2, size limits and text encodings."""
+"""Users' files as text, in any encoding that we promise. A workbook's sheet comes as CSV."""
 
-import bz2
 import codecs
-import gzip
 import io
-import tempfile
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+import math
+import re
+from collections.abc import Iterator
 from pathlib import Path
-from typing import IO, Any
+
+from charset_normalizer import from_bytes
 
 from optatlas.core.errors import InputError
+from optatlas.formats.streams import MIB as MIB
+from optatlas.formats.streams import chunks as chunks
+from optatlas.formats.streams import compression as compression
+from optatlas.formats.streams import first_bytes as first_bytes
+from optatlas.formats.streams import is_gzipped as is_gzipped
+from optatlas.formats.streams import opened as opened
+from optatlas.formats.streams import suffix as suffix
+from optatlas.formats.streams import unzipped as unzipped
+from optatlas.formats.workbook_cells import is_workbook, sheet_text
 
-MIB = 1 << 20
 MAX_TEXT_BYTES = 256 * MIB
-_GZIP_RATIO = 1040  # the most that gzip can pack
-_CHUNK, _SUSPECT_BYTES, _SUSPECT_RATIO = 4 * MIB, 32 * MIB, 30
-_OPENERS: dict[str | None, Callable[..., Any]] = {"gzip": gzip.open, "bzip2": bz2.open, None: open}
-_MARKS = (  # UTF-32's little-endian mark begins with UTF-16's
-    (codecs.BOM_UTF32_LE, "utf-32"),
-    (codecs.BOM_UTF32_BE, "utf-32"),
-    (codecs.BOM_UTF16_LE, "utf-16"),
-    (codecs.BOM_UTF16_BE, "utf-16"),
-    (codecs.BOM_UTF8, "utf-8-sig"),
-)
+_MARKED = ["utf_16", "utf_32"]
+_NARROW = [*_MARKED, "utf_8", "cp1252"]
+_WIDE = [*_MARKED, "utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
+_HEAD = 512
+_BINARY = re.compile(r"[\0-\x08\x80-\x9f]")
 
 
-def suffix(path: Path) -> str:
-    """The lower-case suffix, looking through ``.gz`` and ``.bz2``."""
-    return Path(path.name.lower().removesuffix(".gz").removesuffix(".bz2")).suffix
-
-
-def compression(path: Path) -> str | None:
-    """``gzip`` or ``bzip2`` if the content is that, whatever the name says."""
-    try:
-        with path.open("rb") as stream:
-            head = stream.read(10)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from error
-    if head.startswith(b"BZh") and head.endswith(b"1AY&SY"):
-        return "bzip2"
-    return "gzip" if head.startswith(b"\x1f\x8b\x08") else None
-
-
-def is_gzipped(path: Path) -> bool:
-    """Whether the content is gzip."""
-    return compression(path) == "gzip"
-
-
-def first_bytes(path: Path, count: int) -> bytes:
-    """The first ``count`` bytes, unzipped if need be."""
-    with opened(path) as stream:
-        return stream.read(count)
-
-
-@contextmanager
-def opened(path: Path) -> Iterator[IO[bytes]]:
-    """A stream of a file's bytes, unzipped if need be."""
-    zipped = compression(path)
-    try:
-        with _OPENERS[zipped](path, "rb") as stream:
-            yield stream
-    except (EOFError, zlib.error, OSError) as error:
-        if not zipped:
-            raise
-        message = f"{path}: the {zipped} data is cut off or damaged; copy it again"
-        raise InputError(message) from error
-
-
-def chunks(path: Path, limit: int) -> Iterator[bytes]:
-    """Yield a file's bytes, unzipped if need be, refusing more than ``limit`` of them."""
-    zipped, stored = compression(path), path.stat().st_size
-    too_large = InputError(
-        f"{path}: holds more than {limit / MIB:,.0f} MiB{' once unzipped' if zipped else ''}, "
-        "the limit for this kind of file; split it or use a part"
+def likely_encodings(head: bytes) -> list[str]:
+    """The encodings that the text ``head`` may be in, likeliest first; none if it is no text."""
+    # The library scores prose, and takes a short table for mess. So it is asked which encodings
+    # of the right width fit, and the reading with the fewest exotic characters comes first.
+    wide = 5 * head[:_HEAD].count(0) > len(head[:_HEAD])
+    matches = from_bytes(
+        _cut(head, _HEAD) if wide else head,
+        steps=1,
+        chunk_size=_HEAD if wide else 1,
+        threshold=math.inf,
+        cp_isolation=_WIDE if wide else _NARROW,
+        preemptive_behaviour=False,
     )
-    if not zipped and stored > limit:
-        raise too_large
-    # Data that swells so much is measured first, so that a refusal costs no memory or disk.
-    suspect, size = max(_SUSPECT_BYTES, _SUSPECT_RATIO * stored), 0
-    if zipped == "gzip" and _GZIP_RATIO * stored < limit:
-        suspect = limit
-    with opened(path) as stream:
-        while chunk := stream.read(_CHUNK):
-            before, size = size, size + len(chunk)
-            if size > limit or (before <= suspect < size and _exceeds(path, limit)):
-                raise too_large
-            yield chunk
+    ranked = sorted(matches, key=lambda m: len(m.output())) if len(matches) > 1 else matches
+    return [match.encoding for match in ranked if not (wide and _BINARY.search(str(match)))]
 
 
-def _exceeds(path: Path, limit: int) -> bool:
-    with opened(path) as stream:
-        while limit >= 0 and (count := len(stream.read(MIB))):
-            limit -= count
-    return limit < 0
+def _cut(data: bytes, size: int) -> bytes:
+    """At most ``size`` bytes, which end on a whole character in any of the encodings."""
+    for end in range(size // 4 * 4, 0, -4) if len(data) > size else ():
+        if data[end] & 0xC0 != 0x80 and all(b & 0xFC != 0xD8 for b in data[end - 2 : end]):
+            return data[:end]
+    return data
 
 
-@contextmanager
-def unzipped(path: Path, limit: int) -> Iterator[Path]:
-    """Yield a path to the plain content, for libraries that open files themselves."""
-    if not compression(path):
-        yield path
-        return
-    with tempfile.TemporaryDirectory() as folder:
-        plain = Path(folder, "content" + suffix(path))
-        with plain.open("wb") as stream:
-            stream.writelines(chunks(path, limit))
-        yield plain
+def decoded(data: bytes) -> str | None:
+    """Bytes as text, without a byte-order mark; None if no encoding fits."""
+    try:
+        return data.decode(likely_encodings(data)[0]).removeprefix("\ufeff")
+    except (IndexError, UnicodeDecodeError):
+        return None
+
+
+def _with_newlines(text: str) -> str:
+    return text.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     """Read UTF-8, UTF-16, UTF-32 or Windows-1252 text, with every line ending as ``\\n``."""
+    if is_workbook(path):
+        return sheet_text(path)
     start = first_bytes(path, 400)
-    if start.startswith((b"PK\x03\x04", b"\xd0\xcf\x11\xe0")):
-        raise InputError(f"{path}: is a workbook or zip archive, not text; save it as CSV")
+    if start.startswith(b"PK\x03\x04"):
+        raise InputError(f"{path}: is a zip archive, not text; unpack it, or save it as CSV")
     binary = bytes(8) in start  # a NUL in any encoding
-    text = None if binary else _decode(b"".join(chunks(path, limit)))
+    text = None if binary else decoded(b"".join(chunks(path, limit)))
     if text is None or "\0" in text:
         raise InputError(f"{path}: is not a text file, or is cut off; save it as UTF-8 text")
-    return text.replace("\r\n", "\n").replace("\r", "\n").rstrip("\x1a")
+    return _with_newlines(text).rstrip("\x1a")
 
 
 def first_text(path: Path, count: int) -> str:
-    """About the first ``count`` characters, to tell a file's kind by; bad bytes are replaced."""
-    data = first_bytes(path, 4 * count)
-    return (
-        data.decode(likely_encodings(data)[0], "replace")[:count]
-        .replace("\r\n", "\n")
-        .replace("\r", "\n")
-    )
+    """About the first ``count`` characters, to tell a file's kind by; "" if it is no text."""
+    if is_workbook(path):
+        return sheet_text(path)[:count]
+    text = decoded(_cut(first_bytes(path, 4 * count + 4), 4 * count)) or ""
+    return _with_newlines(text[:count])
 
 
 def text_pieces(path: Path, limit: int) -> Iterator[str]:
-    """Yield a file's text a few megabytes at a time; bad bytes are replaced."""
-    decoder = codecs.getincrementaldecoder(likely_encodings(first_bytes(path, 400))[0])("replace")
-    yield from map(io.IncrementalNewlineDecoder(decoder, True).decode, chunks(path, limit))
+    """Yield a file's text a few megabytes at a time.
 
-
-def likely_encodings(head: bytes) -> list[str]:
-    """The encodings that text which begins with ``head`` may be in, likeliest first."""
-    if marked := [name for mark, name in _MARKS if head.startswith(mark)]:
-        return marked[:1]
-    even, odd = head[:400:2], head[1:400:2]
-    if odd.count(0) > len(odd) / 2 > even.count(0):
-        return ["utf-16-le"]
-    if even.count(0) > len(even) / 2 > odd.count(0):
-        return ["utf-16-be"]
-    return ["utf-8", "cp1252"]
-
-
-def _decode(data: bytes) -> str | None:
-    for encoding in likely_encodings(data):
-        try:
-            return data.decode(encoding)
-        except UnicodeDecodeError:
-            continue
-    return None
+    The start of a stream cannot tell Windows-1252 from UTF-8, so bytes that are no UTF-8 come as
+    Python's escapes, U+DC80 to U+DCFF.
+    """
+    encodings = likely_encodings(_cut(first_bytes(path, _HEAD + 4), _HEAD))
+    if encodings and encodings[0] in _WIDE:
+        decoder = codecs.getincrementaldecoder(encodings[0])("replace")
+    else:
+        decoder = codecs.getincrementaldecoder("utf-8-sig")("surrogateescape")
+    lines = io.IncrementalNewlineDecoder(decoder, translate=True)
+    yield from map(lines.decode, chunks(path, limit))
+    yield lines.decode(b"", final=True)

@@ -6,6 +6,7 @@ from typing import Any
 
 from optatlas.bilevel.settings import ApplySettings, Training
 from optatlas.core.errors import InputError
+from optatlas.formats.streams import plain_name
 from optatlas.pipeline.problems import chosen
 from optatlas.pipeline.runs import Run
 from optatlas.pipeline.study import LIGHT, Apply, Cost, Study
@@ -36,8 +37,8 @@ def plan_benchmark(run: Run, settings: BilevelBenchmark) -> None:
 
 
 def _beside(table: Path) -> Path:
-    pattern = re.compile(r"(trajectories|episodes)\.(csv|tsv|npz)(\.gz)?", re.IGNORECASE)
-    found = sorted(path for path in table.parent.iterdir() if pattern.fullmatch(path.name))
+    pattern = re.compile(r"(trajectories|episodes)\.(csv|tsv|npz|xls[xm]?|ods)", re.IGNORECASE)
+    found = sorted(p for p in table.parent.iterdir() if pattern.fullmatch(plain_name(p).name))
     if len(found) != 1:
         raise InputError(
             f"{table}: name the file of its episodes (episode, t, obs_*, act_*) with trajectories"

@@ -3,6 +3,7 @@
 from pathlib import Path
 
 from optatlas.core.errors import InputError
+from optatlas.formats.streams import plain_name
 from optatlas.pipeline.problems import chosen
 from optatlas.pipeline.runs import Run
 from optatlas.pipeline.study import LIGHT, Apply, Cost, Method, Study
@@ -31,7 +32,7 @@ ON_ALIGNMENTS = (*GENERAL, "open_loop", "khamaru")
 
 
 def _solution_beside(file: Path) -> Path | None:
-    stem = Path(file.name.removesuffix(".gz")).stem
+    stem = plain_name(file).stem
     return next(
         filter(Path.is_file, (file.with_name(stem + end) for end in (".sln", ".SLN"))), None
     )

@@ -29,7 +29,9 @@ from optatlas.diffusion.settings import (
     Steps,
     Window,
 )
+from optatlas.formats import workbooks
 from optatlas.formats.functions import split_target
+from optatlas.formats.streams import ZIP_SUFFIXES
 from optatlas.pipeline.study import Benchmark, Case
 from optatlas.pipeline.values import (
     FileOrFunction,
@@ -55,7 +57,7 @@ def _source(value: object, info: ValidationInfo) -> Path | str:
     except InputError:
         starts = info.context.starts if isinstance(info.context, Places) else []
         in_folder = any(os.path.isdir(start / text.split("/")[0]) for start in [Path(), *starts])
-        is_file = text.lower().endswith((*SUFFIXES, ".gz", ".py"))
+        is_file = text.lower().endswith((*SUFFIXES, *ZIP_SUFFIXES, *workbooks.SUFFIXES, ".py"))
         if in_folder or is_file or not re.fullmatch(r"\w[\w.-]*/\w[\w.-]*", text):
             raise
         return text
