@@ -42,13 +42,11 @@ def main(step: Step) -> None:
         worst = max(abs(row["misfit"]) for row in read_json(job / "misfits.json")["rows"])
         statement = "The generators match all 16 measured CATS settings within the tolerances."
         claims.append(judge("generators", statement, "ours", exact(worst), at_most=1))
+    cautions = [c for job in step.inputs("generate") for c in about(step, job.problem)["cautions"]]
     pair.findings(
         Headline(f"Revenue on {problem}", revenue(step, problem, method), "a buyer"),
         pair.by(partial(revenue_ratio, step, problem), 1),
         against(step, problem, method, baseline) if baseline else "No baseline was run.",
         claims=claims,
-        notes=NOTES,
-        warnings=[
-            w for job in step.inputs("generate") for w in about(step, job.problem)["warnings"]
-        ],
+        notes=[*NOTES, *dict.fromkeys(cautions)],
     ).save(step.public)

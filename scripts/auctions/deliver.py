@@ -51,10 +51,11 @@ def main(step: Step) -> None:
         pair.by(partial(revenue_ratio, step, problem), 1),
         against(step, problem, method, baseline) if baseline else "No other method was run.",
         claims=[truthful(step)],
-        warnings=[*read["warnings"], *([few] if len(test) < FEW_BUYERS else [])],
+        warnings=[few] if len(test) < FEW_BUYERS else [],
         tables=[popular_offers(menu, test)] if len(menu.prices) else [],
         notes=[
             f"The input was read as {read['read_as']}.",
+            *read["cautions"],
             *barred,
             f"The menu was chosen on validation buyers. Revenue and shares come from {len(test)} "
             "other buyers, who played no part in training or in that choice.",

@@ -102,6 +102,5 @@ def main(step: Step) -> None:
         pair.by_margin(errors, CLEAR),
         sentence,
         notes=notes,
-        warnings=about["warnings"],
         tables=[Listing("Extent, in the file's units", columns, cells)],
     ).save(step.public)

@@ -1,6 +1,5 @@
-"""Parse the user's file once, and warn of what was dropped."""
+"""Parse the user's file once."""
 
-import logging
 from pathlib import Path
 
 import numpy as np
@@ -10,16 +9,12 @@ from optatlas.extent.cloud_files import read_clouds
 from optatlas.extent.widths import Cloud
 from optatlas.pipeline.step import Step
 
-log = logging.getLogger("optatlas.extent")
-
 
 def main(step: Step) -> None:
     columns, label = step.optional("columns", tuple[str, ...]), step.optional("cloud_id", str)
     read = read_clouds(step.setting("file", Path), columns, label, step.optional("key", str))
-    for warning in read.warnings:
-        log.warning("%s", warning)
     for i, points in enumerate(read.points.values()):
         np.save(step / f"clouds/{i}.npy", points)
     rank = max(Cloud(points).frame.rank for points in read.points.values())
-    about = {"names": list(read.points), "columns": read.columns, "warnings": read.warnings}
+    about = {"names": list(read.points), "columns": read.columns}
     write_json(step / "reading.json", about | {"rank": rank})

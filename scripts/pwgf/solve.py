@@ -6,6 +6,7 @@ import numpy as np
 import torch
 
 from optatlas.core.files import write_json
+from optatlas.formats.account import unless_told
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
 from optatlas.studies.pwgf.traces import record
@@ -22,15 +23,21 @@ def read(step: Step) -> inputs.Brought:
     if target := step.optional("target", str):
         return inputs.from_table(file, target, columns, step.device)
     weight, bandwidth = step.optional("weight", str), step.optional("bandwidth", float)
-    return inputs.from_points(file, columns, weight, bandwidth, step.device)
+    return inputs.from_points(
+        file, columns, weight, bandwidth, step.device, step.optional("key", str)
+    )
 
 
 def main(step: Step) -> None:
-    brought, settings = read(step), step.setting("flow", FlowSettings)
+    settings = step.setting("flow", FlowSettings)
     start = step.optional("start", Path) or step.setting("law", str)
     shape = step.setting("particles", int), step.optional("dimension", int)
+    columns = step.optional("start_columns", tuple[str, ...])
     for seed in step.seeds():
-        x = torch.as_tensor(inputs.make_start(brought, start, *shape, seed), device=step.device)
+        with unless_told(bool(step.optional("quiet", bool))):
+            brought = read(step)
+            first = inputs.make_start(brought, start, *shape, seed, columns)
+        x = torch.as_tensor(first, device=step.device)
         result = minimise(brought.function, x, step.method(FlowMethod), seed=seed, **dict(settings))
         walk, folder = result.walk, step / "artefacts"
         record(step, walk, result.certificate.full, step.problem)

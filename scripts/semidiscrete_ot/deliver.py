@@ -69,7 +69,7 @@ def main(step: Step) -> None:
             f"({step.labels[baseline]}) {number(100 * errors[baseline])}%."
         )
     reading = read_json(step.input("read") / "reading.json")
-    warnings = reading["warnings"]
+    warnings = []
     if quality.mass_error > quality.noise_floor + POOR:
         remedy = "Raise samples."
         if isinstance(problem.source, Samples):

@@ -3,7 +3,7 @@
 import numpy as np
 
 from optatlas.pipeline.step import Step
-from optatlas.studies.semidiscrete_ot.problems import save_picture, user_problem
+from optatlas.studies.semidiscrete_ot.problems import read_problem, save_picture
 from optatlas.transport.instances import generate
 from optatlas.transport.newton import newton
 from optatlas.transport.quality import Reference
@@ -14,7 +14,7 @@ def main(step: Step) -> None:
     if instance := step.optional("instance", Instance):
         (problem, answer), names = generate(instance), ["x", "y"]
     else:
-        points, problem = user_problem(step)
+        points, problem = read_problem(step)
         answer, names = newton(problem).potentials, points.names
     np.savez(step / "answer.npz", sites=problem.sites, weights=problem.weights, potentials=answer)
     save_picture(step / "pictures/picture.npz", problem, answer, names)

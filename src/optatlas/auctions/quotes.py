@@ -1,6 +1,5 @@
 """Quoting a saved menu to new bids. It needs no network, only ``menu.json``."""
 
-import logging
 from dataclasses import replace
 from pathlib import Path
 
@@ -33,9 +32,7 @@ def on_items(buyers: Buyers, items: tuple[str, ...]) -> Buyers:
 def quote_file(case: Path, bids: Path, out: Path, settings: Reading) -> str:
     """Write a CSV of what each buyer in ``bids`` takes from the menu in the folder ``case``."""
     menu = load_menu(case / "menu.json")
-    read = read_bids(bids, one_buyer_per_file=settings.one_buyer_per_file)
-    for warning in read.warnings:
-        logging.getLogger(__name__).warning("warning: %s", warning)
+    read = read_bids(bids, **dict(settings))
     try:
         buyers = on_items(read.buyers, menu.items)
     except InputError as error:

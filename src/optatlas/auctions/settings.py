@@ -84,3 +84,19 @@ class Reading(Settings):
 
     one_buyer_per_file: bool = False
     """Take all bids of a CATS file as one buyer's, as SATS exports a single bidder."""
+    bidder: str | None = None
+    """A table's column that names the bidder, or none; null finds it."""
+    value: str | None = None
+    """Its column of the bids' amounts; null finds it."""
+    items: tuple[str, ...] | None = None
+    """Its column that lists a bid's items, or its columns of one item each; null finds them."""
+    auction: str | None = None
+    """Its column of auctions, in each of which a bidder is a new buyer, or none; null finds it."""
+    bid: str | None = None
+    """Its column that numbers the bids, whose rows are one package, or none; null finds it."""
+    item_separator: str | None = Field(default=None, min_length=1)
+    """What stands between the items of a list: a mark, space or none; null finds it."""
+    additive: bool | None = None
+    """Whether a table's values are for single items, and add up; null tells by its form."""
+    key: str | None = None
+    """Which array, in a file of several."""

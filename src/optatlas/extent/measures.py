@@ -121,4 +121,4 @@ def apply_case(case: Path, file: Path, out: Path, settings: Any) -> str:
         write_extents(out, read.columns, found)
     else:
         write_kernels(out, read.columns, kernels)
-    return "\n".join([*read.warnings, f"The {name} kernel keeps widths to {worst:.2%}: {out}"])
+    return f"The {name} kernel keeps widths to {worst:.2%}: {out}"

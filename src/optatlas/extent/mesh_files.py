@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from optatlas.core.errors import InputError, damage_reported
-from optatlas.formats.text import MIB, chunks, read_text, suffix
+from optatlas.formats.text import MIB, chunks, first_bytes, read_text, suffix
 
 MESH_SUFFIXES = (".ply", ".off", ".obj", ".stl", ".glb")
 MAX_MESH_BYTES, FAR_FROM_ORIGIN = 2048 * MIB, 1e3
@@ -22,6 +22,18 @@ def read_vertices(path: Path) -> np.ndarray:
     logging.getLogger("trimesh").setLevel(logging.CRITICAL)  # it logs the tracebacks of its guesses
     with damage_reported(path, f"is cut off or is no {kind.upper()} file", "export it again"):
         return {"ply": _ply, "off": _off}.get(kind, _scene)(path)
+
+
+def other_parts(path: Path) -> list[str]:
+    """What a PLY file's header lists beside x, y and z: vertex properties and other elements."""
+    if suffix(path) != ".ply":
+        return []
+    header = first_bytes(path, MIB).partition(b"end_header")[0].decode(errors="replace")
+    parts = []
+    for element in re.split(r"(?m)^\s*element\s+", header)[1:]:
+        own = re.findall(r"(?m)^\s*property\b.*[ \t](\S+)", element)
+        parts += own if element.startswith("vertex") else element.split()[:1]
+    return [name for name in parts if name not in ("x", "y", "z")]
 
 
 def _damaged(path: Path, reason: str) -> InputError:

@@ -6,7 +6,7 @@ Readers call :func:`note` and :func:`warn`. A job, and ``optatlas inspect``, col
 
 import logging
 from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager, nullcontext
 from contextvars import ContextVar
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -79,3 +79,18 @@ def by_role(entries: Iterable[Mapping[str, Any]]) -> list[list[str]]:
         [file, role, listing(parts), "inferred" if guessed else "stated"]
         for (file, role, guessed), parts in names.items()
     ]
+
+
+def unless_told(told: bool) -> AbstractContextManager[object]:
+    """A block that gives no account if another job, which reads the same files, has ``told`` it."""
+    return accounting(quiet=True) if told else nullcontext()
+
+
+@contextmanager
+def heard() -> Iterator[list[str]]:
+    """Yield a list that ends up with this block's warnings, for a reader that returns them too."""
+    lines: list[str] = []
+    with nullcontext(outer) if (outer := _open.get()) else accounting() as account:
+        start = len(account.warnings)
+        yield lines
+        lines += account.warnings[start:]

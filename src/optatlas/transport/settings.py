@@ -7,6 +7,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from optatlas.core.errors import InputError
 from optatlas.core.settings import Settings
 
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".pgm")
 LAWS = ("box", "ball", "gaussian", "student", "mixture")
 
 
@@ -54,5 +55,7 @@ class SourceOptions(Settings):
     """Samples: their coordinate columns; null finds them as for the sites."""
     weight: str | None = None
     """Samples: their weight column; null finds it as for the sites."""
+    key: str | None = None
+    """Samples: which array, in a file of several."""
     mass: Literal["dark", "light"] = "dark"
     """Image: which pixels are heavy."""

@@ -7,12 +7,15 @@ import numpy as np
 from numpy.typing import ArrayLike
 
 from optatlas.core.errors import listing
-from optatlas.formats.points import Points, numeric_columns
+from optatlas.formats.points import PointFile, Points
 from optatlas.formats.table_shapes import fold
 from optatlas.formats.tables import write_table
 from optatlas.transport.quality import Quality
 from optatlas.transport.semidiscrete import Problem
 from optatlas.transport.sources import as_points, shares
+
+MAX_SITES = 500_000
+SITES = PointFile("sites", MAX_SITES, "coordinates")
 
 
 @dataclass(frozen=True)
@@ -56,12 +59,6 @@ def describe(points: Points, merged: Merged) -> tuple[str, list[str]]:
         warnings.append(f"Duplicate sites were merged ({len(repeats)}), weights added: {pairs}.")
     if (weightless := merged.site_of_row < 0).any():
         warnings.append(f"Rows of weight 0 get no cell: {listing(lines[weightless])}.")
-    if points.table and not points.weight_name:
-        unused = [name for name in numeric_columns(points.table) if name not in points.names]
-        if unused:
-            warnings.append(
-                f"All sites weigh the same. To weigh them by {listing(unused)}, set weight."
-            )
     return reading, warnings
 
 

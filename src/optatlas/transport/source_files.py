@@ -7,13 +7,14 @@ from pathlib import Path
 import numpy as np
 
 from optatlas.core.errors import InputError
-from optatlas.formats.points import Points, read_points
-from optatlas.formats.table_shapes import fold
+from optatlas.formats.account import note, warn
+from optatlas.formats.column_kinds import unit
+from optatlas.formats.points import PointFile, Points, read_points
+from optatlas.formats.roles import bare, quoted
 from optatlas.formats.text import MIB, chunks, suffix
-from optatlas.transport.settings import SourceOptions
+from optatlas.transport.settings import IMAGE_SUFFIXES, SourceOptions
 from optatlas.transport.sources import Ball, Box, Gaussian, Image, Law, Mixture, Samples, Student
 
-IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".pgm")
 MAX_PIXELS, MAX_IMAGE_BYTES = 64_000_000, 512 * MIB
 _LUMA = (0.299, 0.587, 0.114)
 
@@ -57,33 +58,36 @@ def read_like(
     names: list[str],
     columns: tuple[str, ...] | None = None,
     weight: str | None = "none",
+    key: str | None = None,
+    within: str = "",
 ) -> Points:
     """Read points that must match sites with the coordinates ``names``.
 
     Columns of the same names are taken in the sites' order, whatever their order in the file.
+    ``within`` begins the names of the keys that a message gives.
     """
-    try:
-        points = read_points(path, columns or names, weight)
-        if columns or not names[0].isdigit():
-            return _of_dimension(path, points, names)
-    except InputError as error:
-        if columns or "has no column" not in str(error):
-            raise
-    points = read_points(path, None, weight)
-    unnamed = points.names[0].isdigit() or names[0].isdigit()
-    # Latitude is read after longitude, which would swap the axes of sites given the other way.
-    if not unnamed and fold(names[0]).startswith(("lat", "north", "y")):
-        raise InputError(
-            f"{path}: has no columns {', '.join(names)}; set coordinates, in that order"
-        )
-    return _of_dimension(path, points, names)
-
-
-def _of_dimension(path: Path, points: Points, names: list[str]) -> Points:
+    like, settles = () if names[0].isdigit() else tuple(names), f"{within}coordinates"
+    weight_key = f"{within}weight" if within or weight != "none" else ""
+    kind = PointFile("points", None, settles, weight_key, f"{within}key", like, len(names))
+    points = read_points(path, columns, weight, key=key, kind=kind)
     if len(points.names) != len(names):
         raise InputError(
             f"{path}: has {len(points.names)} coordinates, and the sites have {len(names)} "
-            f"({', '.join(names)}); name the columns with coordinates"
+            f"({', '.join(names)}); name the columns with {settles}"
+        )
+    if columns or points.names[0].isdigit() or not like:
+        return points
+    own, wanted = ([bare(name) for name in given] for given in (points.names, names))
+    # Latitude is read after longitude, which would swap the axes of sites given the other way.
+    if own != wanted and wanted[0].startswith(("lat", "north", "y")):
+        raise InputError(f"{path}: has no columns {', '.join(names)}; set {settles}, in that order")
+    units = [{unit(a), unit(b)} - {""} for a, b in zip(points.names, names, strict=True)]
+    degrees = {given[0].startswith(("lon", "lng")) for given in (own, wanted)}
+    if len(degrees) > 1 or any(len(pair) > 1 for pair in units):
+        warn(
+            path,
+            f"{quoted(points.names)} are taken as the sites' {quoted(names)}, though their units "
+            f"may differ; convert them, or set {settles}",
         )
     return points
 
@@ -107,9 +111,12 @@ def make_source(source: str | Path, options: SourceOptions, sites: Points) -> La
     if options.bounds:
         low, high = np.transpose(options.bounds)
     if isinstance(source, Path) and suffix(source) in IMAGE_SUFFIXES:
+        note(source, "pixels", "density", guessed=True)
         return Image(read_density(source, options.mass), low, high)
     if isinstance(source, Path):
-        samples = read_like(source, sites.names, options.coordinates, options.weight)
+        samples = read_like(
+            source, sites.names, options.coordinates, options.weight, options.key, "source_options."
+        )
         return Samples(samples.coordinates, samples.weights)
     center = options.center or np.zeros(dimension)
     if source == "student":

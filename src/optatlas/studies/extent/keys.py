@@ -78,7 +78,8 @@ class Reading(Settings):
     """How a file of points is read, and the widths to report."""
 
     columns: tuple[str, ...] | None = None
-    """The coordinates; null takes x, y and z, else the first three."""
+    """The coordinates; null takes x, y and z, or easting, northing and elevation; else the first
+    three that are no ids."""
     cloud_id: str | None = None
     """A column that tells many clouds in one file apart."""
     key: str | None = None

@@ -87,6 +87,7 @@ STUDY = Study(
         ".stl",
         ".glb",
         ".xyz",
+        ".pts",
         ".csv",
         ".tsv",
         ".txt",

@@ -79,6 +79,10 @@ class FlowCase(FlowSettings, TableCase):
     """Array files that the function gets as further arguments."""
     columns: tuple[str, ...] | None = None
     """A table's coordinates or features; null finds them."""
+    key: str | None = None
+    """Which array, in a file of several."""
+    start_columns: tuple[str, ...] | None = None
+    """The coordinates in a table of starting particles; null finds them."""
     weight: str | None = None
     """MMD: the column of weights, or none; null takes one called weight, population or so."""
     bandwidth: PositiveFloat | None = None
@@ -89,13 +93,20 @@ class FlowCase(FlowSettings, TableCase):
     @model_validator(mode="after")
     def _keys_apply(self) -> Self:
         if not isinstance(self.input, Path):
-            idle, kind = ["columns", "weight", "bandwidth", "target"], "a function"
+            idle, kind = ["columns", "key", "weight", "bandwidth", "target"], "a function"
             if not isinstance(self.start, Path) and not self.dimension:
                 raise InputError("a function needs start, a file of particles, or their dimension")
         elif self.target:
-            idle, kind = ["data", "dimension", "weight", "bandwidth"], "a regression"
+            idle, kind = ["data", "dimension", "key", "weight", "bandwidth"], "a regression"
         else:
             idle, kind = ["data", "dimension"], "a file of points"
         if given := [key for key in idle if getattr(self, key)]:
             raise InputError(f"{listing(given)} does not apply to {kind}")
+        if (
+            isinstance(self.start, Path)
+            and self.particles != FlowCase.model_fields["particles"].default
+        ):
+            raise InputError("particles does not apply to a start from a file, whose rows they are")
+        if self.start_columns and not isinstance(self.start, Path):
+            raise InputError("start_columns does not apply to a named start")
         return self

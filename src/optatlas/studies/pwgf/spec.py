@@ -55,6 +55,7 @@ def plan_case(run: Run, case: FlowCase) -> None:
     flow = case.part(FlowSettings)
     for method in run.methods if case.steps else run.methods[:1]:
         run.add("solve", problem=run.name, method=method, seeds=[case.seed], flow=flow, **given)
+        given["quiet"] = True  # the first job tells how the files were read
     run.gather("deliver")
     run.gather("plot")
 

@@ -7,9 +7,10 @@ from pydantic import Field, PlainValidator, PositiveInt, ValidationInfo, model_v
 
 from optatlas.core.errors import InputError, listing, suggest
 from optatlas.core.settings import Settings
+from optatlas.formats.text import suffix
 from optatlas.pipeline.study import Benchmark, TableCase
 from optatlas.pipeline.values import UserFile, UserFunction, user_file, user_function
-from optatlas.transport.settings import LAWS, Instance, SourceOptions
+from optatlas.transport.settings import IMAGE_SUFFIXES, LAWS, Instance, SourceOptions
 
 _OPTIONS = {
     "box": {"bounds"},
@@ -17,7 +18,8 @@ _OPTIONS = {
     "gaussian": {"center", "scale"},
     "student": {"center", "scale", "freedom"},
     "mixture": {"centers", "shares", "scale"},
-    "file": {"bounds", "mass", "coordinates", "weight"},
+    "image": {"bounds", "mass"},
+    "samples": {"coordinates", "weight", "key"},
 }
 
 
@@ -75,6 +77,8 @@ class TransportCase(TableCase):
     """The sites' columns; null takes x, y, z or longitude and latitude, else all numeric ones."""
     weight: str | None = None
     """The column of weights, or none; null takes one called weight, capacity, population or so."""
+    key: str | None = None
+    """Which array, in a file of several."""
     source: Annotated[Path | str, PlainValidator(_source)] = "box"
     """box, ball, gaussian, student, mixture, an image, a file of samples, or file.py:function."""
     source_options: SourceOptions = SourceOptions()
@@ -89,7 +93,9 @@ class TransportCase(TableCase):
 
     @model_validator(mode="after")
     def _options_apply(self) -> Self:
-        kind = "file" if isinstance(self.source, Path) else self.source
+        kind = self.source
+        if isinstance(kind, Path):
+            kind = "image" if suffix(kind) in IMAGE_SUFFIXES else "samples"
         given = self.source_options.model_dump(exclude_defaults=True)
         if idle := set(given) - _OPTIONS.get(kind, set()):
             raise InputError(
@@ -103,5 +109,7 @@ class TransportApply(Settings):
 
     coordinates: tuple[str, ...] | None = None
     """The points' columns, in the order of the sites'; null finds them by name."""
+    key: str | None = None
+    """Which array, in a file of several."""
     cost: UserFunction | None = None
     """The case's own cost, if it had one: a saved map runs no code."""

@@ -4,13 +4,14 @@ from pathlib import Path
 
 import numpy as np
 
+from optatlas.formats.account import accounting
 from optatlas.formats.functions import guarded
-from optatlas.formats.points import Points, read_points
+from optatlas.formats.points import Points
 from optatlas.pipeline.step import Step
+from optatlas.studies.semidiscrete_ot.reading import read_sites
 from optatlas.transport.cells import CostFunction
 from optatlas.transport.semidiscrete import Problem
 from optatlas.transport.settings import SourceOptions
-from optatlas.transport.sites import merge
 from optatlas.transport.source_files import make_source
 from optatlas.transport.sources import Ball, Box, Sampler, SamplerFunction, Source
 
@@ -18,9 +19,16 @@ PIXELS, DENSITY_BINS, QUANTILES = 480, 96, (0.25, 0.5, 0.75, 0.9)
 
 
 def user_problem(step: Step) -> tuple[Points, Problem]:
+    """The problem again, once the first job has told how its files were read."""
+    with accounting(quiet=True):
+        return read_problem(step)
+
+
+def read_problem(step: Step) -> tuple[Points, Problem]:
     file, columns = step.setting("file", Path), step.optional("coordinates", tuple[str, ...])
-    points = read_points(file, columns, step.optional("weight", str))
-    merged = merge(points.coordinates, points.weights, str(file))
+    points, merged = read_sites(
+        file, columns, step.optional("weight", str), step.optional("key", str)
+    )
     source: Source
     if sampler := step.optional("sampler", str):
         source = Sampler(guarded(sampler, SamplerFunction), len(points.names))

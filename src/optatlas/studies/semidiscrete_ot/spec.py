@@ -61,7 +61,7 @@ def plan_benchmark(run: Run, settings: TransportBenchmark) -> None:
 
 def plan_case(run: Run, case: TransportCase) -> None:
     """The candidate solvers on the user's sites, then the best of them."""
-    keys = ("coordinates", "weight", "source_options", "power", "cost")
+    keys = ("coordinates", "weight", "key", "source_options", "power", "cost")
     given: dict[str, Any] = {key: getattr(case, key) for key in keys} | {"file": case.input}
     kind = "law" if case.source in LAWS else "sampler" if isinstance(case.source, str) else "data"
     given[kind] = case.source

@@ -8,16 +8,19 @@ from pathlib import Path
 import numpy as np
 import torch
 
-from optatlas.core.errors import InputError, listing
+from optatlas.core.errors import listing
 from optatlas.core.seeds import derive_seed
-from optatlas.formats.arrays import read_array
 from optatlas.formats.functions import guarded
-from optatlas.formats.points import numeric_columns, read_points
-from optatlas.formats.tables import read_table
 from optatlas.numerics.hessian import ScalarFunction
 from optatlas.transport.flows.functionals import mmd, regression
-
-MAX_ROWS = 20_000
+from optatlas.transport.flows.input_files import MAX_ROWS as MAX_ROWS
+from optatlas.transport.flows.input_files import (
+    neuron_names,
+    read_data,
+    read_regression,
+    read_start,
+    read_targets,
+)
 
 
 @dataclass(frozen=True)
@@ -37,7 +40,7 @@ class Brought:
 
 def from_function(target: str, data: Sequence[Path] = (), device: str = "cpu") -> Brought:
     """``file.py:function``, called with the particles and then a tensor for each data file."""
-    arrays = [torch.as_tensor(read_array(path).astype(float), device=device) for path in data]
+    arrays = [torch.as_tensor(read_data(path), device=device) for path in data]
     names = ["self", "particles", *(f"data_{i + 1}" for i in range(len(arrays)))]
 
     class Form:
@@ -49,23 +52,16 @@ def from_function(target: str, data: Sequence[Path] = (), device: str = "cpu") -
     return Brought(ScalarFunction(lambda x: function(x, *arrays), name), f"F is {name}.")
 
 
-def _few_enough(path: Path, rows: int) -> None:
-    if rows > MAX_ROWS:
-        raise InputError(f"{path}: has {rows:,} rows, over the limit of {MAX_ROWS:,}; use a sample")
-
-
 def from_points(
     path: Path,
     columns: Sequence[str] | None = None,
     weight: str | None = None,
     bandwidth: float | None = None,
     device: str = "cpu",
+    key: str | None = None,
 ) -> Brought:
     """The MMD to a file's points."""
-    read = read_points(path, columns, weight)
-    _few_enough(path, len(read.coordinates))
-    if read.weights is not None and not read.weights.any():
-        raise InputError(f"{path}: every weight is 0; set weight=none to weigh all points alike")
+    read = read_targets(path, columns, weight, key)
     weights = None if read.weights is None else torch.as_tensor(read.weights, device=device)
     function = mmd(torch.as_tensor(read.coordinates, device=device), weights, bandwidth)
     weighed = f", weighed by '{read.weight_name}'" if read.weight_name else ""
@@ -80,37 +76,30 @@ def from_table(
     path: Path, target: str, columns: Sequence[str] | None = None, device: str = "cpu"
 ) -> Brought:
     """The training error of a two-layer network, with every column standardised."""
-    table = read_table(path, [target, *(columns or ())])
-    target = table.columns[table.index(target)]
-    names = list(columns or [name for name in numeric_columns(table) if name != target])
-    if not names or len(table) < 2:
-        raise InputError(f"{path}: needs two rows or more, and a numeric column beside '{target}'")
-    _few_enough(path, len(table))
-    values = table.matrix([*names, target])
+    names, target, values = read_regression(path, target, columns)
     mean, spread = values.mean(axis=0), np.where(np.ptp(values, axis=0), values.std(axis=0), 1)
     scaled = torch.as_tensor((values - mean) / spread, device=device)
     return Brought(
         ScalarFunction(regression(scaled[:, :-1], scaled[:, -1]), "the regression"),
         f"F is half the mean squared training error of '{target}' from {listing(names)}, "
         "all standardised.",
-        ["a", *(f"w_{name}" for name in names), "bias"],
+        neuron_names(names),
         scaling={name: [m, s] for name, m, s in zip([*names, target], mean, spread, strict=True)},
     )
 
 
 def make_start(
-    brought: Brought, start: Path | str, count: int, dimension: int | None, seed: int
+    brought: Brought,
+    start: Path | str,
+    count: int,
+    dimension: int | None,
+    seed: int,
+    columns: Sequence[str] | None = None,
 ) -> np.ndarray:
     """A file's rows, or ``count`` draws of a named law, placed on the points if there are any."""
     dimension = len(brought.names) if brought.names else dimension
     if isinstance(start, Path):
-        x = read_array(start).astype(float)
-        x = x[:, None] if x.ndim == 1 else x
-        if x.ndim != 2 or x.shape[1] != (dimension or x.shape[1]):
-            raise InputError(
-                f"{start}: has shape {x.shape}; save one particle a row, as [N, {dimension or 'd'}]"
-            )
-        return x
+        return read_start(start, brought.names, dimension, columns)
     rng, shape = np.random.default_rng(derive_seed(seed, "start")), (count, dimension or 1)
     x = rng.uniform(-1, 1, shape) if start == "uniform" else rng.standard_normal(shape)
     x = np.zeros(shape) if start == "zeros" else x

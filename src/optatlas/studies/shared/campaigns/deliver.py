@@ -44,8 +44,6 @@ def deliver(step: Step, remarks: Sequence[str] = ()) -> None:
         )
     if not plan["model"] and np.isfinite(results(plan)).sum() > 1:
         warnings.append("Every result is the same, so the suggestions only spread out.")
-    if unused := set(plan["columns"]) - {*plan["headers"].values(), plan["target"]}:
-        notes.append(f"Columns that play no part: {', '.join(sorted(unused))}.")
     for warning in warnings:
         log.warning("%s", warning)
 

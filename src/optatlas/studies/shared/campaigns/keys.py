@@ -10,6 +10,9 @@ from optatlas.core.settings import Settings
 from optatlas.formats.text import suffix
 from optatlas.pipeline.study import Benchmark, TableCase
 from optatlas.pipeline.values import FileOrFunction, UserFile
+from optatlas.studies.shared.keys import refuse_foreign_keys
+
+_SEARCHED = "a function or a .wcnf file"
 
 
 class Search(Settings):
@@ -57,6 +60,8 @@ class Experiments(TableCase):
     """A table of the only rows that may be suggested."""
     factors: tuple[str, ...] = ()
     """The factors' columns, where no space file lists them; by default all but ids and notes."""
+    categorical: tuple[str, ...] = ()
+    """Those of them whose numbers are only labels, or stand beside words."""
     initial: PositiveInt | None = None
     """Runs in the starting design; by default twice the factors, from 5 to 20."""
     evaluations: int = Field(default=200, ge=1, le=5000)
@@ -66,9 +71,14 @@ class Experiments(TableCase):
     def _has_a_space(self) -> Self:
         if not isinstance(self.input, Path) and not (self.space or self.candidates):
             raise InputError("a function needs space or candidates, to say what may be tried")
-        given = self.space or self.candidates or self.factors or self.goal == "max"
+        given = (
+            self.space or self.candidates or self.factors or self.categorical or self.goal == "max"
+        )
         if isinstance(self.input, Path) and not self.is_sheet and given:
             raise InputError("a .wcnf file is minimised in its own space; leave those keys out")
+        refuse_foreign_keys(
+            self, "a sheet" if self.is_sheet else _SEARCHED, {"evaluations": (_SEARCHED,)}
+        )
         return self
 
     @property

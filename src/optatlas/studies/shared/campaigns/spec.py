@@ -39,7 +39,9 @@ def plan_search(
 
 def plan_experiments(run: Run, case: Experiments, methods: list[str]) -> None:
     """Each method's suggestions, then the best of them."""
+    given: dict[str, Any] = {"case": case_keys(case)}
     for method in methods:
-        run.add("suggest", problem=run.name, method=method, seeds=[case.seed], case=case_keys(case))
+        run.add("suggest", problem=run.name, method=method, seeds=[case.seed], **given)
+        given["quiet"] = True  # the first job tells how the files were read
     run.gather("deliver")
     run.gather("plot_case")

@@ -10,22 +10,26 @@ from optatlas.bayesopt.effects import factor_effects
 from optatlas.bayesopt.factors import describe
 from optatlas.bayesopt.loop import optimize
 from optatlas.bayesopt.optimizer import Optimizer
-from optatlas.bayesopt.sheets import Sheet, read_sheet
+from optatlas.bayesopt.sheets import Sheet
 from optatlas.bayesopt.space import Row
 from optatlas.bayesopt.task import SearchMethod, Task
-from optatlas.bayesopt.wcnf import read_wcnf
-from optatlas.core.errors import InputError, listing
+from optatlas.core.errors import InputError
 from optatlas.core.files import write_json
+from optatlas.formats.account import unless_told
 from optatlas.pipeline.step import Step
 from optatlas.studies.shared.campaigns.keys import Experiments
 from optatlas.studies.shared.campaigns.objectives import load_objective
+from optatlas.studies.shared.campaigns.reading import assumptions, read_input
 
 SHEET_BATCH = 5
 
 
 def suggest(step: Step, method: SearchMethod) -> None:
     case = step.setting("case", Experiments)
-    sheet, objective = read_input(case)
+    with unless_told(bool(step.optional("quiet", bool))):
+        sheet, objective = read_input(case)
+    if not isinstance(case.input, Path):
+        objective = load_objective(case.input, sheet.space.names)
     warnings = assumptions(case, sheet)
     goal = sheet.goal or ("max" if case.is_sheet else "min")
     campaign = method(Task(sheet.space, goal, case.seed, case.initial))
@@ -57,36 +61,6 @@ def suggest(step: Step, method: SearchMethod) -> None:
         "warnings": warnings,
     }
     write_json(step / "plan.json", content | insight(campaign, sheet, rows))
-
-
-def read_input(case: Experiments) -> tuple[Sheet, Any]:
-    """The space and any past runs; and the objective, if there is one."""
-    if isinstance(case.input, Path) and not case.is_sheet:
-        instance, target = read_wcnf(case.input), case.target or "unsatisfied_weight"
-        space = instance.space()
-        sheet = Sheet(space, target, "min", [*space.names, target], {n: n for n in space.names})
-        return sheet, lambda row: instance.cost(space.encode([row])[0])
-    keys = {key: getattr(case, key) for key in ("space", "candidates", "target", "goal", "factors")}
-    if isinstance(case.input, Path):
-        return read_sheet(case.input, **keys), None
-    sheet = read_sheet(None, **keys)
-    return sheet, load_objective(case.input, sheet.space.names)
-
-
-def assumptions(case: Experiments, sheet: Sheet) -> list[str]:
-    """What had to be guessed."""
-    said = []
-    if sheet.goal is None:
-        way, other = ("maximised", "min") if case.is_sheet else ("minimised", "max")
-        said.append(
-            f"No goal was given, so {sheet.target} is {way}; set goal={other} if that is wrong."
-        )
-    if case.is_sheet and not case.space and not case.candidates:
-        said.append(
-            f"No space was given, so suggestions vary {listing(sheet.space.names)} within what the "
-            "sheet shows. Set space, candidates or factors to change that."
-        )
-    return said
 
 
 def insight(campaign: Campaign, sheet: Sheet, rows: list[Row]) -> dict[str, Any]:

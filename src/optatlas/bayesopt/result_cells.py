@@ -1,0 +1,70 @@
+"""A sheet's column of results, as experimenters fill it in."""
+
+import math
+import re
+from dataclasses import replace
+
+from optatlas.core.errors import listing
+from optatlas.formats.account import warn
+from optatlas.formats.cell_faults import Faults
+from optatlas.formats.numbers import MISSING, is_number, unit_of
+
+PENDING = MISSING | {"pending", "running", "queued", "planned", "tbd", "in progress", "–", "—"}
+FAILED = frozenset({"failed", "fail", "failure", "error", "crashed", "aborted"})
+_UNCLEAR = frozenset({"-", "–", "—", "none", "?"})
+_FORMULA_ERROR = re.compile(r"#[\w/]+[!?]|err:\d+")
+_LOW = re.compile(
+    r"traces?( amounts?)?|tr\.?|n[./]? ?[dr]\.?|n\.n\.|not? (detected|detectable|observed|reaction|product"
+    r"|conversion)|(none |un)detect(ed|able)|nil|b\.?d\.?l\.?|bl?[oq][dql]|spuren"
+    r"|(<|below )? ?(l?lo[dq]|[mr]?[dr]l|(the )?(limit of )?detection( limit)?)"
+)
+_BOUND = re.compile(r"(<=?|≤|>=?|≥|~|≈|ca\.?|approx\.?)\s*(.+)")
+
+
+def read_results(faults: Faults, target: str) -> list[float | None]:
+    """Each row of ``faults.table``: its result, NaN for a failure, or None while it is under way."""
+    table = faults.table
+    cells = table.text(target)
+    unit = unit_of(next(filter(is_number, cells), ""))
+    results: list[float | None] = [None] * len(cells)
+    numbers: dict[int, str] = {}
+    told: dict[str, list[int]] = {}
+    below, low = [], []
+    for row, cell in enumerate(cells):
+        mark, meaning = cell.casefold(), ""
+        if is_number(cell):
+            numbers[row] = cell
+        elif mark in PENDING:
+            meaning = "runs that are under way" * (mark in _UNCLEAR)
+        elif mark in FAILED or _FORMULA_ERROR.fullmatch(mark):
+            results[row], meaning = math.nan, "failed runs" * (mark not in FAILED)
+        elif _LOW.fullmatch(mark):
+            low.append(row)
+        elif (bound := _BOUND.fullmatch(mark)) and is_number(bound[2]):
+            # Read with the rest of the column, which shows the decimal mark.
+            numbers[row] = bound[2].strip(unit_of(bound[2])) + unit
+            is_below = bound[1][0] in "<≤"
+            below += [row] * is_below
+            meaning = "low results, at half the limit" if is_below else "the number given"
+        else:
+            fix = "give a number, 'failed', or nothing for a run that is under way"
+            faults.add(row, target, f"{cell[:40]!r} is not a result", fix)
+        if meaning:
+            told.setdefault(meaning, []).append(row)
+    at = table.index(target)
+    rows = [
+        [*table.rows[row][:at], cell, *table.rows[row][at + 1 :]] for row, cell in numbers.items()
+    ]
+    part = replace(table, rows=rows, lines=[table.lines[row] for row in numbers])
+    values = dict(zip(numbers, faults.matrix([target], part)[:, 0].tolist(), strict=True))
+    values |= {row: min(values[row] / 2, values[row]) for row in below}
+    floor = min([0.0, *values.values()])
+    if low:
+        told[f"low results, at {floor:g}"] = low
+    for row, value in (values | dict.fromkeys(low, floor)).items():
+        results[row] = value
+    for meaning, own in told.items():
+        where = listing(f"{cells[row]!r} (row {table.lines[row]})" for row in own)
+        fix = "write a number or 'failed' to change that"
+        warn(table.path, f"in the target '{target}', these are taken as {meaning}: {where}; {fix}")
+    return results
