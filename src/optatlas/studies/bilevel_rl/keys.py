@@ -9,7 +9,7 @@ from pydantic import Field, PlainValidator, PositiveInt, ValidationInfo, model_v
 from optatlas.bilevel.settings import Theory, Training
 from optatlas.core.errors import InputError, listing
 from optatlas.formats.functions import split_target
-from optatlas.pipeline.study import Benchmark, Case, Method
+from optatlas.pipeline.study import Benchmark, Method, TableCase
 from optatlas.pipeline.values import FileOrFunction, UserFile, user_file, user_function
 
 _IN = "optatlas.bilevel.preferences:"
@@ -68,7 +68,7 @@ class BilevelBenchmark(Benchmark):
     theory: Theory = Theory()
 
 
-class BilevelCase(Training, Case):
+class BilevelCase(Training, TableCase):
     """A reward and a policy from the user's teacher or table."""
 
     input: Annotated[Path | str, PlainValidator(_input)]  # type: ignore[assignment]
@@ -88,6 +88,21 @@ class BilevelCase(Training, Case):
     def table(self) -> Path | None:
         """The table of preferences, if there is one."""
         return next((key for key in (self.input, self.teacher) if isinstance(key, Path)), None)
+
+    def episodes_file(self, table: Path) -> Path:
+        """``trajectories``, or else the one file of that name beside the table."""
+        if self.trajectories:
+            return self.trajectories
+        pattern = re.compile(
+            r"(trajectories|episodes)\.(csv|tsv|npz|xlsx?|ods)(\.gz)?", re.IGNORECASE
+        )
+        found = sorted(path for path in table.parent.glob("*") if pattern.fullmatch(path.name))
+        if len(found) != 1:
+            raise InputError(
+                f"{table}: name the file of its episodes (episode, t, obs_*, act_*) "
+                "with trajectories"
+            )
+        return found[0]
 
     @model_validator(mode="after")
     def _keys_apply(self) -> Self:

@@ -8,7 +8,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 from optatlas.core.errors import InputError
 from optatlas.core.settings import Settings
 from optatlas.firstorder.settings import Constraint
-from optatlas.pipeline.study import Benchmark, Case
+from optatlas.pipeline.study import Benchmark, TableCase
 from optatlas.pipeline.values import FileOrFunction, UserFile, UserFunction
 from optatlas.studies.shared.keys import refuse_foreign_keys
 
@@ -50,7 +50,7 @@ class DcBenchmark(Benchmark):
     """The problems on convex sets, by name; null drops one."""
 
 
-class DcCase(Case):
+class DcCase(TableCase):
     """The best permutation, or the best point of a set."""
 
     input: FileOrFunction  # type: ignore[assignment]
@@ -79,6 +79,8 @@ class DcCase(Case):
     """Regression: a table's column of labels, by name or from 1."""
     ignore: tuple[str, ...] = ()
     """Regression: a table's columns to leave out."""
+    features: tuple[str, ...] | None = None
+    """Regression: a table's columns to use; null is all but ids. Text is one-hot coded."""
     intercept: bool = True
     """Regression: whether to fit an intercept."""
     scale: bool = False
@@ -125,7 +127,9 @@ class DcCase(Case):
 
 _KEYS = {
     **dict.fromkeys(("distances", "linear", "fixed", "goal", "best_known"), ("assignment",)),
-    **dict.fromkeys(("target", "ignore", "intercept", "scale", "radius"), ("regression",)),
+    **dict.fromkeys(
+        ("target", "ignore", "features", "intercept", "scale", "radius"), ("regression",)
+    ),
     **dict.fromkeys(("g", "constraint", "lmo", "start", "shape", "smoothness"), ("function",)),
     "penalty": ("regression", "alignment"),
 }

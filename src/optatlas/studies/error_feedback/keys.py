@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from optatlas.core.settings import Settings
-from optatlas.pipeline.study import Benchmark, Case
+from optatlas.pipeline.study import Benchmark, TableCase
 from optatlas.pipeline.values import FileOrFunction, UserFile
 
 
@@ -87,6 +87,8 @@ class Source(Settings):
     """A table's column of labels, by name or from 1; null is one named like label, or the last."""
     ignore: tuple[str, ...] = ()
     """A table's columns to leave out."""
+    features: tuple[str, ...] | None = None
+    """A table's columns to use; null is all but ids. A column of text is one-hot coded."""
     start: UserFile | None = None
     """A function's first point, as an array file."""
     mu: PositiveFloat | None = None
@@ -95,7 +97,7 @@ class Source(Settings):
     """Likewise, an upper bound."""
 
 
-class FeedbackCase(Effort, Source, Case):  # type: ignore[misc]
+class FeedbackCase(Effort, Source, TableCase):  # type: ignore[misc]
     """Advice on a scheme and a step for the user's problem."""
 
     compressor: CompressorName = "topk:1%"

@@ -7,7 +7,7 @@ from pydantic import Field, PositiveFloat, PositiveInt, model_validator
 
 from optatlas.core.errors import InputError
 from optatlas.core.settings import Settings
-from optatlas.pipeline.study import Benchmark, Case
+from optatlas.pipeline.study import Benchmark, TableCase
 from optatlas.pipeline.values import FileOrFunction, UserFile, UserFunction
 from optatlas.studies.shared.keys import refuse_foreign_keys
 
@@ -58,7 +58,7 @@ class DecreaseBenchmark(Benchmark):
     """The hidden units of a tanh network to train from a saddle and certify; null skips it."""
 
 
-class DecreaseCase(Case):
+class DecreaseCase(TableCase):
     """A certified point of the user's function or data."""
 
     input: FileOrFunction  # type: ignore[assignment]
@@ -97,6 +97,8 @@ class DecreaseCase(Case):
     """PCA: whether to take the columns' means off."""
     ignore: tuple[str, ...] = ()
     """PCA: a table's columns to leave out."""
+    features: tuple[str, ...] | None = None
+    """PCA: a table's columns to use; null is all those of numbers but ids."""
 
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
@@ -112,5 +114,5 @@ class DecreaseCase(Case):
 _KEYS = {
     **dict.fromkeys(("shape", "minibatch", "rho1", "rho2", "lower_bound"), ("function",)),
     **dict.fromkeys(("data", "magnitudes"), ("phase retrieval",)),
-    **dict.fromkeys(("rank", "rows", "centre", "ignore"), ("PCA",)),
+    **dict.fromkeys(("rank", "rows", "centre", "ignore", "features"), ("PCA",)),
 }
