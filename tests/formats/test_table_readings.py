@@ -40,7 +40,13 @@ def test_a_column_is_found_without_its_unit(read):
 
 @pytest.mark.parametrize(
     ("units", "warnings"),
-    [(",m,m,kg/h", 0), ("-,[ft],[ft],[-]", 0), ("Unit,°C,,mol %", 0), (",rods,rods,sacks", 1)],
+    [
+        (",m,m,kg/h", 0),
+        ("-,-,-,-", 0),
+        ("-,[ft],[ft],[-]", 0),
+        ("Unit,°C,,mol %", 0),
+        (",rods,rods,sacks", 1),
+    ],
 )
 def test_a_row_of_units_is_skipped(read, units, warnings):
     table, account = read(SITES.replace("\n", f"\n{units}\n", 1))

@@ -35,7 +35,8 @@ def _class(node: Any) -> str:
 def _dtype(kind: str, stored: np.dtype[Any]) -> np.dtype[Any]:
     if stored.names == ("real", "imag"):
         return np.result_type(stored["real"], np.complex64)
-    return np.dtype({"logical": bool, "char": "U"}.get(kind, stored))
+    meant = {"logical": "bool", "char": "U"}
+    return np.dtype(meant[kind]) if kind in meant else stored
 
 
 def _values(node: Any, dtype: np.dtype[Any]) -> np.ndarray:

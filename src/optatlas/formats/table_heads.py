@@ -105,7 +105,10 @@ def without_units(path: Path, body: list[Row]) -> list[Row]:
         elif not _NO_UNIT.fullmatch(cell):
             return body
     units = [unit for unit in units if _UNIT.fullmatch(unit) or not _NO_UNIT.fullmatch(unit)]
-    if not units or any(unit.casefold() in MISSING or unit[0] in "#<>" for unit in units):
+    dashes = all(re.fullmatch(r"[-–—:]+|\[-\]", cell) for cell in first)  # no units, or a rule
+    if not (units or dashes) or any(
+        unit.casefold() in MISSING or unit[0] in "#<>" for unit in units
+    ):
         return body
     if not all(map(_UNIT.fullmatch, units)):
         if len(set(units)) < 2:  # as likely a bad cell, which must be reported

@@ -1,5 +1,6 @@
 """Rows that sum up a table, and are no part of its data."""
 
+import functools
 import math
 import re
 from collections.abc import Sequence
@@ -94,9 +95,9 @@ def _confirmed(
     has_names: bool,
 ) -> set[int]:
     data = [row for n, row in enumerate(rows) if n not in suspects]
-    columns = [_statistics([row[i] for row in data]) for i in range(len(rows[0]))]
+    statistics = functools.cache(lambda i: _statistics([row[i] for row in data]))
     nameless = not all(row[named] for row in data)
-    counted = [row[named] for row in data] == [str(n + 1) for n in range(len(data))]
+    counted = all(row[named] == str(n) for n, row in enumerate(data, 1))
     found, beside = set(), set()
     for n in suspects:
         row = rows[n]
@@ -108,9 +109,9 @@ def _confirmed(
         # A run at the centre of a design is the mean of the others, so a mean needs a label column.
         means = called or has_names or counted
         matches = [
-            _matches(cell, column, means=means)
-            for cell, column in zip(row, columns, strict=True)
-            if column and is_number(cell)
+            _matches(cell, statistics(i), means=means)
+            for i, cell in enumerate(row)
+            if (called or unnamed) and is_number(cell) and statistics(i)
         ]
         unnamed &= not named or matches.count(True) > 1  # one cell may match by chance
         if any(_BESIDE.fullmatch(row[i]) for i in labels):

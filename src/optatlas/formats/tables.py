@@ -1,5 +1,6 @@
 """The one table reader, and a CSV writer that is safe to open in a spreadsheet."""
 
+import collections
 import contextlib
 import csv
 import itertools
@@ -33,7 +34,14 @@ from optatlas.formats.table_shapes import (
     without_unit,
 )
 from optatlas.formats.table_totals import without_totals
-from optatlas.formats.text import MAX_TEXT_BYTES, first_text, read_text, text_pieces
+from optatlas.formats.text import (
+    MAX_TEXT_BYTES,
+    chunks,
+    first_text,
+    is_gzipped,
+    read_text,
+    text_pieces,
+)
 from optatlas.formats.workbook_cells import is_workbook, read_sheet
 
 INDEX = "column 1"
@@ -287,6 +295,8 @@ def _delimited(
     top = without_titles(without_spare(top, required, spare), required)
     width = _last_filled(top[0][1]) if top else 0
     limits.check(columns=width)
+    if is_gzipped(path):  # it unzips faster than it is counted
+        collections.deque(chunks(path, MAX_TEXT_BYTES), maxlen=0)
     limits.check_text(text_pieces(path, MAX_TEXT_BYTES), delimiter, width)
     text = read_text(path)[start:].replace("\u00a0", " ")
     rows = split_rows(path, text, delimiter, first_line)
