@@ -34,6 +34,8 @@ class LinearModel(Smooth):
         delta: Where Huber's loss turns linear.
     """
 
+    convex = True
+
     def __init__(
         self,
         features: Any,

@@ -4,6 +4,8 @@ from abc import ABC, abstractmethod
 
 import numpy as np
 
+from optatlas.numerics.certificate import Certificate
+from optatlas.numerics.differences import Differences, Judge, checked
 from optatlas.numerics.lanczos import Product, extreme_eigenpair
 
 
@@ -12,6 +14,8 @@ class Objective(ABC):
 
     quadratic = False
     """Whether the gradient is affine, which allows exact line searches."""
+    convex = False
+    """Whether it is convex by construction, so that this needs no test."""
 
     @abstractmethod
     def both(self, x: np.ndarray) -> tuple[float, np.ndarray]:
@@ -46,6 +50,18 @@ class Smooth(Objective):
         Returns:
             A function that multiplies a flat vector by the Hessian there.
         """
+
+    def examine(self, x: np.ndarray, judge: Judge) -> Certificate:
+        """Reach a verdict on products that differences of gradients confirm or replace.
+
+        Args:
+            x: The flat point.
+            judge: Gives the verdict, from products and a bound on their error.
+
+        Returns:
+            The verdict.
+        """
+        return checked(judge, self.hessian(x), Differences(self.gradient, x))
 
 
 class Quadratic(Smooth):

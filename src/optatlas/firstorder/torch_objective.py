@@ -4,6 +4,8 @@ import numpy as np
 import torch
 
 from optatlas.firstorder.objectives import Smooth
+from optatlas.numerics.certificate import Certificate
+from optatlas.numerics.differences import Judge
 from optatlas.numerics.hessian import Curvature, Function, ScalarFunction
 from optatlas.numerics.lanczos import Product
 
@@ -39,3 +41,7 @@ class TorchObjective(Smooth):
         curvature = Curvature(self.function, self.tensor(x))
         self.warnings = curvature.warnings
         return curvature.product
+
+    def examine(self, x: np.ndarray, judge: Judge) -> Certificate:
+        """The verdict on ``x``, with the reasons to doubt the Hessian."""
+        return Curvature(self.function, self.tensor(x)).examine(judge)

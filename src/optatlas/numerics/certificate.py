@@ -76,6 +76,7 @@ def certify_products(
     seed: int | np.random.Generator = 0,
     memory: int = BASIS_BYTES,
     sharpen: bool = True,
+    error: float = 0.0,
 ) -> Certificate:
     """Test whether |gradient| <= eps and the Hessian has no eigenvalue below -gamma.
 
@@ -83,6 +84,7 @@ def certify_products(
     curvature. A higher one proves nothing by itself, so the run goes on until an eigenvector
     below -gamma could hide only by being nearly orthogonal to the start, which has at most
     ``failure_probability``. If ``max_products`` steps come first, the verdict is inconclusive.
+    So it is where rounding, which grows with the largest eigenvalue, could change it.
 
     Args:
         loss: The value at the point, for the record.
@@ -95,6 +97,7 @@ def certify_products(
         seed: Of the start.
         memory: The most bytes to keep Lanczos vectors in.
         sharpen: Whether to refine the least eigenvalue of a point that has passed.
+        error: A bound on the error of the products, beyond their rounding.
     """
     gamma = math.sqrt(max(eps, 0)) if gamma is None else gamma
     if not (eps > 0 and gamma > 0 and 0 < failure_probability < 1 and max_products >= 1):
@@ -107,13 +110,22 @@ def certify_products(
     run = Lanczos(product, np.random.default_rng(seed).standard_normal(gradient.size), memory)
     # A random unit vector's coordinate has a density below sqrt(d / 2 pi) near 0.
     unlikely = failure_probability * math.sqrt(math.pi / (2 * gradient.size))
+
+    def falls(value: float) -> bool:
+        return value <= -gamma / 2 and value + run.noise + error < 0
+
+    def hidden(value: float) -> bool:
+        return value - run.noise - error <= -gamma or value <= -gamma / 2
+
+    def passes() -> bool:
+        return run.exhausted or run.overlap_below(run.noise + error - gamma) <= unlikely
+
     decided = 0
     while run.steps < max_products:
         run.step()
         value, residual = run.ritz()
-        known = norm > eps or value <= -gamma / 2 or run.exhausted
-        if not decided and (known or run.overlap_below(-gamma) <= unlikely):
-            decided = run.steps
+        known = norm > eps or hidden(value)
+        decided = (decided or run.steps) if known or passes() else 0
         # Once the verdict is known, a bounded number of further steps sharpens the eigenvalue.
         settled = residual <= _SETTLED * max(abs(value), gamma) or run.steps >= decided + 30
         if run.exhausted or (decided and (settled or not (sharpen or known))):
@@ -122,8 +134,14 @@ def certify_products(
     found = f"the least curvature found is {least.value:.4g}"
     if norm > eps:
         verdict, reason = NOT_STATIONARY, f"The gradient's norm {norm:.3g} is above {eps:.3g}."
-    elif least.value <= -gamma / 2:
+    elif falls(least.value):
         verdict, reason = SADDLE, f"The gradient is small, but {found}: the loss falls that way."
+    elif hidden(least.value):
+        verdict = INCONCLUSIVE
+        reason = (
+            f"The gradient is small and {found}, but rounding may have moved that by "
+            f"{run.noise + error:.3g}. Rescale the variables, or raise gamma."
+        )
     elif decided:
         verdict = STATIONARY
         reason = f"The gradient is small and no eigenvalue lies below {-gamma:.3g}; {found}."

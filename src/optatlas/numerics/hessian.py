@@ -3,25 +3,31 @@
 Everything is computed in float64, whatever the function's own constants are.
 """
 
+import contextlib
 import math
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any, Protocol
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.autograd.function import BackwardCFunction
 from torch.nn.attention import SDPBackend, sdpa_kernel
 from torch.overrides import TorchFunctionMode
 
 from optatlas.core.errors import InputError
 from optatlas.formats.functions import guarded
 from optatlas.numerics.certificate import Certificate, certify_products
+from optatlas.numerics.differences import REPLACED, Differences, Judge, checked
+from optatlas.numerics.lanczos import Product
 
 _KINKS = (
     "Relu", "LeakyRelu", "Prelu", "Threshold", "Hard", "Abs", "Clamp", "Max", "Min", "Amax", "Amin",
     "AdaptiveMax",
 )  # fmt: skip
+_SINGULAR = ("Where", "Std", "Norm", "LinalgVectorNorm", "Cdist", "Pdist", "Euclidean", "Sqrt")
 
 
 class Function(Protocol):
@@ -126,22 +132,27 @@ class Curvature:
     """
 
     def __init__(self, function: Function, point: Tensor | np.ndarray) -> None:
-        checked = function if isinstance(function, ScalarFunction) else ScalarFunction(function)
+        f = function if isinstance(function, ScalarFunction) else ScalarFunction(function)
         point = torch.as_tensor(point)
         if point.is_complex():
             raise InputError("the point is complex; pass its real and imaginary parts as reals")
-        self._name, self._point = checked.name, point.detach().double().clone().requires_grad_()
+        self._function, self._point = f, point.detach().double().clone().requires_grad_()
         with sdpa_kernel(SDPBackend.MATH):  # the fused attention kernels have no second derivative
-            value, self._gradient = checked.gradient(self._point, graph=True)
+            value, self._gradient = f.gradient(self._point, graph=True)
         self.loss, self.gradient = float(value.detach()), self._gradient.detach().cpu().numpy()
         if not math.isfinite(self.loss) or not np.isfinite(self.gradient).all():
-            raise InputError(
-                f"{self._name}: its value or gradient is NaN or infinite at this point"
-            )
-        self.warnings = _warnings(value)
+            raise InputError(f"{f.name}: its value or gradient is NaN or infinite at this point")
+        nodes = _nodes(value)
+        names = {node.name().partition("Backward")[0] for node in nodes}
+        self.warnings = _warnings(names, value.dtype)
+        self._suspect = any(isinstance(node, BackwardCFunction) for node in nodes) or any(
+            name.startswith(_SINGULAR) for name in names
+        )
+        # A kink may show in a few directions only.
+        self._directions = 12 if any(name.startswith((*_KINKS, "Where")) for name in names) else 2
 
     def product(self, vector: np.ndarray) -> np.ndarray:
-        """Multiply by the Hessian.
+        """Multiply by the Hessian; by differences of gradients, where autograd is plainly wrong.
 
         Args:
             vector: [size], where size is the number of entries of the point.
@@ -149,6 +160,25 @@ class Curvature:
         Returns:
             [size] in float64.
         """
+        return self._product(vector)
+
+    @cached_property
+    def _product(self) -> Product:
+        if not self._suspect:
+            return self._by_autograd
+        near, given = self._near(1.0), None
+        probe, size = np.random.default_rng(0).standard_normal(near.point.size), math.nan
+        with contextlib.suppress(InputError):
+            size = float(np.linalg.norm(self._by_autograd(probe)) / np.linalg.norm(probe))
+        if math.isfinite(size):
+            given = self._by_autograd
+        audit = near.audit(given, size if size > 0 else 1e-30, 0.01)
+        if audit.agrees or not audit.step:
+            return self._by_autograd
+        self.warnings += (REPLACED,)
+        return near.product(audit.step)
+
+    def _by_autograd(self, vector: np.ndarray) -> np.ndarray:
         if not self._gradient.requires_grad:  # a linear function
             return np.zeros(vector.size)
         along = torch.as_tensor(vector).to(self._gradient).reshape(self._gradient.shape)
@@ -157,31 +187,63 @@ class Curvature:
                 self._gradient, self._point, along, retain_graph=True, materialize_grads=True
             )
         except RuntimeError as error:
-            reason = " ".join(str(error).split())[:160]
-            raise InputError(f"{self._name}: has no second derivative: {reason}") from error
-        return result.detach().reshape(-1).cpu().numpy()
+            name, reason = self._function.name, " ".join(str(error).split())[:160]
+            raise InputError(f"{name}: has no second derivative: {reason}") from error
+        return result.reshape(-1).numpy(force=True)
+
+    def _near(self, factor: float) -> Differences:
+        def gradient(x: np.ndarray) -> np.ndarray:
+            at = torch.tensor(x).to(self._point).reshape(self._point.shape).requires_grad_()
+            return factor * self._function.gradient(at)[1].reshape(-1).numpy(force=True)
+
+        return Differences(gradient, self._point.detach().reshape(-1).cpu().numpy())
+
+    def examine(self, judge: Judge, factor: float = 1.0) -> Certificate:
+        """Reach a verdict on products that differences of gradients confirm or replace.
+
+        Args:
+            judge: Gives the verdict, from products and a bound on their error.
+            factor: Multiplies the products, for a norm in which the gradient grows by its root.
+
+        Returns:
+            The verdict, with the reasons to doubt the Hessian.
+        """
+        found = checked(
+            judge,
+            lambda v: factor * self._by_autograd(v),
+            self._near(factor),
+            directions=self._directions,
+            units=math.sqrt(factor),
+        )
+        return replace(found, warnings=tuple(dict.fromkeys(self.warnings + found.warnings)))
 
 
-def _warnings(value: Tensor) -> tuple[str, ...]:
+def _nodes(value: Tensor) -> set[Any]:
     seen, waiting = set(), [value.grad_fn]
     while waiting:
         if (node := waiting.pop()) is not None and node not in seen:
             seen.add(node)
             waiting += [before for before, _ in node.next_functions]
-    names = {node.name().partition("Backward")[0] for node in seen}
+    return seen
+
+
+def _warnings(names: set[str], dtype: torch.dtype) -> tuple[str, ...]:
     found = []
     if kinks := sorted(name.lower() for name in names if name.startswith(_KINKS)):
         found.append(
             f"The function uses {', '.join(kinks)}, so it may not be twice differentiable: "
             "the Hessian describes only the smooth piece that the point lies on."
         )
-    if value.dtype != torch.float64:
-        found.append(f"The function computes in {value.dtype}, so small values may be rounding.")
+    if dtype != torch.float64:
+        found.append(f"The function computes in {dtype}, so small values may be rounding.")
     return tuple(found)
 
 
 def certify(function: Function, point: Tensor | np.ndarray, **options: Any) -> Certificate:
     """Test whether a point from any optimiser is a minimum or a saddle.
+
+    Autograd's Hessian is checked against differences of gradients. Those replace it where they are
+    smooth and disagree, and at a kink the verdict is inconclusive.
 
     Args:
         function: A torch function from a float64 tensor to a scalar.
@@ -193,8 +255,11 @@ def certify(function: Function, point: Tensor | np.ndarray, **options: Any) -> C
         The verdict, with the gradient's norm, the least curvature found and its direction.
     """
     at = Curvature(function, point)
-    found = certify_products(at.loss, at.gradient, at.product, **options)
-    return replace(found, warnings=at.warnings)
+    return at.examine(
+        lambda product, error: certify_products(
+            at.loss, at.gradient, product, **{"error": error} | options
+        )
+    )
 
 
 class _Loss(nn.Module):

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
+from typing import Self
 
 import numpy as np
 from scipy.linalg import eigh_tridiagonal
@@ -13,7 +14,7 @@ Product = Callable[[np.ndarray], np.ndarray]
 """From a flat float64 vector v to H v."""
 
 BASIS_BYTES = 1 << 29
-_ROUNDING = 1e-14
+EPSILON = float(np.finfo(float).eps)
 
 
 @dataclass(frozen=True)
@@ -44,12 +45,17 @@ class Lanczos:
         self._room = min(self.size, max(2, memory // (8 * self.size)))
         self._basis = np.empty((self._room, self.size))  # pages are taken as they are written
         self._previous, self._current = np.zeros(self.size), start / np.linalg.norm(start)
-        self._first_unkept, self._scale = self._current, 0.0
+        self._first_unkept, self._scale, self._asymmetry = self._current, 0.0, 0.0
 
     @property
     def steps(self) -> int:
         """The products so far."""
         return len(self.alphas)
+
+    @property
+    def noise(self) -> float:
+        """How far rounding, here and in the products, may have moved a Ritz value."""
+        return 16 * EPSILON * self._scale + 4 * self._asymmetry
 
     def step(self) -> None:
         """Take one product."""
@@ -66,15 +72,20 @@ class Lanczos:
             for _ in range(2):  # a second pass is needed only where the first took much away
                 overlap = basis @ ahead
                 ahead -= overlap @ basis
+                # Exact products of a symmetric operator would leave no overlap.
+                self._asymmetry = max(self._asymmetry, math.sqrt(overlap @ overlap))
                 if overlap @ overlap <= ahead @ ahead:
                     break
+            else:  # nothing lies outside the basis
+                ahead[:] = 0
         elif done == self._room:
             self._first_unkept = current
         beta = float(np.linalg.norm(ahead))
         self.alphas.append(alpha)
         self.betas.append(beta)
         self._scale = max(self._scale, abs(alpha), beta)
-        self.exhausted = beta <= _ROUNDING * self._scale or done + 1 == self._room == self.size
+        # A beta that is small beside the largest eigenvalue may still lead to the least.
+        self.exhausted = beta <= EPSILON**2 * self._scale or done + 1 == self._room == self.size
         if not self.exhausted:
             self._previous, self._current = current, ahead / beta
 
@@ -99,6 +110,21 @@ class Lanczos:
         residual = abs(self.betas[-1] * float(weights[-1]))
         products = self.steps + max(0, self.steps - kept - 1)
         return Eigenpair(value, vector / np.linalg.norm(vector), residual, products)
+
+    def spectrum(self) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The Ritz values of the vectors that are kept, their residuals and their unit rows."""
+        kept, unit = min(self.steps, self._room), self._scale or 1.0
+        values, weights = eigh_tridiagonal(
+            np.divide(self.alphas[:kept], unit), np.divide(self.betas[: kept - 1], unit)
+        )
+        residuals = np.abs(self.betas[kept - 1] * weights[-1])
+        return values * unit, residuals, weights.T @ self._basis[:kept]
+
+    def advance(self, steps: int) -> Self:
+        """Take that many products, or as many as there is room to keep."""
+        while self.steps < min(steps, self._room) and not self.exhausted:
+            self.step()
+        return self
 
     def overlap_below(self, level: float) -> float:
         """The most that the start can overlap an eigenvector whose eigenvalue is <= ``level``.
@@ -136,8 +162,8 @@ def extreme_eigenpair(
 ) -> Eigenpair:
     """The least or largest eigenpair, from a Gaussian start.
 
-    It stops once the residual is at most ``tolerance`` times the largest magnitude seen in the
-    spectrum, or after ``max_steps``: read the residual.
+    It stops once the residual is at most ``tolerance`` times the value, or times the width of the
+    spectrum that is still unexplored, or after ``max_steps``: read the residual.
 
     Args:
         product: A symmetric matrix times a [size] vector.
@@ -154,6 +180,6 @@ def extreme_eigenpair(
     for _ in range(max_steps):
         run.step()
         value, residual = run.ritz(largest=largest)
-        if run.exhausted or residual <= tolerance * max(abs(value), *map(abs, run.alphas)):
+        if run.exhausted or residual <= tolerance * max(abs(value), run.betas[-1]):
             break
     return run.pair(largest=largest)

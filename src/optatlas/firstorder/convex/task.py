@@ -7,11 +7,15 @@ from typing import Protocol
 import numpy as np
 
 from optatlas.core.errors import InputError
+from optatlas.firstorder.convex.bounds import Minorant
 from optatlas.firstorder.meter import DIVERGED, STALLED, Meter, Stop, Unsuitable
 from optatlas.firstorder.objectives import Objective
+from optatlas.firstorder.probes import MAX_RESTARTS, curving_down, newton_look, rounding
 from optatlas.firstorder.sets import Region, norm
+from optatlas.numerics.lanczos import EPSILON
 
 CERTIFIED, SMALL_GRADIENT = "certified", "small gradient"
+NOT_CONVEX = "The function is not convex, so a lower minimum may lie elsewhere."
 
 
 @dataclass(frozen=True)
@@ -47,6 +51,8 @@ class Solution:
     calls: int
     trace: dict[str, np.ndarray]
     """calls, seconds, objective and bound, at log-spaced points."""
+    warnings: tuple[str, ...] = ()
+    """Reasons to doubt that ``x`` is the minimum, as sentences."""
 
     @property
     def converged(self) -> bool:
@@ -69,7 +75,9 @@ class Task:
         self._bounded = problem.optimum is None and bool(problem.mu or problem.region)
         # At a kink one tangent bounds little, but the mean of many does.
         self._averages = self._bounded and problem.smoothness is None
-        self._level, self._tilt = 0.0, np.zeros_like(self.start)
+        self._mean: Minorant | None = None
+        self._unchecked, self._source = -math.inf, self.start
+        self._attainable = math.inf
 
     @property
     def smoothness(self) -> float:
@@ -108,12 +116,11 @@ class Task:
         self.meter.spend("gradients")
         value, gradient = (below or self.problem.objective).both(x)
         if self._averages and math.isfinite(value):
-            level, tilt = self._tangent(x, value, gradient)
+            tangent = Minorant.tangent(x.copy(), value, gradient, self.problem.mu)
             share = 2 / (self.meter.calls + 1)
-            self._level += share * (level - self._level)
-            self._tilt += share * (tilt - self._tilt)
+            self._mean = self._mean.towards(tangent, share) if self._mean else tangent
             if below:
-                self._raise_bound(level, tilt)
+                self._offer(tangent)
         return value, gradient
 
     def report(self, x: np.ndarray) -> None:
@@ -122,7 +129,7 @@ class Task:
         if self.meter.due and (status := self.judge()):
             raise Stop(status)
 
-    def judge(self) -> str:
+    def judge(self, *, final: bool = False) -> str:
         """Trace the last output, and say why the run should end, if it should."""
         x = self.last
         if np.shape(x) != self.start.shape:
@@ -133,30 +140,75 @@ class Task:
             if value <= self.value:
                 self.best, self.value = x.copy(), value
             if self._bounded and math.isfinite(value):
-                self._raise_bound(*self._tangent(x, value, gradient))
-                if self._averages and self.meter.calls:
-                    self._raise_bound(self._level, self._tilt)
-            point.update(objective=value, bound=self.bound)
-        if not math.isfinite(value) or value < -1e100:
-            return DIVERGED
-        rounding = 1e-15 * abs(self.value)
-        if math.isfinite(self.bound):
-            if not known and self.bound - self.value > 1e-7 * max(abs(self._first), abs(value)):
-                raise InputError("a tangent plane lies above the function, so it is not convex")
-            allowed = self.tolerance * (self._first - self.bound) + rounding
-            return CERTIFIED if self.tolerance and self.value - self.bound <= allowed else ""
-        flat = norm(gradient) <= math.sqrt(self.tolerance) / 100 * self._first_slope
-        return SMALL_GRADIENT if flat else ""
+                self._offer(Minorant.tangent(x.copy(), value, gradient, self.problem.mu))
+                if self._mean:
+                    self._offer(self._mean)
+            if not math.isfinite(value) or value < -1e100:
+                status = DIVERGED
+            elif known:
+                status = CERTIFIED if self._closes(self.bound, 1e-15) else ""
+            elif self._bounded:
+                status = self._by_gap(value, final)
+            else:
+                status = self._by_gradient(gradient)
+            point.update(objective=value, bound=max(self.bound, self._unchecked))
+        return status
 
-    def _tangent(self, z: np.ndarray, value: float, g: np.ndarray) -> tuple[float, np.ndarray]:
-        """f(x) >= level + <tilt, x> + mu |x|² / 2 everywhere."""
-        mu = self.problem.mu
-        return value - float(g @ z) + mu / 2 * float(z @ z), g - mu * z
+    def _closes(self, bound: float, digits: float = 32 * EPSILON) -> bool:
+        allowed = self.tolerance * (self._first - bound) + digits * abs(self.value)
+        return bool(self.tolerance) and math.isfinite(bound) and self.value - bound <= allowed
 
-    def _raise_bound(self, level: float, tilt: np.ndarray) -> None:
-        mu = self.problem.mu
-        x = self.project(-tilt / mu) if mu else self.bounded.lmo(tilt)
-        self.bound = max(self.bound, level + float(tilt @ x) + mu / 2 * float(x @ x))
+    def _offer(self, minorant: Minorant) -> None:
+        if (least := minorant.least(self.problem.region)) > max(self.bound, self._unchecked):
+            self._unchecked, self._source = least, minorant.centre
+
+    def _by_gap(self, value: float, final: bool) -> str:
+        """A bound counts once the function's own rounding, which is dear to measure, is off it."""
+        reached = self._closes(self._unchecked) or self._unchecked > self.value
+        if self._unchecked > self.bound and (reached or final):
+            noise = rounding(self.problem.objective, self._source)
+            self.bound, self._unchecked = max(self.bound, self._unchecked - noise), -math.inf
+        if self.bound - self.value > 1e-7 * max(abs(self._first), abs(value)) and (
+            self.bound - self.value > rounding(self.problem.objective, self.best)
+        ):
+            raise InputError("a tangent plane lies above the function, so it is not convex")
+        if self._closes(self.bound):
+            return CERTIFIED
+        return STALLED if reached and self.tolerance and self._at_noise() else ""
+
+    def _at_noise(self) -> bool:
+        noise = rounding(self.problem.objective, self.best)
+        return noise > self.tolerance * (self._first - self.bound)
+
+    def _by_gradient(self, gradient: np.ndarray) -> str:
+        """One stiff direction can make the first gradient huge, so a small one proves little."""
+        if norm(gradient) > math.sqrt(self.tolerance) / 100 * self._first_slope:
+            return ""
+        if self._attainable == math.inf or self._near(self._attainable):
+            self._attainable = newton_look(self.problem.objective, self.best)
+        return SMALL_GRADIENT if self._near(self._attainable) else ""
+
+    def _near(self, least: float) -> bool:
+        return self.value - least <= self.tolerance * (self._first - least)
+
+    def leave_hump(self) -> bool:
+        """Start again lower down, if the function falls below its tangent at the best point."""
+        objective, region = self.problem.objective, self.problem.region
+        if objective.convex or self.problem.optimum is not None:
+            return False
+        with self.meter.paused():
+            lower = curving_down(objective, self.best, region)
+        if lower is None:
+            return False
+        if self._bounded:
+            raise InputError("a tangent plane lies above the function, so it is not convex")
+        self.start = self.last = lower
+        # The slope on the way down, as both of its ends may be stationary.
+        self._first_slope = max(
+            self._first_slope, norm(objective.gradient((self.best + lower) / 2))
+        )
+        self._attainable, self.meter.status = math.inf, ""
+        return True
 
 
 class ConvexMethod(Protocol):
@@ -184,8 +236,10 @@ def minimize(
     """Run a method until the gap is certified to be ``tolerance`` times that at the start.
 
     A certificate needs mu > 0 or a bounded set. With neither, the run ends when the gradient's
-    norm has fallen by sqrt(tolerance) / 100. The gap is checked whenever the calls have grown by
-    the factor ``spacing``, and a tolerance of 0 spends all ``calls``.
+    norm has fallen by sqrt(tolerance) / 100 and a Newton step gains no more than the tolerance; if
+    the function curves down there, it goes on from a lower point and warns. The gap allows for
+    rounding. It is checked whenever the calls have grown by the factor ``spacing``, and a
+    tolerance of 0 spends all ``calls``.
 
     Args:
         problem: The function, the start and what is known of them.
@@ -196,7 +250,7 @@ def minimize(
 
     Returns:
         The best point ``x``, its ``value``, a lower ``bound`` on the least value, the ``status``,
-        the ``calls`` spent and a ``trace``.
+        the ``calls`` spent, a ``trace`` and ``warnings``.
     """
     task = Task(problem, meter := Meter(calls, spacing=spacing), tolerance)
 
@@ -204,8 +258,14 @@ def minimize(
         task.report(task.start)
         method(task)
 
-    meter.run(work)
-    with np.errstate(over="ignore", invalid="ignore"):
-        status = task.judge() or meter.status or STALLED
-    bound = min(task.bound, task.value)
-    return Solution(task.best, task.value, bound, status, meter.calls, meter.columns())
+    warnings: tuple[str, ...] = ()
+    for _ in range(MAX_RESTARTS):
+        meter.run(work)
+        with np.errstate(over="ignore", invalid="ignore"):
+            status = task.judge(final=True) or meter.status or STALLED
+            if status not in (CERTIFIED, SMALL_GRADIENT, STALLED) or not task.leave_hump():
+                break
+        status, warnings = STALLED, (NOT_CONVEX,)
+    trace, bound = meter.columns(), min(task.bound, task.value)
+    trace["bound"] = np.minimum(trace["bound"], bound)  # earlier ones had no allowance for noise
+    return Solution(task.best, task.value, bound, status, meter.calls, trace, warnings)

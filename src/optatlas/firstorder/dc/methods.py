@@ -8,6 +8,7 @@ from optatlas.firstorder.dc.problem import Problem
 from optatlas.firstorder.dc.steps import LineSearch
 from optatlas.firstorder.dc.task import GRADIENTS, SUBGRADIENTS, Task
 from optatlas.firstorder.meter import STALLED, Stop
+from optatlas.firstorder.probes import rounding
 
 SHRINK, MAX_OUTER, MAX_INNER = 0.8, 10_000, 10_000
 
@@ -85,14 +86,15 @@ def dc_gap(split: Problem, x: np.ndarray, calls: int = 300) -> tuple[float, floa
         A lower and an upper bound.
     """
     u, y = split.g.gradient(x) if split.g else 0.0, LineSearch(split.f, x)
-    level = split.f.value(x) - float(np.sum(u * x))
+    level = split.f.value(x)
     low, high = 0.0, np.inf
     for _ in range(calls):
         vertex = split.region.lmo(slope := y.gradient - u)
         gap = max(0.0, -float(np.vdot(slope, direction := vertex - y.x)))
-        low = max(low, level - split.f.value(y.x) + float(np.sum(u * y.x)))
+        low = max(low, level - split.f.value(y.x) + float(np.sum(u * (y.x - x))))
         high = min(high, low + gap)
         if high - low <= 1e-3 * high:
             break
         y.search(vertex, direction, gap)
-    return low, max(low, high)
+    noise = rounding(split.f, x) + rounding(split.f, y.x)
+    return max(0.0, low - noise), max(low, high) + noise

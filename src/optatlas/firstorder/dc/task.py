@@ -9,6 +9,7 @@ import numpy as np
 from optatlas.core.errors import InputError
 from optatlas.firstorder.dc.problem import Problem
 from optatlas.firstorder.meter import CONVERGED, STALLED, Meter, Stop
+from optatlas.firstorder.probes import MAX_RESTARTS, curving_down
 
 GRADIENTS, SUBGRADIENTS = "gradients_of_f", "subgradients_of_g"
 
@@ -64,6 +65,21 @@ class Task:
         if gap <= self.tolerance * self._first_gap or gap <= 0:
             raise Stop(CONVERGED)
 
+    def leave_hump(self) -> bool:
+        """Start again lower down, if phi falls by more than a gap of this size accounts for.
+
+        A gap of 0 also holds on a maximum, on a saddle, and for one subgradient at a kink of g.
+        """
+        phi, region = self.problem.phi, self.problem.region
+        with self.meter.paused():
+            enough = self.tolerance * max(self._first_gap, 0.0)
+            lower = curving_down(phi, self.x, region, enough)
+            if lower is None:
+                return False
+            self._first_gap = max(self._first_gap, phi.value(self.x) - phi.value(lower))
+        self.x, self.meter.status = lower, ""
+        return True
+
     def record(self, gap: float) -> float:
         """Add the last point to the trace, and return its value."""
         with self.meter.recording() as point:
@@ -103,6 +119,8 @@ def minimize(
 ) -> Solution:
     """Run a method until the Frank-Wolfe gap is small or the budget is spent.
 
+    Where phi curves down from the end, or falls from a kink, the run goes on from a lower point.
+
     Args:
         problem: The two functions, the set and the start.
         method: Such as ``dc_frank_wolfe``.
@@ -115,7 +133,10 @@ def minimize(
         a ``trace``.
     """
     task = Task(problem, meter := Meter(calls, seconds, 1.05), tolerance)
-    meter.run(lambda: method(task))
+    for _ in range(MAX_RESTARTS):
+        meter.run(lambda: method(task))
+        if meter.status != CONVERGED or not task.leave_hump():
+            break
     spent, gap = meter.seconds, frank_wolfe_gap(problem, task.x)
     value = task.record(gap)
     meter.trace[-1]["seconds"] = spent

@@ -10,7 +10,8 @@ from optatlas.firstorder.decrease.landscape import on_sphere
 from optatlas.firstorder.decrease.newton import lbfgs_run, polish
 from optatlas.firstorder.decrease.task import DELTA, Move, Task
 from optatlas.firstorder.sets import norm
-from optatlas.numerics.certificate import SADDLE
+from optatlas.numerics.certificate import INCONCLUSIVE, SADDLE
+from optatlas.numerics.rays import lowest_along
 
 log = logging.getLogger(__name__)
 
@@ -89,6 +90,16 @@ def restarted_sgd(task: Task, w: np.ndarray) -> Move:
     return Move(u, promised, total / count, 2)
 
 
+def _lower(task: Task, w: np.ndarray, direction: np.ndarray, value: float) -> np.ndarray:
+    """A point of the line that is lower than the tolerances explain, or else ``w``."""
+    length = task.landscape.length
+    step, least = lowest_along(
+        lambda t: task.at(w + t * direction)[0], value, 1e-9 * length, length
+    )
+    explained = task.eps * abs(step) + task.rounding(value)
+    return w + step * direction if value - least > explained else w
+
+
 def quasi_newton(task: Task, w: np.ndarray) -> Move:
     """L-BFGS, then the certificate, and at a saddle a step along its direction.
 
@@ -104,6 +115,10 @@ def quasi_newton(task: Task, w: np.ndarray) -> Move:
         ahead = polish(task, lbfgs_run(task, w))
         return level_gd(task, w) if ahead is w else Move(ahead)
     found = task.certificate(w)
+    if found.verdict == INCONCLUSIVE:  # the values may show what the Hessian cannot
+        for direction in (found.direction, on_sphere(len(w), 1, task.rng)):
+            if (ahead := _lower(task, w, direction, value)) is not w:
+                return Move(ahead)
     if found.verdict != SADDLE:
         return Move(w, candidate=w, order=2)
     direction = -found.direction if gradient @ found.direction > 0 else found.direction

@@ -1,7 +1,7 @@
 """What a decrease procedure works with: counted oracles, tolerances and the certificate."""
 
 import math
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Protocol
 
 import numpy as np
@@ -137,18 +137,22 @@ class Task:
     def certificate(self, w: np.ndarray) -> Certificate:
         """The verdict on a point. Its products are counted, but have a budget of their own."""
         if self._certified is None or self._certified[0] is not w:
-            objective = self.landscape.objective
-            found = certify_products(
-                *self.peek(w),
-                objective.hessian(w),
-                eps=self.eps,
-                gamma=self.gamma,
-                max_products=self.max_products,
-                seed=self.rng,
-            )
-            self.meter.calls += found.hessian_products
-            self.meter.counts["hessian_products"] += found.hessian_products
-            self._certified = w, replace(found, warnings=getattr(objective, "warnings", ()))
+
+            def judge(product: Product, error: float) -> Certificate:
+                found = certify_products(
+                    *self.peek(w),
+                    product,
+                    eps=self.eps,
+                    gamma=self.gamma,
+                    max_products=self.max_products,
+                    seed=self.rng,
+                    error=error,
+                )
+                self.meter.calls += found.hessian_products
+                self.meter.counts["hessian_products"] += found.hessian_products
+                return found
+
+            self._certified = w, self.landscape.objective.examine(w, judge)
         return self._certified[1]
 
 

@@ -1,15 +1,21 @@
 """LSQR, filtered back-projection and SART. All start from zero, whatever the task's start."""
 
 import math
+from collections.abc import Callable
 
 import numpy as np
+from scipy import sparse
+from scipy.sparse.linalg import norm as sparse_norm
 
 from optatlas.firstorder.inverse.radon import Geometry
+from optatlas.firstorder.inverse.system import System
 from optatlas.firstorder.inverse.task import Task
-from optatlas.firstorder.meter import CONVERGED, Stop, Unsuitable
+from optatlas.firstorder.meter import CONVERGED, STALLED, Stop, Unsuitable
 from optatlas.firstorder.sets import norm
+from optatlas.numerics.lanczos import EPSILON
 
-TOLERANCE, RELAXATION = 1e-13, 0.3
+TOLERANCE, RELAXATION = 1e-14, 0.3
+ACCURACY, FITTED, LIGHT, UNEVEN = 1e-4, 1e-11, 1e-7, 100.0
 
 
 def _unit(vector: np.ndarray) -> tuple[np.ndarray, float]:
@@ -17,24 +23,73 @@ def _unit(vector: np.ndarray) -> tuple[np.ndarray, float]:
     return vector / (length or 1), length
 
 
-def lsqr(task: Task) -> None:
-    """Paige and Saunders' method. Its iterates are scipy's, which does not show them."""
-    matrix, transposed = task.system.matrix, task.system.matrix.T
-    u, misfit = _unit(task.system.data)
+def _lsqr(
+    task: Task,
+    matrix: sparse.csr_array,
+    data: np.ndarray,
+    report: Callable[[np.ndarray, float], None],
+) -> tuple[np.ndarray, float]:
+    """Iterate until rounding ends it. Returns x, and an estimate of its relative error."""
+    transposed = matrix.T
+    u, misfit = _unit(data)
     v, alpha = _unit(transposed @ u)
     x, direction, diagonal, size, cosine = np.zeros_like(v), v, alpha, alpha, 1.0
-    task.last = x
-    while alpha * abs(cosine) > TOLERANCE * size and misfit > TOLERANCE * task.length:
+    length, inverse = misfit, 0.0
+    while alpha * abs(cosine) > TOLERANCE * size and misfit > EPSILON * length:
         task.spend(1, 1)
         u, beta = _unit(matrix @ v - alpha * u)
         v, alpha = _unit(transposed @ u - beta * v)
         pivot, size = math.hypot(diagonal, beta), max(size, math.hypot(alpha, beta))
         cosine, sine = diagonal / pivot, beta / pivot
         x = x + (cosine * misfit / pivot) * direction
+        inverse = math.hypot(inverse, norm(direction) / pivot)  # of A, as far as it has been seen
         direction = v - (sine * alpha / pivot) * direction
         diagonal, misfit = -cosine * alpha, sine * misfit
-        task.report(x, urgent=misfit <= task.enough)
-    raise Stop(CONVERGED)
+        report(x, misfit)
+    if not inverse:
+        return x, 0.0
+    # The perturbation bound of least squares, for errors in the last digits.
+    return x, EPSILON * size * inverse * (1 + inverse * misfit / max(norm(x), length / size))
+
+
+def _unfitted(system: System, x: np.ndarray, rows: np.ndarray) -> np.ndarray:
+    """Which rows miss their data by more than rounding, each in its own units."""
+    allowed = FITTED * (rows * norm(x) + np.abs(system.data))
+    return (np.abs(system.matrix @ x - system.data) > allowed) & (rows > 0)
+
+
+def _balanced(system: System, x: np.ndarray, rows: np.ndarray) -> bool:
+    """Whether no row or column is left unfitted only because it is small beside the others."""
+    if not (unfitted := _unfitted(system, x, rows)).any():
+        return True
+    matrix, residual = system.matrix, system.matrix @ x - system.data
+    allowed = LIGHT * norm(residual) + FITTED * norm(abs(matrix) @ np.abs(x))
+    orthogonal = np.abs(matrix.T @ residual) <= allowed * sparse_norm(matrix, axis=0)
+    return bool(orthogonal.all() and rows[unfitted].min() > LIGHT * rows.max())
+
+
+def lsqr(task: Task) -> None:
+    """Paige and Saunders' method. Its iterates are scipy's, which does not show them.
+
+    Its own tests follow the largest rows. So it has converged only if the small ones are fitted
+    too, and the condition number leaves four digits.
+    """
+    system, task.last = task.system, np.zeros_like(task.start)
+    x, error = _lsqr(
+        task, system.matrix, system.data, lambda x, r: task.report(x, urgent=r <= task.enough)
+    )
+    rows = sparse_norm(system.matrix, axis=1)
+    if error <= ACCURACY and _balanced(system, x, rows):
+        raise Stop(CONVERGED)
+    if rows.max() > UNEVEN * rows[rows > 0].min():
+        # Scaling the rows changes the answer only if they cannot all be fitted.
+        scales = np.divide(1, rows, out=np.zeros_like(rows), where=rows > 0)
+        even = sparse.diags_array(scales) @ system.matrix
+        x, error = _lsqr(task, even, scales * system.data, lambda x, r: None)
+        if not _unfitted(system, x, rows).any():
+            task.last = x
+            raise Stop(CONVERGED if error <= ACCURACY else STALLED)
+    raise Stop(STALLED)
 
 
 def _geometry(task: Task) -> Geometry:

@@ -30,8 +30,8 @@ class Solution:
     residual: float
     """|A x - b| / |b|."""
     status: str
-    """converged, noise level reached, stopped by held-out rows, direct, budget exhausted or
-    diverged. After that last, ``x`` is the last point before it."""
+    """converged, noise level reached, stopped by held-out rows, direct, budget exhausted, no
+    further progress (rounding leaves ``x`` unsure) or diverged (``x`` is the last point before)."""
     steps: int
     trace: dict[str, np.ndarray]
     """calls (the steps), passes, seconds, residual, norm and all that was watched."""

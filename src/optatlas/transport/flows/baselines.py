@@ -1,15 +1,12 @@
 """Methods without trials: Langevin noise, and L-BFGS and Adam after a small jitter."""
 
-import math
 from collections.abc import Iterable
 
-import numpy as np
 import torch
-from scipy.optimize import minimize
 
 from optatlas.core.checkpoints import Loop
-from optatlas.transport.flows.perturbed import isotropic_noise, sized
-from optatlas.transport.flows.walk import Walk
+from optatlas.transport.flows.perturbed import sized
+from optatlas.transport.flows.walk import Walk, isotropic_noise
 
 WARM_STEPS = 30
 ADAM_RATES, ADAM_PILOT_STEPS = (0.01, 0.03, 0.1, 0.3), 40
@@ -32,27 +29,9 @@ def lbfgs(walk: Walk) -> None:
     # Started on a saddle, its line search throws particles out to where F is flat.
     while walk.steps < min(WARM_STEPS, walk.settings.steps - 1) and not walk.unbounded:
         walk.descend()
-    origin = last = walk.at
-    stretch = walk.length * math.sqrt(len(origin.x))
-
-    def objective(u: np.ndarray) -> tuple[float, np.ndarray]:
-        nonlocal last
-        ceiling = walk.at.loss + 1e3 * (walk.unit + abs(walk.at.loss - origin.loss))
-        if (point := walk.evaluate(origin.x + stretch * walk.tensor(u), ceiling)) is None:
-            return (ceiling - origin.loss) / walk.unit, np.zeros_like(u)  # a wall to back off from
-        last, factor = point, stretch / len(point.x) / walk.unit
-        return (point.loss - origin.loss) / walk.unit, factor * point.field.cpu().numpy().ravel()
-
-    def accept(_: np.ndarray) -> None:
-        walk.steps += 1
-        walk.go(last)
-        if walk.settled() or walk.unbounded or last.norm <= 1e-6 * walk.eps:
-            raise StopIteration
-
-    steps = walk.settings.steps - walk.steps
-    options = {"maxiter": steps, "maxfun": 20 * steps, "ftol": 0, "gtol": 0, "maxcor": 20}
-    start = np.zeros(origin.x.numel())
-    minimize(objective, start, jac=True, method="L-BFGS-B", callback=accept, options=options)
+    walk.quasi_newton(
+        walk.settings.steps - walk.steps, lambda: walk.settled() or walk.at.norm <= 1e-6 * walk.eps
+    )
 
 
 def adam(walk: Walk) -> None:

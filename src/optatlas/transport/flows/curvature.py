@@ -17,7 +17,7 @@ from torch.overrides import TorchFunctionMode
 from optatlas.core.errors import InputError
 from optatlas.numerics.certificate import Certificate, certify_products
 from optatlas.numerics.hessian import Curvature, ScalarFunction
-from optatlas.numerics.lanczos import Eigenpair, Product, extreme_eigenpair
+from optatlas.numerics.lanczos import EPSILON, Eigenpair, Product, extreme_eigenpair
 
 DENSE_SIZE = 500
 _NORMS = (Tensor.norm, torch.norm, torch.linalg.norm, torch.linalg.vector_norm)
@@ -50,8 +50,11 @@ class Hessian:
     """The full Hessian at some particles [N, d]. Products are flat, and share one graph."""
 
     def __init__(self, function: ScalarFunction, particles: Tensor) -> None:
-        with _SmoothDistances():
-            self.at = Curvature(function, particles)
+        def smoothed(x: Tensor, /) -> Tensor:
+            with _SmoothDistances():
+                return function(x)
+
+        self.at = Curvature(ScalarFunction(smoothed, function.name), particles)
         self.count, self.size = len(particles), particles.numel()
 
     def product(self, vector: np.ndarray) -> np.ndarray:
@@ -59,13 +62,27 @@ class Hessian:
         return self.count * self.at.product(vector)
 
     def certify(
-        self, eps: float, delta: float, product: Product | None = None, **effort: Any
+        self, eps: float, delta: float, *, exact: bool = False, **effort: Any
     ) -> Certificate:
-        """The verdict of Lanczos steps; ``effort`` goes to :func:`certify_products`."""
+        """The verdict of Lanczos steps, which take ``effort``, or of the whole matrix."""
         gradient = math.sqrt(self.count) * self.at.gradient  # its Euclidean norm is |G|
-        return certify_products(
-            self.at.loss, gradient, product or self.product, eps=eps, gamma=delta, **effort
-        )
+
+        def by_steps(product: Product, error: float) -> Certificate:
+            return certify_products(
+                self.at.loss, gradient, product, eps=eps, gamma=delta, error=error, **effort
+            )
+
+        def by_matrix(product: Product, error: float) -> Certificate:
+            least, noise = _least_of_matrix(product, self.size)
+            return replace(  # the least eigenvalue is known, and it alone decides
+                by_steps(lambda v: least.value * v, error + noise),
+                residual=least.residual,
+                direction=least.vector.reshape(gradient.shape),
+                failure_probability=0.0,
+                hessian_products=least.products,
+            )
+
+        return self.at.examine(by_matrix if exact else by_steps, self.count)
 
 
 class Parts:
@@ -107,20 +124,32 @@ def is_of_a_measure(function: ScalarFunction, particles: Tensor, length: float =
     return bool(apart <= 1e-6 * np.abs(gradient).max() and interaction <= 1e6 * full)
 
 
-def dense(product: Product, size: int) -> np.ndarray:
-    """The matrix of a small symmetric operator."""
+def _columns(product: Product, size: int) -> np.ndarray:
     matrix = np.array([product(axis) for axis in np.eye(size)])
     if not np.isfinite(matrix).all():
         raise InputError("the function's second derivative is NaN or infinite at these particles")
+    return matrix
+
+
+def dense(product: Product, size: int) -> np.ndarray:
+    """The matrix of a small symmetric operator."""
+    matrix = _columns(product, size)
     return (matrix + matrix.T) / 2
+
+
+def _least_of_matrix(product: Product, size: int) -> tuple[Eigenpair, float]:
+    """The least eigenpair, and how far rounding may have moved its value."""
+    matrix = _columns(product, size)
+    values, vectors = np.linalg.eigh(symmetric := (matrix + matrix.T) / 2)
+    residual = np.linalg.norm(symmetric @ vectors[:, 0] - values[0] * vectors[:, 0])
+    noise = 16 * EPSILON * np.abs(values).max() + np.linalg.norm(matrix - matrix.T)
+    return Eigenpair(float(values[0]), vectors[:, 0], float(residual), size), float(noise)
 
 
 def _least(product: Product, size: int) -> Eigenpair:
     if size > DENSE_SIZE:
         return extreme_eigenpair(product, size, tolerance=1e-6, max_steps=100)
-    values, vectors = np.linalg.eigh(matrix := dense(product, size))
-    residual = np.linalg.norm(matrix @ vectors[:, 0] - values[0] * vectors[:, 0])
-    return Eigenpair(float(values[0]), vectors[:, 0], float(residual), size)
+    return _least_of_matrix(product, size)[0]
 
 
 @dataclass(frozen=True)
@@ -156,18 +185,7 @@ def certify_particles(
 ) -> FlowCertificate:
     """Examine particles [N, d]: exactly up to 500 coordinates, and by Lanczos steps beyond."""
     hessian = Hessian(function, particles)
-    if hessian.size > DENSE_SIZE:
-        full = hessian.certify(eps, delta)
-    else:  # the least eigenvalue is known, and it alone decides
-        least = _least(hessian.product, hessian.size)
-        full = replace(
-            hessian.certify(eps, delta, product=lambda v: least.value * v),
-            residual=least.residual,
-            direction=least.vector.reshape(particles.shape),
-            failure_probability=0.0,
-            hessian_products=least.products,
-        )
-    full = replace(full, warnings=hessian.at.warnings)
+    full = hessian.certify(eps, delta, exact=hessian.size <= DENSE_SIZE)
     if not parts:
         return FlowCertificate(full)
     if not is_of_a_measure(function, particles, length):
@@ -177,5 +195,7 @@ def certify_particles(
         )
         return FlowCertificate(replace(full, warnings=(*full.warnings, warning)))
     split = Parts(function, particles)
-    local = float(np.linalg.eigvalsh(split.local_blocks()).min())
+    if not np.isfinite(blocks := split.local_blocks()).all():
+        return FlowCertificate(full)
+    local = float(np.linalg.eigvalsh(blocks).min())
     return FlowCertificate(full, _least(split.interaction, hessian.size), local)

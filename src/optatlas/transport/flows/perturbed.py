@@ -7,13 +7,13 @@ from typing import Any
 from torch import Tensor
 
 from optatlas.core.checkpoints import Loop
+from optatlas.numerics.certificate import INCONCLUSIVE, Certificate
+from optatlas.numerics.rays import lowest_along
 from optatlas.transport.flows.curvature import Hessian, Parts
-from optatlas.transport.flows.walk import Point, Walk, norm
+from optatlas.transport.flows.scales import shed_stiff_gradient, tighten
+from optatlas.transport.flows.walk import Point, Walk, isotropic_noise, norm
 
-
-def isotropic_noise(walk: Walk) -> Tensor:
-    """Independent normals."""
-    return walk.tensor(walk.rng.standard_normal(walk.at.x.shape))
+FINISH, UNEVEN = 0.01, 5.0
 
 
 def hessian_noise(walk: Walk) -> Tensor:
@@ -35,28 +35,50 @@ def sized(walk: Walk, noise: Tensor) -> Tensor:
     return noise * (walk.settings.noise * walk.length / size) if size else noise
 
 
+def way_down(walk: Walk, found: Certificate) -> Tensor | None:
+    """The best move along any negative curvature, if F falls enough to matter."""
+    at, doubted = walk.at, found.verdict == INCONCLUSIVE
+    directions = [walk.tensor(found.direction)] * (doubted or found.least_eigenvalue < 0)
+    if doubted:  # the values may show what the Hessian cannot
+        directions.append((noise := isotropic_noise(walk)) / float(noise.norm()))
+    needed = 0 if found.least_eigenvalue <= -0.45 * walk.delta and not doubted else walk.gain
+    for direction in directions:
+
+        def value(size: float, along: Tensor = direction) -> float:
+            return walk.value(at.x + size * walk.length * along)
+
+        size, loss = lowest_along(value, at.loss, 2.0**-10, 2.0**50, ratio=2)
+        if at.loss - loss > needed:
+            return size * walk.length * direction
+    return None
+
+
 def leave_saddle(walk: Walk) -> bool:
     """Move along the full Hessian's least eigenvector, if it curves down, while that helps."""
-    at = walk.at
     # Half the tolerance, since the certificate calls -delta / 2 a saddle. That certificate
     # examines the last point afresh, so this look need not be as sure.
-    found = Hessian(walk.function, at.x).certify(
+    found = Hessian(walk.function, walk.at.x).certify(
         walk.eps, walk.delta / 2, failure_probability=1e-3, sharpen=False
     )
     walk.spend(products=found.hessian_products, gradients=1)
-    if found.least_eigenvalue > -0.45 * walk.delta:
-        return False
-    direction = walk.tensor(found.direction) * walk.length
-    best, least = 0.0, at.loss
-    for sign in (1, -1):
-        for size in (sign * 2.0**power for power in range(-10, 10)):
-            if (loss := walk.value(at.x + size * direction)) < least:
-                best, least = size, loss
-            elif abs(size) > max(abs(best), 0.1):
+    if (move := way_down(walk, found)) is not None:
+        walk.kick(move, "eigenvector")
+    return move is not None
+
+
+def finish(walk: Walk) -> None:
+    """Go on by L-BFGS where a stiff direction has hidden a soft one, which the flow would crawl."""
+    while walk.steps < walk.settings.steps and tighten(walk, UNEVEN):
+        while (left := walk.settings.steps - walk.steps) > 0 and not walk.unbounded:
+            before = walk.at.loss
+            walk.quasi_newton(left, lambda: walk.at.norm <= FINISH * walk.eps)
+            walk.steps += 1
+            if walk.at.norm > walk.eps:
+                shed_stiff_gradient(walk)
+            if walk.at.norm > walk.eps and walk.at.loss < before:
+                continue  # its line search broke down, so start it afresh
+            if not leave_saddle(walk):
                 break
-    if best:
-        walk.kick(best * direction, "eigenvector")
-    return bool(best)
 
 
 def flow(walk: Walk, noise: Callable[[Walk], Tensor] | None, *, escape: bool = False) -> None:
@@ -97,6 +119,7 @@ def pwgf(walk: Walk) -> None:
         walk: The run, which ``minimise`` makes. It is moved in place.
     """
     flow(walk, hessian_noise, escape=True)
+    finish(walk)
 
 
 def pwgf_paper(walk: Walk) -> None:
@@ -121,3 +144,4 @@ def plain(walk: Walk) -> None:
 def eigenvector(walk: Walk) -> None:
     """No noise: only the least eigenvector."""
     flow(walk, None, escape=True)
+    finish(walk)

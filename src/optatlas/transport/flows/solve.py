@@ -2,7 +2,7 @@
 
 import contextlib
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -10,14 +10,16 @@ import torch
 from torch import Tensor
 
 from optatlas.core.errors import InputError
+from optatlas.numerics.certificate import SADDLE, STATIONARY
 from optatlas.numerics.hessian import Function, ScalarFunction
 from optatlas.transport.flows.baselines import lbfgs
 from optatlas.transport.flows.curvature import FlowCertificate, certify_particles
-from optatlas.transport.flows.perturbed import isotropic_noise, pwgf
+from optatlas.transport.flows.perturbed import pwgf, way_down
+from optatlas.transport.flows.scales import smooth_length, spread, tighten, usual_change
 from optatlas.transport.flows.settings import FlowSettings
 from optatlas.transport.flows.walk import FlowMethod, Walk
 
-PILOT_STEPS, PROBES, REACH = 80, 4, 0.5
+PILOT_STEPS = 80
 
 
 def as_particles(particles: Any) -> Tensor:
@@ -31,23 +33,6 @@ def as_particles(particles: Any) -> Tensor:
     return x.detach().double().clone()
 
 
-def _spread(x: Tensor) -> float:
-    """The size of a coordinate about the middle, whatever a few strays do."""
-    return float((x - x.median(0).values).square().mean(1).sqrt().quantile(0.75))
-
-
-def _change(walk: Walk, length: float) -> float:
-    """How much F changes when the particles move by ``length``, together or each its own way."""
-    fields = [isotropic_noise(walk) for _ in range(PROBES)]
-    fields += [field[:1].sign() for field in fields]
-    for reach in (REACH, REACH / 10, REACH / 100):  # until the probes stay in F's domain
-        changes = [abs(walk.value(walk.at.x + reach * length * v) - walk.at.loss) for v in fields]
-        felt = [c for c in changes if 1e-12 * abs(walk.at.loss) < c < math.inf]
-        if len(felt) >= PROBES // 2:
-            return float(np.median(felt)) / reach**2
-    return 1.0
-
-
 def measured(function: ScalarFunction, start: Tensor, settings: FlowSettings) -> FlowSettings:
     """Fill in ``length`` and ``unit``.
 
@@ -58,15 +43,15 @@ def measured(function: ScalarFunction, start: Tensor, settings: FlowSettings) ->
     walk = Walk(function, start, FlowSettings())
     if not math.isclose(walk.value(start), walk.at.loss, rel_tol=1e-6, abs_tol=1e-12):
         raise InputError(f"{function.name}: gives two values for the same particles; fix its seed")
-    length = settings.length or _spread(start) or 1.0
-    scales = {"length": length, "unit": _change(walk, length)}
+    length = settings.length or spread(start) or smooth_length(walk)
+    scales = {"length": length, "unit": usual_change(walk, length)}
     pilot = Walk(function, start, FlowSettings(steps=PILOT_STEPS).replace(**scales))
     with contextlib.suppress(InputError):  # the run itself reports this, with its own step
         lbfgs(pilot)
     if not pilot.unbounded and float((pilot.at.x - start).abs().max()) < 1e8 * length:
-        sizes = (_spread(pilot.at.x), min(float(pilot.at.x.square().mean().sqrt()), length))
+        sizes = (spread(pilot.at.x), min(float(pilot.at.x.square().mean().sqrt()), length))
         length = settings.length or next((s for s in sizes if s > 1e-4 * length), length)
-        scales = {"length": length, "unit": _change(pilot, length)}
+        scales = {"length": length, "unit": usual_change(pilot, length)}
     return settings.replace(length=length, unit=settings.unit or scales["unit"])
 
 
@@ -96,10 +81,19 @@ def minimise(
         The ``particles`` [N, d], their ``certificate``, and the ``walk`` with its trace and counts.
     """
     checked = function if isinstance(function, ScalarFunction) else ScalarFunction(function)
-    x = as_particles(start)
-    walk = Walk(checked, x, measured(checked, x, FlowSettings(**settings)), seed)
+    x, given = as_particles(start), FlowSettings(**settings)
+    walk = Walk(checked, x, measured(checked, x, given), seed)
+    walk.provisional = given.unit is None
     method(walk)
+    if walk.at.norm <= walk.eps:
+        tighten(walk)
     found = certify_particles(checked, walk.at.x, walk.eps, walk.delta, length=walk.length)
+    if found.full.verdict == STATIONARY and way_down(walk, found.full) is not None:
+        reason = (
+            f"The least curvature, {found.full.least_eigenvalue:.4g}, is within its tolerance, "
+            f"but F falls by more than {walk.gain:.3g} that way."
+        )
+        found = replace(found, full=replace(found.full, verdict=SADDLE, reason=reason))
     return Result(walk.at.x.cpu().numpy(), found, walk)
 
 

@@ -1,11 +1,13 @@
 """Particles on their way down, with the record of their moves. Every method drives one."""
 
 import math
+from collections.abc import Callable
 from functools import cached_property
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 import torch
+from scipy.optimize import minimize
 from torch import Tensor
 
 from optatlas.core.errors import InputError
@@ -50,16 +52,18 @@ class Walk:
         start: [N, d] particles.
         settings: The budget, the tolerances and the scales.
         seed: The seed of ``rng``, from which methods draw their noise.
+
+    Attributes:
+        provisional: Whether ``unit`` was only measured, so that a softer direction may lower it.
     """
 
     def __init__(
         self, function: ScalarFunction, start: Tensor, settings: FlowSettings, seed: int = 0
     ) -> None:
         self.function, self.settings, self.rng = function, settings, np.random.default_rng(seed)
-        self.length, self.unit = length, unit = settings.length or 1.0, settings.unit or 1.0
-        self.eps = settings.eps or EPS * unit / length
-        self.delta = settings.delta or math.sqrt(self.eps * unit / length**3)
-        self.gain, self.step_size = settings.gain * unit, 0.1 * length**2 / unit
+        self.length, self.provisional = settings.length or 1.0, False
+        self.rescale(unit := settings.unit or 1.0)
+        self.step_size = 0.1 * self.length**2 / unit
         self.steps = self.evaluations = self.gradients = self.products = 0
         self.trace: list[Row] = []
         self.path: list[np.ndarray] = []
@@ -68,6 +72,16 @@ class Walk:
             raise InputError(f"{function.name}: is NaN or infinite at step 0; choose another start")
         self.go(point, "start")
         self._abyss = -1e12 * (unit + abs(point.loss))
+
+    def rescale(self, unit: float) -> None:
+        """Restate the tolerances that the settings leave open.
+
+        Args:
+            unit: How much F changes over ``length``.
+        """
+        self.unit, self.gain = unit, self.settings.gain * unit
+        self.eps = self.settings.eps or EPS * unit / self.length
+        self.delta = self.settings.delta or math.sqrt(self.eps * unit / self.length**3)
 
     @cached_property
     def of_a_measure(self) -> bool:
@@ -179,6 +193,35 @@ class Walk:
             size /= 2
         return False
 
+    def quasi_newton(self, steps: int, done: Callable[[], bool] = bool) -> None:
+        """Take steps of SciPy's L-BFGS, with a strong Wolfe line search.
+
+        Args:
+            steps: The most to take.
+            done: Asked after each whether to stop.
+        """
+        origin = last = self.at
+        stretch = self.length * math.sqrt(len(origin.x))
+
+        def objective(u: np.ndarray) -> tuple[float, np.ndarray]:
+            nonlocal last
+            ceiling = self.at.loss + 1e3 * (self.unit + abs(self.at.loss - origin.loss))
+            if (point := self.evaluate(origin.x + stretch * self.tensor(u), ceiling)) is None:
+                return (ceiling - origin.loss) / self.unit, np.zeros_like(u)  # a wall to back off
+            last, factor = point, stretch / len(point.x) / self.unit
+            slope = factor * point.field.cpu().numpy().ravel()
+            return (point.loss - origin.loss) / self.unit, slope
+
+        def accept(_: np.ndarray) -> None:
+            self.steps += 1
+            self.go(last)
+            if done() or self.unbounded:
+                raise StopIteration
+
+        options = {"maxiter": steps, "maxfun": 20 * steps, "ftol": 0, "gtol": 0, "maxcor": 20}
+        start = np.zeros(origin.x.numel())
+        minimize(objective, start, jac=True, method="L-BFGS-B", callback=accept, options=options)
+
     def settled(self) -> bool:
         """For methods without trials: G is small, and a trial's steps have gained too little."""
         back = self.steps - self.settings.trial_steps
@@ -201,6 +244,11 @@ class Walk:
         self.rng.bit_generator.state = state.pop("rng")
         self.at, self.trace = Point(*state.pop("at")), [Row(*row) for row in state.pop("trace")]
         vars(self).update(state)
+
+
+def isotropic_noise(walk: Walk) -> Tensor:
+    """Independent normals."""
+    return walk.tensor(walk.rng.standard_normal(walk.at.x.shape))
 
 
 class FlowMethod(Protocol):
