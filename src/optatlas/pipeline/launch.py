@@ -127,8 +127,13 @@ def run_job(spec: JobSpec, record: Path, inputs: dict[str, str], root: Path) -> 
         raise
     seconds = time.monotonic() - started
     device = vars(step).get("device", "cpu")  # set only if the script asked for it
-    facts = {"spec": vars(spec), "inputs": inputs, "origin": digest([spec.key, origin])}
-    facts |= {"files": files, "device": device, "seconds": seconds}
+    facts: dict[str, object] = {"spec": vars(spec), "inputs": inputs}
+    facts |= {
+        "origin": digest([spec.key, origin]),
+        "files": files,
+        "device": device,
+        "seconds": seconds,
+    }
     write_json(record, facts | step.measured())
     shutil.rmtree(folder / CHECKPOINTS, ignore_errors=True)
     log.info("%s%s", DONE_MARK, duration(seconds))
@@ -139,7 +144,6 @@ def _load(name: str) -> ModuleType:
     found = importlib.util.spec_from_file_location(name, f"{WORKFLOW / name.replace('.', '/')}.py")
     assert found
     assert found.loader
-    sys.path.append(str(WORKFLOW))  # TEMPORARY
     script = sys.modules[name] = importlib.util.module_from_spec(found)
     found.loader.exec_module(script)
     return script
