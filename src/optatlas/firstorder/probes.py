@@ -23,7 +23,8 @@ def rounding(objective: Objective, x: np.ndarray) -> float:
     Terms that cancel inside the function make it far larger than the value's last digit.
     """
     rng, (value, gradient), scatter = np.random.default_rng(0), objective.both(x), [0.0]
-    for digits in np.geomspace(16, 1e6, SAMPLES):
+    digits = 2.0
+    while len(scatter) <= SAMPLES and (digits := 2 * digits) < 1e9:
         near = x + digits * np.spacing(np.abs(x)) * rng.standard_normal(x.shape)
         with contextlib.suppress(*UNDEFINED), np.errstate(all="ignore"):
             there, slope = objective.both(near)
@@ -31,6 +32,8 @@ def rounding(objective: Objective, x: np.ndarray) -> float:
             low, high = sorted(float(np.vdot(g, near - x)) for g in (gradient, slope))
             middle = abs(there - value - (low + high) / 2)
             scatter.append(middle if objective.quadratic else middle - (high - low) / 2)
+            if there == value and digits < 1e6:  # rounding may have swallowed the whole move
+                digits *= 8
     return 4 * max(s for s in scatter if math.isfinite(s))
 
 

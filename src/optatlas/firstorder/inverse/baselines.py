@@ -48,6 +48,9 @@ def _lsqr(
         report(x, misfit)
     if not inverse:
         return x, 0.0
+    columns = sparse_norm(matrix, axis=0)
+    if np.count_nonzero(columns) <= len(data):  # a small column may not have been seen at all
+        inverse = max(inverse, 1 / columns[columns > 0].min())
     # The perturbation bound of least squares, for errors in the last digits.
     return x, EPSILON * size * inverse * (1 + inverse * misfit / max(norm(x), length / size))
 

@@ -9,13 +9,13 @@ from torch import Tensor
 
 from optatlas.core.errors import InputError
 from optatlas.numerics.differences import UNDEFINED
-from optatlas.numerics.lanczos import Lanczos
+from optatlas.numerics.lanczos import Lanczos, Product
 from optatlas.transport.flows.curvature import Hessian
 from optatlas.transport.flows.walk import Walk, isotropic_noise
 
 PROBES, REACH = 4, 0.5
 LOOK_AHEAD, DIRECTIONS, STIFF, GAP = 20, 30, 30.0, 100.0
-NEWTON_STEPS, NEWTON_DIRECTIONS = 2, 5
+NEWTON_STEPS, NEWTON_DIRECTIONS, MAX_SHRINKS = 2, 5, 20
 
 
 def spread(x: Tensor) -> float:
@@ -60,10 +60,15 @@ def usual_change(walk: Walk, length: float) -> float:
     return 1.0
 
 
-def _lanczos(walk: Walk, start: np.ndarray, steps: int) -> Lanczos:
-    run = Lanczos(Hessian(walk.function, walk.at.x).product, start).advance(steps)
-    walk.spend(products=run.steps, gradients=1)
-    return run
+def _products(walk: Walk) -> Product:
+    hessian = Hessian(walk.function, walk.at.x)
+    walk.spend(gradients=1)
+
+    def counted(vector: np.ndarray) -> np.ndarray:
+        walk.spend(products=1)
+        return hessian.product(vector)
+
+    return counted
 
 
 def shed_stiff_gradient(walk: Walk) -> None:
@@ -72,7 +77,7 @@ def shed_stiff_gradient(walk: Walk) -> None:
         if not (at := walk.at).norm:
             return
         gradient = at.field.cpu().numpy().ravel()
-        values, _, vectors = _lanczos(walk, gradient, NEWTON_DIRECTIONS).spectrum()
+        values, _, vectors = Lanczos(_products(walk), gradient).advance(NEWTON_DIRECTIONS).spectrum()
         stiff = values > np.abs(values).max() / GAP
         move = (vectors[stiff] @ gradient / values[stiff]) @ vectors[stiff]
         point = walk.evaluate(at.x - walk.tensor(move), at.loss + 1e-13 * abs(at.loss))
@@ -81,34 +86,50 @@ def shed_stiff_gradient(walk: Walk) -> None:
         walk.go(point)
 
 
-def softest_change(walk: Walk) -> float:
-    """The same along the softest direction that is not flat; a random one feels only the stiffest.
+def _curvatures(walk: Walk) -> tuple[np.ndarray, np.ndarray]:
+    """The sizes of some eigenvalues that are surely not 0, rising, and their unit rows."""
+    product, start = _products(walk), np.random.default_rng(0).standard_normal(walk.at.x.numel())
+    run = Lanczos(product, start).advance(DIRECTIONS)
+    values, residuals, vectors = run.spectrum()
+    sizes = np.abs(values)
+    # With a larger residual, a Ritz value may be on its way to an exact 0.
+    real = (sizes > run.noise) & (residuals <= sizes / 2)
+    for i in np.flatnonzero(~real & (sizes + residuals <= 4 * run.noise))[:PROBES]:
+        # Products along it alone are spared the rounding of the stiff directions.
+        again = np.array([vectors[i] @ product(c * vectors[i]) / c for c in (0.7, 1.0, 1.3)])
+        sizes[i] = abs(again.mean())
+        real[i] = sizes[i] > max(100 * np.ptp(again), 1e-8 * run.noise)
+    order = np.flatnonzero(real)[sizes[real].argsort()]
+    return sizes[order], vectors[order]
+
+
+def softest(walk: Walk) -> tuple[float, float]:
+    """The unit and length of the softest direction that is not flat. Random ones feel the stiffest.
 
     Symmetries and spare parameters give curvatures near 0 that are only an echo of the gradient.
     So a curvature counts if the gradient cannot explain it, or if it holds over a long move, which
     would run into the walls of such a valley.
     """
     at, length, root = walk.at, walk.length, math.sqrt(len(walk.at.x))
-    run = _lanczos(walk, np.random.default_rng(0).standard_normal(at.x.numel()), DIRECTIONS)
-    values, residuals, vectors = run.spectrum()
-    sizes, gradient = np.abs(values), at.field.cpu().numpy().ravel() / root
-    # With a larger residual, a Ritz value may be on its way to an exact 0.
-    real = np.flatnonzero((sizes > run.noise) & (residuals <= sizes / 2))
-    real = real[sizes[real].argsort()]
-    for rank, i in enumerate(real):
-        model, above = sizes[i] * length**2 / 2, real[rank + 1 :]
-        unexplained = sizes[i] * length >= 1e4 * at.norm
-        if len(above) and sizes[above[0]] >= GAP * sizes[i]:
+    (sizes, vectors), gradient = _curvatures(walk), at.field.cpu().numpy().ravel() / root
+    for i, size in enumerate(sizes.tolist()):
+        unexplained, above = size * length >= 1e4 * at.norm, vectors[i + 1 :]
+        if len(above) and sizes[i + 1] >= GAP * size:
             # Below a gap the gradient is either small too, or asks for a long move.
-            slope = np.linalg.norm(gradient - vectors[above].T @ (vectors[above] @ gradient))
-            unexplained |= sizes[i] * length >= 30 * at.norm or sizes[i] * length <= 100 * slope
+            slope = float(np.linalg.norm(gradient - above @ gradient @ above))
+            unexplained |= size * length >= 30 * at.norm or size * length <= 100 * slope
+        way = REACH * root * walk.tensor(vectors[i])
         if unexplained:
-            return float(model)
-        if model >= walk.unit / STIFF:
+            for _ in range(MAX_SHRINKS * ("length" in walk.provisional)):
+                if _bend(walk, length * way) <= GAP * size * length**2:
+                    break
+                length /= 4  # the curvature says nothing of so long a move
+            return size * length**2 / 2, length
+        if (model := size * length**2 / 2) >= walk.unit / STIFF:
             break
-        if _bend(walk, REACH * length * root * walk.tensor(vectors[i])) < 10 * model:
-            return float(model)
-    return math.inf
+        if (bend := _bend(walk, length * way)) < min(10 * model, walk.unit / STIFF):
+            return max(model, bend), length
+    return math.inf, length
 
 
 def _bend(walk: Walk, field: Tensor) -> float:
@@ -123,15 +144,15 @@ def _bend(walk: Walk, field: Tensor) -> float:
 
 def tighten(walk: Walk, ratio: float = STIFF) -> bool:
     """Lower a measured unit that is ``ratio`` times too stiff, and say whether it was."""
-    if not walk.provisional or walk.unbounded:
+    if "unit" not in walk.provisional or walk.unbounded:
         return False
-    twin = Walk(walk.function, walk.at.x, walk.settings.replace(unit=walk.unit))
-    unit = math.inf
+    twin = Walk(walk.function, walk.at.x, walk.settings.replace(unit=walk.unit, length=walk.length))
+    twin.provisional, unit, length = walk.provisional, math.inf, walk.length
     with contextlib.suppress(InputError):  # the certificate reports a faulty function
         twin.quasi_newton(LOOK_AHEAD)
         shed_stiff_gradient(twin)
-        unit = softest_change(twin)
+        unit, length = softest(twin)
     walk.spend(products=twin.products, gradients=twin.gradients)
-    if stiff := unit < walk.unit / ratio:
-        walk.rescale(unit)
+    if stiff := 0 < unit < walk.unit / ratio:
+        walk.rescale(unit, length)
     return stiff

@@ -83,7 +83,7 @@ def minimise(
     checked = function if isinstance(function, ScalarFunction) else ScalarFunction(function)
     x, given = as_particles(start), FlowSettings(**settings)
     walk = Walk(checked, x, measured(checked, x, given), seed)
-    walk.provisional = given.unit is None
+    walk.provisional = {key for key in ("unit", "length") if getattr(given, key) is None}
     method(walk)
     if walk.at.norm <= walk.eps:
         tighten(walk)

@@ -54,15 +54,15 @@ class Walk:
         seed: The seed of ``rng``, from which methods draw their noise.
 
     Attributes:
-        provisional: Whether ``unit`` was only measured, so that a softer direction may lower it.
+        provisional: Which of ``unit`` and ``length`` were only measured, and so may yet be lowered.
     """
 
     def __init__(
         self, function: ScalarFunction, start: Tensor, settings: FlowSettings, seed: int = 0
     ) -> None:
         self.function, self.settings, self.rng = function, settings, np.random.default_rng(seed)
-        self.length, self.provisional = settings.length or 1.0, False
-        self.rescale(unit := settings.unit or 1.0)
+        self.provisional: set[str] = set()
+        self.rescale(unit := settings.unit or 1.0, settings.length or 1.0)
         self.step_size = 0.1 * self.length**2 / unit
         self.steps = self.evaluations = self.gradients = self.products = 0
         self.trace: list[Row] = []
@@ -73,13 +73,14 @@ class Walk:
         self.go(point, "start")
         self._abyss = -1e12 * (unit + abs(point.loss))
 
-    def rescale(self, unit: float) -> None:
+    def rescale(self, unit: float, length: float) -> None:
         """Restate the tolerances that the settings leave open.
 
         Args:
             unit: How much F changes over ``length``.
+            length: The size of a long move.
         """
-        self.unit, self.gain = unit, self.settings.gain * unit
+        self.unit, self.length, self.gain = unit, length, self.settings.gain * unit
         self.eps = self.settings.eps or EPS * unit / self.length
         self.delta = self.settings.delta or math.sqrt(self.eps * unit / self.length**3)
 
