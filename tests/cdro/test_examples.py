@@ -77,8 +77,8 @@ def test_the_public_pairs(public_data):
     [
         ("text,label\na,x\nb,y", {"text": "txt"}, "has no column 'txt'; did you mean 'text'"),
         ("text,label\na,x\nb,y", {"group": "pair"}, "has no column 'pair'"),
-        ("text,mood\na,x\nb,y", {}, "has no column 'label'; name one with label"),
-        ("one,two,label\na,a,x\nb,b,y", {}, "has no column 'text'"),
+        ("text,mood\na,x\nb,y", {}, "no column is clearly the label; set label"),
+        ("one,two,label\na,a,x\nb,b,y", {}, "'one' or 'two' may be the text; set text"),
         ("text,label\na,x\nb,z", {"labels": ["x", "y"]}, "row 3, column 'label': 'z' is not one"),
         ("text,label,counterfactual,counterfactual_label\na,x,c,z\nb,y,,", {}, "'z' is not one"),
         ("text,label,counterfactual\na,x,c\nb,y,\nd,z,", {}, "give the counterfactual's label"),

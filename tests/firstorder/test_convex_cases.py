@@ -30,7 +30,7 @@ def test_the_papers_method_fits_a1a(optatlas, public_data, tmp_path):
 
 
 def test_predictions_find_columns_by_name(tmp_path):
-    (tmp_path / "a.csv").write_text("intercept,b,kind\n1,10,bad\n2,30,good\n3,50,good\n")
+    (tmp_path / "a.csv").write_text("intercept,b,kind\n1,10,bad\n2,30,good\n4,50,good\n")
     fitted = read_model(tmp_path / "a.csv", Fit(scale=True))
     assert fitted.model.spreads() == pytest.approx([1, 1])
     save_model(tmp_path, fitted.examples, np.array([1.0, 0.1]), -3.0, "logistic", ["bad", "good"])

@@ -53,7 +53,7 @@ def test_folders_and_globs_go_by_name_and_skip_what_is_not_text(tmp_path):
         "b.txt": b"b",
         "a/z.md": b"a",
         ".git/x": b"x",
-        "c.png": b"\x89\0\0\1",
+        "c.png": b"\x89PNG\r\n\x1a\n\0\0\0\rIHDR",
     }.items():
         (tmp_path / name).parent.mkdir(exist_ok=True)
         (tmp_path / name).write_bytes(data)

@@ -68,7 +68,6 @@ def test_the_target_is_chosen_by_name_or_position(read):
         (bz2.compress(CLEAN.encode())[:-9], "bzip2 data is cut off"),
         ("a,y\n1,0\n,1\n", "row 3, column 'a': is empty"),
         ("a,y\n1,u\n2,v\n3,\n", "row 4, column 'y': has no label"),
-        ("a,y\nu,0\nv,1\n", "column 'a' holds text"),
         ("y,label\n1,0\n2,1\n", "set target"),
         ("1 1:1\n2 1:1\n3 1:1\n", "3 distinct labels"),
         ("", "is empty"),

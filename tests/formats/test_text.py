@@ -11,7 +11,7 @@ from optatlas.formats.text import compression, first_text, read_text, suffix
 
 WESTERN = ["x", "name", "1", "2.5", "-3", "400", "Zürich", "€", "é", "5 €", "°C", "µm", "“q”", "Å"]
 ENCODINGS = ["utf-8", "utf-8-sig", "cp1252", "utf-16", "utf-32"]
-ENCODINGS += [f"utf-{bits}-{order}" for bits in (16, 32) for order in ("le", "be")]
+ENCODINGS += ["utf-16-le", "utf-16-be"]
 PACKERS = {None: bytes, "gzip": gzip.compress, "bzip2": bz2.compress}
 PACKERS["xz"] = lambda data: lzma.compress(data, preset=0)
 

@@ -11,7 +11,7 @@ def write_book(path, **sheets):
     if path.suffix.lower() != ".xls":
         with pd.ExcelWriter(str(path)) as writer:
             for name, rows in sheets.items():
-                frame = pd.DataFrame(rows, dtype=object)
+                frame = pd.DataFrame([dict(enumerate(row)) for row in rows], dtype=object)
                 frame.to_excel(writer, sheet_name=name, header=False, index=False)
         return path
     book, day = xlwt.Workbook(), xlwt.easyxf(num_format_str="yyyy-mm-dd")

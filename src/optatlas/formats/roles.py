@@ -19,6 +19,7 @@ from optatlas.formats.column_kinds import (
     spellings,
 )
 from optatlas.formats.column_kinds import mostly_numbers as mostly_numbers
+from optatlas.formats.numbers import is_number
 from optatlas.formats.tables import Table
 
 ID = "id"
@@ -194,6 +195,8 @@ def _by_header(table: Table, role: Role, free: list[str]) -> list[str]:
 def _without_counter(table: Table, role: Role, names: list[str]) -> list[str]:
     """A first column that counts the rows is seldom data, but may be."""
     if len(names) < 2 or (first := names[0]) != table.columns[0] or is_quantity(first):
+        return names
+    if table.has_header and is_number(first):  # a wavelength, say
         return names
     exact, long = counts_rows(table, first), len(table) >= _FEWEST_SURE
     if not exact and not numbers_rows(table, first):

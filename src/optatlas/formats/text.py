@@ -21,28 +21,22 @@ from optatlas.formats.streams import unzipped as unzipped
 from optatlas.formats.workbook_cells import is_workbook, sheet_text
 
 MAX_TEXT_BYTES = 256 * MIB
-_MARKED = ["utf_16", "utf_32"]
-_NARROW = [*_MARKED, "utf_8", "cp1252"]
-_WIDE = [*_MARKED, "utf_16_le", "utf_16_be", "utf_32_le", "utf_32_be"]
+ENCODINGS = ["utf_8", "cp1252", "utf_16", "utf_32", "utf_16_le", "utf_16_be"]
 _HEAD = 512
-_BINARY = re.compile(r"[\0-\x08\x80-\x9f]")
+_UNUSUAL = re.compile(r"[^\t-~]")
 
 
 def likely_encodings(head: bytes) -> list[str]:
     """The encodings that the text ``head`` may be in, likeliest first; none if it is no text."""
-    # The library scores prose, and takes a short table for mess. So it is asked which encodings
-    # of the right width fit, and the reading with the fewest exotic characters comes first.
-    wide = 5 * head[:_HEAD].count(0) > len(head[:_HEAD])
-    matches = from_bytes(
-        _cut(head, _HEAD) if wide else head,
-        steps=1,
-        chunk_size=_HEAD if wide else 1,
-        threshold=math.inf,
-        cp_isolation=_WIDE if wide else _NARROW,
-        preemptive_behaviour=False,
+    # Almost any bytes are valid UTF-16, so without a mark it is promised for Latin text only.
+    promised = ENCODINGS if 5 * head[:_HEAD].count(0) > len(head[:_HEAD]) else ENCODINGS[:4]
+    fits = from_bytes(head, cp_isolation=promised, threshold=math.inf, preemptive_behaviour=False)
+    names = {name for match in fits for name in match.could_be_from_charset}
+    # The library's own order is made for prose: it reads some short UTF-8 tables as "ZÃ¼rich".
+    return sorted(
+        filter(names.__contains__, ENCODINGS),
+        key=lambda name: len(_UNUSUAL.findall(head[:_HEAD].decode(name, "ignore"))),
     )
-    ranked = sorted(matches, key=lambda m: len(m.output())) if len(matches) > 1 else matches
-    return [match.encoding for match in ranked if not (wide and _BINARY.search(str(match)))]
 
 
 def _cut(data: bytes, size: int) -> bytes:
@@ -94,7 +88,7 @@ def text_pieces(path: Path, limit: int) -> Iterator[str]:
     Python's escapes, U+DC80 to U+DCFF.
     """
     encodings = likely_encodings(_cut(first_bytes(path, _HEAD + 4), _HEAD))
-    if encodings and encodings[0] in _WIDE:
+    if encodings and encodings[0] in ENCODINGS[2:]:
         decoder = codecs.getincrementaldecoder(encodings[0])("replace")
     else:
         decoder = codecs.getincrementaldecoder("utf-8-sig")("surrogateescape")
