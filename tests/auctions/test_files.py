@@ -121,7 +121,7 @@ def test_additive_values(read):
         (CATS + CATS, "line 7: a second header"),
         (TABLE.replace(",4,", ",-4,"), r"row 3.*value.*-4 is negative"),
         (TABLE[:-4], r"row 4.*items.*is empty"),
-        (TABLE.replace("items", "itms"), "did you mean 'itms'"),
+        ("bidder,value,a,b\nAnn,3,p,q\n", "may be the amount of a package bid, or one more item"),
         ('bidder,value,items\nAnn,3,"a,b"\n', "split items by ;"),
     ],
 )

@@ -7,7 +7,7 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from optatlas.core.errors import InputError
-from optatlas.extent import cloud_files
+from optatlas.extent import cloud_tables
 from optatlas.extent.cloud_files import read_clouds
 from optatlas.extent.measures import write_kernels
 
@@ -21,7 +21,7 @@ PLY = "ply\nformat ascii 1.0\nelement vertex 3\n{}end_header\n".format(
 @pytest.fixture(params=["small", "large"])
 def write(tmp_path, request, monkeypatch):
     """Writes a file, to be read as a small one and then as a large one."""
-    monkeypatch.setattr(cloud_files, "LARGE_TEXT", 0 if request.param == "large" else 2**20)
+    monkeypatch.setattr(cloud_tables, "LARGE_TEXT", 0 if request.param == "large" else 2**20)
 
     def to_file(name, content):
         data = content.encode() if isinstance(content, str) else content
@@ -81,7 +81,7 @@ def test_bad_files_name_the_fault(write, name, content, message):
 def test_a_large_table_is_not_read_cell_by_cell(tmp_path, monkeypatch):
     points = np.random.default_rng(0).normal(size=(20_000, 3))
     np.savetxt(tmp_path / "a.xyz", np.vstack([points, [np.nan] * 3]), header="x y z")
-    monkeypatch.delattr(cloud_files, "_small_table")
+    monkeypatch.delattr(cloud_tables, "_small_table")
     found = read_clouds(tmp_path / "a.xyz")
     np.testing.assert_allclose(found.points[""], points, rtol=1e-15)
     assert "NaN were dropped: 20001" in found.warnings[0]

@@ -1,6 +1,7 @@
 """The roles of a table's columns, and whether its rows are package bids or additive values."""
 
 import re
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -52,12 +53,14 @@ _REMARKS = Role(
     NOT_USED,
     "",
     ("date", "time", "timestamp", "status", "note", "notes", "comment", "comments", "currency"),
+    numeric=False,
     many=True,
 )
 _NO_ITEM = re.compile(
     r"round|rank|year|age|zip|budget|income|quantity|qty|won|win(ner|ning)?|accepted|valid"
-    r"|withdrawn|rejected|awarded"
+    r"|withdrawn|rejected|awarded|date|time(stamp)?|status"
 )
+_VOID = re.compile(r"withdr[ae]w|cancel|retract|void|invalid|disqualif|supersed", re.IGNORECASE)
 YES = frozenset({"1", "1.0", "1,0", "x", "y", "yes", "true", "ja", "wahr", "✓", "✔"})
 NO = frozenset({"", "0", "0.0", "0,0", "-", "n", "no", "false", "nein", "falsch"})
 
@@ -83,38 +86,41 @@ def find_columns(table: Table, keys: Reading) -> BidColumns:
     for role in roles:
         name = getattr(keys, role.key)
         stated[role.key] = [] if name == "none" else _named(table, name and [name])
-    free = [n for n in table.columns if not any(n in (names or ()) for names in stated.values())]
+    free = _without(table.columns, *filter(None, stated.values()))
     found: dict[Role, list[str]] = {}
 
     def take(role: Role, guess: list[str]) -> list[str]:
         found[role] = names = guess if (own := stated[role.key]) is None else own
-        free[:] = [name for name in free if name not in names]
+        free[:] = _without(free, names)
         return names
 
     take(AUCTION, suited(table, AUCTION, free))
     take(BIDDER, suited(table, BIDDER, free) or suited(table, _OTHER_BIDDER, free))
     take(BID, suited(table, BID, free)[:1])
     remarks = suited(table, _REMARKS, free)
-    free[:] = [name for name in free if name not in remarks]
+    if stated[ITEMS.key] is None:
+        _warn_of_remarks(table, remarks)
+    free[:] = _without(free, remarks)
     items = take(ITEMS, [] if stated[ITEMS.key] else _lists(table, free, bool(found[BIDDER])))
     listed = bool(items) and not _is_matrix(table, items, stated[ITEMS.key] is not None)
     ids = [name for name in free if is_id(table, name)]
-    free[:] = [name for name in free if name not in ids and any(sample(table, name))]
+    free[:] = [name for name in _without(free, ids) if sample(table, name)]
     if not items:
         items = [n for n in free if _is_marks(table, n) and not _NO_ITEM.fullmatch(bare(n))]
     marks = not listed and bool(items) and all(_is_marks(table, name) for name in items)
-    rest = [name for name in free if name not in items]
+    rest = _without(free, items)
     texts = [n for n in rest if not mostly_numbers(table, n) and not has_figures(table, n)]
-    numbers = [name for name in rest if name not in texts]
-    if not found[BIDDER]:
-        guess = _other_bidder(table, texts, ids, numbers)
-        texts = [name for name in texts if name not in take(BIDDER, guess)]
-        numbers = [name for name in numbers if name not in found[BIDDER]]
-    else:
-        guess = []
+    numbers = _without(rest, texts)
+    guess = []
+    if not found[BIDDER] and stated[BIDDER.key] is None:
+        guess = take(BIDDER, _other_bidder(table, texts, ids, numbers))
+        texts, numbers = _without(texts, guess), _without(numbers, guess)
     if keys.additive and not listed:
         stated[VALUE.key] = stated[VALUE.key] or []
     value = take(VALUE, _value(table, numbers, listed, items * marks, stated[VALUE.key]))
+    if marks and value and stated[ITEMS.key] is None:  # a 2 among marks is a bad cell to report
+        others = (n for n in numbers if n not in value and not _NO_ITEM.fullmatch(bare(n)))
+        items += [name for name in others if _is_marks(table, name, 0.5)]
     if not listed and value and not marks:
         items, listed = _list_beside(table, value[0], items, texts, numbers, stated), True
         if not items:
@@ -125,10 +131,10 @@ def find_columns(table: Table, keys: Reading) -> BidColumns:
             f"set value to one of {quoted(numbers or table.columns)}"
         )
     if not value and stated[ITEMS.key] is None:
-        items = _valued_items(table, [n for n in free if n in numbers or n in items])
+        items = _valued_items(table, _without(free, texts))
         if texts:
             warn(table.path, f"{quoted(texts)} holds no numbers, so it is no item; set items")
-    if value and guess and found[BIDDER] == guess:
+    if value and guess:
         warn(table.path, f"'{guess[0]}' is taken as the bidder; set bidder to settle it")
     if value and not found[BIDDER] and stated[BIDDER.key] is None:
         warn(table.path, "no column names the bidder, so each bid is a buyer; set bidder")
@@ -147,11 +153,28 @@ def find_columns(table: Table, keys: Reading) -> BidColumns:
     )
 
 
+def _without(names: Iterable[str], *others: Iterable[str]) -> list[str]:
+    gone = {name for own in others for name in own}
+    return [name for name in names if name not in gone]
+
+
 def _with(role: Role, names: list[str]) -> Role:
     # Numbers can be left out only of the value or the items; and once those are stated, by intent.
-    return replace(
-        role, inferred=tuple(names), rest=role is ITEMS, numeric=role in (VALUE, ITEMS) and None
-    )
+    numeric = None if role in (VALUE, ITEMS) else False
+    return replace(role, inferred=tuple(names), rest=role is ITEMS, numeric=numeric)
+
+
+def _warn_of_remarks(table: Table, names: list[str]) -> None:
+    """Remarks play no part, though some say that a bid is not what it seems."""
+    for name in names:
+        cells = sorted({row[table.columns.index(name)] for row in table.rows} - {""})
+        if bare(name) == "currency" and len(set(map(str.casefold, cells))) > 1:
+            problem = f"has {quoted(cells)}, but all values count as one currency; convert them"
+        elif void := [cell[:40] for cell in cells if _VOID.search(cell)]:
+            problem = f"has {quoted(void)}, but every row counts as a bid; delete void ones"
+        else:
+            continue
+        warn(table.path, f"'{name}' {problem}, or set items to settle it")
 
 
 def _is_by_header(table: Table, role: Role, names: list[str]) -> bool:
@@ -162,10 +185,12 @@ def _named(table: Table, names: tuple[str, ...] | list[str] | None) -> list[str]
     return [table.columns[table.index(name)] for name in names] if names else None
 
 
-def _is_marks(table: Table, name: str) -> bool:
-    """Whether a column holds 0 and 1, or crosses and blanks, but for a few bad cells."""
+def _is_marks(table: Table, name: str, share: float = 0.9) -> bool:
+    """Whether a column holds 0 and 1, or crosses and blanks, in so many of its cells."""
     cells = [cell.casefold() for cell in sample(table, name)]
-    return 10 * sum(cell in YES or cell in NO for cell in cells) >= 9 * len(cells)
+    if {"x", "y"} <= set(cells):  # these are names
+        return False
+    return sum(cell in YES or cell in NO for cell in cells) >= share * len(cells)
 
 
 def _is_matrix(table: Table, names: list[str], stated: bool) -> bool:
@@ -186,8 +211,10 @@ def _lists(table: Table, free: list[str], has_bidder: bool) -> list[str]:
         named = [name for name in named if not mostly_numbers(table, name) or len(free) == 2]
     texts = [n for n in free if not mostly_numbers(table, n) and not _is_marks(table, n)]
     hinted = suited(table, replace(ITEMS, headers=()), texts)
-    if len(hinted) > 1 and not named and len({re.sub(r"\d", "", n) for n in hinted}) == 1:
-        return hinted  # Item 1, Item 2, ...
+    stems = {re.sub(r"\d", "", name) for name in hinted}
+    series = [name for name in free if re.sub(r"\d", "", name) in stems]
+    if not named and len(stems) == 1 < len(series):
+        return series  # Item 1, Item 2, ...
     if len(named) > 1:  # a count or a label beside the list
         joined = [name for name in named if _has_lists(table, name)]
         named = [name for name in named if bare(name) == ITEMS.key] or joined or named

@@ -8,12 +8,12 @@ from typing import Any
 
 import numpy as np
 
-from optatlas.auctions.bid_tables import check_size, read_bid_table
+from optatlas.auctions.bid_tables import read_bid_table
 from optatlas.auctions.buyers import AdditiveBuyers, Buyers, XorBuyers
-from optatlas.auctions.cats import read_cats
+from optatlas.auctions.cats import check_size, read_cats
 from optatlas.auctions.settings import Reading
 from optatlas.core.errors import InputError, listing
-from optatlas.formats.account import heard, note
+from optatlas.formats.account import heard, note, warn
 from optatlas.formats.arrays import list_arrays, read_array
 from optatlas.formats.points import check_key
 from optatlas.formats.roles import Role
@@ -57,20 +57,20 @@ def read_bids(path: Path, *, one_buyer_per_file: bool = False, **keys: Any) -> B
     buyers: Buyers
     with heard() as warnings:
         if suffix(path) in (".npy", ".npz") and not path.is_dir():
-            _refuse_keys(path, given - {"key"}, "an array")
+            _warn_of_keys(path, given - {"key"}, "an array")
             buyers, names = _from_array(path, reading.key)
         elif path.is_dir() or _is_cats(path):
-            _refuse_keys(path, given - {"one_buyer_per_file"}, "CATS text")
+            _warn_of_keys(path, given - {"one_buyer_per_file"}, "CATS text")
             buyers, names, cautions = read_cats(path, one_buyer_per_file=one_buyer_per_file)
         else:
-            _refuse_keys(path, given & {"key", "one_buyer_per_file"}, "a table")
+            _warn_of_keys(path, given & {"key", "one_buyer_per_file"}, "a table")
             buyers, names = read_bid_table(path, reading)
     return BidFile(buyers, names, (*warnings, *cautions), cautions)
 
 
-def _refuse_keys(path: Path, keys: set[str], kind: str) -> None:
+def _warn_of_keys(path: Path, keys: set[str], kind: str) -> None:
     if keys:
-        raise InputError(f"{path}: is {kind}, to which {listing(sorted(keys))} does not apply")
+        warn(path, f"is {kind}, so {listing(sorted(keys))} does not apply; leave it out")
 
 
 def _is_cats(path: Path) -> bool:

@@ -6,8 +6,9 @@ from pathlib import Path
 import numpy as np
 
 from optatlas.auctions.bid_columns import NO, YES, BidColumns, find_columns
+from optatlas.auctions.bid_limits import MAX_COLUMNS, check_ahead
 from optatlas.auctions.buyers import AdditiveBuyers, Buyers, XorBuyers
-from optatlas.auctions.cats import MAX_CELLS, MAX_GOODS
+from optatlas.auctions.cats import MAX_GOODS, check_size
 from optatlas.auctions.item_lists import split_items
 from optatlas.auctions.settings import Reading
 from optatlas.core.errors import InputError
@@ -16,18 +17,15 @@ from optatlas.formats.cell_faults import Faults
 from optatlas.formats.roles import bare, warn_of_spellings
 from optatlas.formats.tables import Table, read_table
 
-_OTHER_COLUMNS = 100
 Bids = dict[tuple[str, str], list[tuple[set[str], float]]]
 """Each buyer's bids, by auction and bidder."""
 
 
 def read_bid_table(path: Path, keys: Reading) -> tuple[Buyers, list[str]]:
     """The buyers, and what the file calls each."""
-    table = read_table(
-        path,
-        max_columns=MAX_GOODS + _OTHER_COLUMNS,
-        columns_are=f"columns ({MAX_GOODS:,} items and {_OTHER_COLUMNS} others)",
-    )
+    check_ahead(path, keys)
+    others = f"columns ({MAX_GOODS:,} items and {MAX_COLUMNS - MAX_GOODS} others)"
+    table = read_table(path, max_columns=MAX_COLUMNS, columns_are=others)
     if not len(table):
         raise InputError(f"{path}: has a header but no bids")
     columns, faults = find_columns(table, keys), Faults(table)
@@ -42,14 +40,22 @@ def read_bid_table(path: Path, keys: Reading) -> tuple[Buyers, list[str]]:
         if keys.additive is False or keys.bid not in (None, "none"):
             raise InputError(f"{path}: holds additive values; set value to the column of its bids")
         faults.refuse()
-        names = _names(_buyers(table, columns, None))
+        names = _names(_buyers(table, columns))
+        if keys.additive is None and len(set(names) - {""}) < sum(map(bool, names)):
+            warn(
+                path,
+                f"'{columns.bidder}' repeats, yet each row is taken as a buyer with a value for "
+                "each item; set additive=true to settle it, or else value and items",
+            )
         return AdditiveBuyers(tuple(columns.items), values), names
-    buyers, packages = _buyers(table, columns, faults), _packages(table, columns, keys, faults)
+    for name in filter(None, (columns.auction, columns.bidder)):
+        for row in (row for row, cell in enumerate(table.text(name)) if not cell):
+            faults.add(row, name, "is empty", "name the bidder and any auction on every row")
+    packages = _packages(table, columns, keys, faults)
     faults.refuse()
-    items = sorted({item for wanted in packages for item in wanted}, key=_natural)
-    items = sorted(columns.items, key=_natural) if columns.marks else items
+    items = sorted(columns.items if columns.marks else set().union(*packages), key=_natural)
     check_size(path, len(table), len(items))
-    bids = _grouped(table, columns, buyers, packages, values[:, 0].tolist())
+    bids = _grouped(table, columns, packages, values[:, 0].tolist(), told=bool(keys.bid))
     warn_of_spellings(path, (bidder for _, bidder in bids), "bidders")
     warn_of_spellings(path, (auction for auction, _ in bids), "auctions")
     warn_of_spellings(path, items, "items")
@@ -75,21 +81,8 @@ def read_bid_table(path: Path, keys: Reading) -> tuple[Buyers, list[str]]:
     return XorBuyers.from_bids(items, lists), _names(list(bids))
 
 
-def check_size(path: Path, bids: int, items: int) -> None:
-    """Refuse too many items, or too many bids on them."""
-    if items > MAX_GOODS or items * bids > MAX_CELLS:
-        raise InputError(
-            f"{path}: {bids:,} bids on {items:,} items are over the limit of "
-            f"{MAX_GOODS:,} items and {MAX_CELLS:,} bids times items; use a part"
-        )
-
-
-def _buyers(table: Table, columns: BidColumns, faults: Faults | None) -> list[tuple[str, str]]:
+def _buyers(table: Table, columns: BidColumns) -> list[tuple[str, str]]:
     """Each row's auction and bidder."""
-    for name in filter(None, (columns.auction, columns.bidder) if faults else ()):
-        for row, cell in enumerate(table.text(name)):
-            if faults and not cell:
-                faults.add(row, name, "is empty", "name the bidder and any auction on every row")
     auctions = table.text(columns.auction) if columns.auction else [""] * len(table)
     label = columns.bidder or (columns.bid if columns.value else None)
     bidders = table.text(label) if label else [f"row {line}" for line in table.lines]
@@ -124,13 +117,10 @@ def _packages(table: Table, columns: BidColumns, keys: Reading, faults: Faults) 
 
 
 def _grouped(
-    table: Table,
-    columns: BidColumns,
-    buyers: list[tuple[str, str]],
-    packages: list[set[str]],
-    values: list[float],
+    table: Table, columns: BidColumns, packages: list[set[str]], values: list[float], *, told: bool
 ) -> Bids:
     """Rows that share a bid's number and amount are one package, written an item a row."""
+    buyers = _buyers(table, columns)
     numbers = table.text(columns.bid) if columns.bid else [""] * len(table)
     rows: dict[object, list[int]] = {}
     for row, (buyer, number) in enumerate(zip(buyers, numbers, strict=True)):
@@ -144,11 +134,12 @@ def _grouped(
             groups, taken = [[row] for row in range(len(table))], "separate bids"
         else:
             taken = "one package"
-        warn(
-            table.path,
-            f"rows that share their '{columns.bid}', such as {where}, are taken as {taken}; "
-            "write each package in one row, or set bid=none if each row is a bid",
-        )
+        if not told or len(groups) == len(table):
+            warn(
+                table.path,
+                f"rows that share their '{columns.bid}', such as {where}, are taken as {taken}; "
+                "set bid to that column if they are one, with one amount, or else to none",
+            )
     bids: Bids = {}
     for own in groups:
         wanted = set().union(*(packages[row] for row in own))

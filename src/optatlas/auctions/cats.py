@@ -21,6 +21,30 @@ MADE_BY_CATS = (
 Bid = tuple[list[int], float]
 
 
+def check_size(path: Path, bids: int, items: int) -> None:
+    """Refuse too many items, or too many bids on them."""
+    if items > MAX_GOODS:
+        raise InputError(f"{path}: has over {MAX_GOODS:,} items, the limit; use a part")
+    if items * bids > MAX_CELLS:
+        raise InputError(
+            f"{path}: {bids:,} bids on {items:,} items are over the limit of "
+            f"{MAX_CELLS:,} bids times items; use a part"
+        )
+
+
+def _declared(path: Path) -> tuple[int, int]:
+    """The bids and goods that a file's header promises; 0 for a count that it lacks."""
+    start = re.sub(r"%.*", "", first_text(path, 1 << 16)).lower()
+    counts = dict(re.findall(r"\b(bids|goods)\s+([0-9]{1,18})\b", start))
+    if (goods := int(counts.get("goods", 0))) > MAX_GOODS:
+        raise _no_goods(path)
+    return int(counts.get("bids", 0)), goods
+
+
+def _no_goods(path: Path) -> InputError:
+    return InputError(f"{path}: needs a line 'goods N', with N from 1 to {MAX_GOODS:,}")
+
+
 def read_cats(
     path: Path, *, one_buyer_per_file: bool = False
 ) -> tuple[XorBuyers, list[str], tuple[str, ...]]:
@@ -38,6 +62,8 @@ def read_cats(
         files = sorted(file for file in visible if suffix(file) in (".txt", ".cats"))
         if not files:
             raise InputError(f"{path}: holds no .txt or .cats file of bids")
+    bid_counts, good_counts = zip(*map(_declared, files), strict=True)
+    check_size(path, sum(bid_counts), max(good_counts))
     markets = [_read_market(file, one_buyer_per_file) for file in files]
     count = markets[0][0]
     named: dict[str, list[Bid]] = {}
@@ -48,15 +74,15 @@ def read_cats(
         named |= {(prefix + name).strip(): bids for name, bids in own.items()}
     buyers = list(named.values())
     items = sorted({*range(count), *(g for own in buyers for goods, _ in own for g in goods)})
-    if len(items) * sum(map(len, buyers)) > MAX_CELLS:
-        raise InputError(f"{path}: bids times goods is over the limit of {MAX_CELLS:,}; use a part")
+    check_size(path, sum(map(len, buyers)), len(items))
     position = {good: i for i, good in enumerate(items)}
     placed = [[([position[g] for g in goods], value) for goods, value in own] for own in buyers]
     read = XorBuyers.from_bids(list(map(str, items)), placed)
     if len(items) > count:
         warn(
             path,
-            "some bids have several dummy goods: the largest names the buyer, and the others are items",
+            "some bids have several dummy goods: the largest names the buyer, and the others "
+            "are items",
         )
     for file in files:
         note(path, file.name if path.is_dir() else "bids", "CATS bids", guessed=True)
@@ -106,7 +132,7 @@ def _read_market(path: Path, one_buyer: bool) -> tuple[int, dict[str, list[Bid]]
         records.append((line, record))
     goods = header.get("goods", 0)
     if not 0 < goods <= MAX_GOODS:
-        raise InputError(f"{path}: needs a line 'goods N', with N from 1 to {MAX_GOODS:,}")
+        raise _no_goods(path)
     if not records or header.get("bids", len(records)) != len(records):
         raise InputError(
             f"{path}: holds {len(records)} bids, but declares {header.get('bids', 'none')}; "

@@ -2,7 +2,7 @@
 
 import re
 from collections import defaultdict
-from collections.abc import Collection, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from pathlib import Path
 
 from optatlas.core.errors import InputError
@@ -24,11 +24,25 @@ def split_items(path: Path, cells: Sequence[str], separator: str | None) -> dict
         return {cell: set(_parts(mark, cell)) for cell in dict.fromkeys(cells)}
     lists = {cell: _parts(_SURE.pattern, _unwrapped(cell)) for cell in dict.fromkeys(cells)}
     for mark in (*_LIKELY, *_DOUBTFUL):
+        if mark == _DOUBTFUL[-1] and (before := _before_prefix(lists.values())):
+            lists = {c: [p for n in own for p in _parts(before, n)] for c, own in lists.items()}
+            break
         names = {name: _parts(mark, name) for own in lists.values() for name in own}
         is_split = any(len(own) > 1 for own in lists.values())
         if _separates(path, mark, names, is_split=is_split):
             lists = {cell: [p for name in own for p in names[name]] for cell, own in lists.items()}
+    items = {name for own in lists.values() for name in own}
+    if run := sorted(n for n in items if len(p := _parts("[-–]", n)) > 1 and items.issuperset(p)):
+        warn(path, f"{run[0][:60]!r} is read as one item; list each item, or set {KEY}")
     return {cell: set(own) for cell, own in lists.items()}
+
+
+def _before_prefix(lists: Iterable[list[str]]) -> str | None:
+    """Where every name begins with one word, as in Lot 1 Lot 2: the space before its repeats."""
+    names = [name.split() for own in lists for name in own]
+    if len({words[0] for words in names}) == 1 and any(own[0] in own[2:] for own in names):
+        return rf"\s+(?={re.escape(names[0][0])}\s)"
+    return None
 
 
 def _parts(mark: str, text: str) -> list[str]:
@@ -64,7 +78,7 @@ def _separates(path: Path, mark: str, names: dict[str, list[str]], *, is_split: 
         return True
     if mark == _DOUBTFUL[-1] and not is_split and all(map(str.isdecimal, words)):
         return True
-    # "Lot 1 Lot 2" has no word that is an item.
+    # "Lot 1 Lot 2" beside other names has no word that is an item.
     repeats = any(len(set(parts)) < len(parts) for parts in joined.values())
     if not repeats and (alone or (not is_split and 2 * len(free) > len(words))):
         if is_split and mark in _DOUBTFUL:  # such as North;East;North East

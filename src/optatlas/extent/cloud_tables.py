@@ -11,7 +11,14 @@ import numpy as np
 
 from optatlas.core.errors import InputError
 from optatlas.formats.account import accounting, note, warn
-from optatlas.formats.axes import COORDINATE, NAME, axis_columns, check_units
+from optatlas.formats.axes import (
+    COORDINATE,
+    NAME,
+    attributes,
+    axis_columns,
+    check_guess,
+    check_units,
+)
 from optatlas.formats.cell_faults import Faults
 from optatlas.formats.column_kinds import sample
 from optatlas.formats.numbers import MISSING, decimal_mark
@@ -50,7 +57,7 @@ def cloud_columns(
     axes = [] if columns else axis_columns(table, COORDINATE.key, heights="taken")
     coordinate = replace(COORDINATE, inferred=tuple(axes) or None, most=3)
     stated = {coordinate.key: columns or None, _CLOUD.key: cloud_id or None}
-    found = resolve(table, [coordinate, _CLOUD, NAME], stated)
+    found = resolve(table, [coordinate, _CLOUD, attributes(table, axes), NAME], stated)
     chosen = found[coordinate.name]
     if columns:
         return chosen, next(iter(found[_CLOUD.name]), None)
@@ -59,6 +66,8 @@ def cloud_columns(
             f"{table.path}: has fewer than two columns of numbers; write one point a row"
         )
     check_units(table, chosen, coordinate.key)
+    if not axes:
+        check_guess(table, chosen, coordinate.key)
     for name in () if cloud_id else suited(table, _MAY_BE_CLOUD):
         cells = sample(table, name)
         if name not in chosen and 1 < len(set(cells)) <= len(cells) / 2:

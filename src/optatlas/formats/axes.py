@@ -1,14 +1,17 @@
 """The columns of a table of points that are its axes, by their headers."""
 
+import itertools
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Literal
 
 from optatlas.core.errors import InputError
 from optatlas.formats.account import warn
-from optatlas.formats.column_kinds import unit
+from optatlas.formats.column_kinds import bare, is_quantity, numbers_rows, sample, unit
 from optatlas.formats.roles import ID, Role, quoted, suited
 from optatlas.formats.table_shapes import fold
 from optatlas.formats.tables import Table
+from optatlas.formats.text import suffix
 
 COORDINATE = Role("coordinate", "columns", numeric=True, many=True, rest=True, fewest=2)
 NAME = Role(
@@ -21,6 +24,20 @@ NAME = Role(
     ),
     many=True,
 )
+ATTRIBUTE = Role(
+    "attribute",
+    "",
+    (
+        *("r", "g", "b", "red", "green", "blue", "rgb", "alpha", "intensity", "reflectance"),
+        *("nx", "ny", "nz", "normal x", "normal y", "normal z", "curvature", "confidence"),
+        *("time", "timestamp", "gps time", "classification", "raw classification", "flag byte"),
+        *("return number", "number of returns", "scan angle", "scan angle rank", "user data"),
+    ),
+    many=True,
+)
+"""What a scanner records beside a point's place."""
+_SCAN_WIDTHS = {".xyz": (6, 9), ".pts": (4, 6, 7)}
+"""In these formats x, y and z are followed by an intensity, colours or normals."""
 
 
 def _cartesian(axis: str) -> tuple[str, ...]:
@@ -50,6 +67,8 @@ def axis_columns(
         found = suited(table, Role("axis", key, headers, many=True))
         return [name for name in found if fold(name).lstrip("/ ") in headers][:1] or found
 
+    if _is_scan(table):
+        return table.columns[:3]
     for first, second in _PLANES:
         if not all(axes := [named(first), named(second)]):
             continue
@@ -65,6 +84,36 @@ def axis_columns(
             raise InputError(f"{table.path}: any of {quoted(options)} may be one axis; set {key}")
         return [name for (name,) in axes]
     return []
+
+
+def _is_scan(table: Table) -> bool:
+    usual = len(table.columns) in _SCAN_WIDTHS.get(suffix(table.path), ())
+    return usual and not table.has_header and not _may_be_ids(table, table.columns[:3])
+
+
+def attributes(table: Table, axes: Sequence[str]) -> Role:
+    """The role of a scan's other columns. Beside three known axes, they need no warning."""
+    found = table.columns[3:] if _is_scan(table) else suited(table, ATTRIBUTE)
+    return replace(ATTRIBUTE, inferred=tuple(found) if len(axes) == 3 else ())
+
+
+def _may_be_ids(table: Table, names: Sequence[str]) -> bool:
+    """Whether the first column is of rising whole numbers, and the others have fractions."""
+    first, *others = (sample(table, name) for name in names)
+    if len(first) < 3 or not all(cell.isdecimal() and len(cell) < 19 for cell in first):
+        return False
+    rising = all(int(a) < int(b) for a, b in itertools.pairwise(first))
+    return rising and all(not all(map(str.isdecimal, cells)) for cells in others)
+
+
+def check_guess(table: Table, names: Sequence[str], key: str) -> None:
+    """Warn of columns that are coordinates only by their place, and look like something else."""
+    odd = [name for name in suited(table, ATTRIBUTE, names) if len(bare(name)) > 2]
+    first = names[0]
+    if len(names) > 2 and not numbers_rows(table, first) and _may_be_ids(table, names):
+        odd += [first] * (not is_quantity(first))
+    if odd:
+        warn(table.path, f"{quoted(odd)} is taken as a coordinate, but may be none; set {key}")
 
 
 def check_units(table: Table, names: Sequence[str], key: str) -> None:

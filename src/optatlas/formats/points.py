@@ -10,7 +10,14 @@ import numpy as np
 from optatlas.core.errors import InputError
 from optatlas.formats.account import NOT_USED, note, warn
 from optatlas.formats.arrays import list_arrays, read_array
-from optatlas.formats.axes import COORDINATE, NAME, axis_columns, check_units
+from optatlas.formats.axes import (
+    COORDINATE,
+    NAME,
+    attributes,
+    axis_columns,
+    check_guess,
+    check_units,
+)
 from optatlas.formats.cell_faults import Faults
 from optatlas.formats.column_kinds import sample, spellings, unit
 from optatlas.formats.roles import Role, bare, resolve, suited
@@ -126,12 +133,19 @@ def _columns(
     coordinate = replace(COORDINATE, key=kind.columns_key, inferred=tuple(axes) or None)
     unweighed = Role(NOT_USED, "", WEIGHT_NAMES, many=True)
     roles = [coordinate, *([weigher] if kind.weight_key else []), unweighed, NAME]
+    roles.append(attributes(table, axes))
     found = resolve(table, roles, {kind.columns_key: columns or None, kind.weight_key: weight})
     chosen, weights = found[coordinate.name], found.get(weigher.name, [])
     if not chosen:
         raise InputError(f"{table.path}: has no column of coordinates; name them x and y")
     if not columns:
         check_units(table, chosen, kind.columns_key)
+    if not (columns or axes):
+        check_guess(table, chosen, kind.columns_key)
+    for name in suited(table, unweighed) if weight is None and not weights else ():
+        if not sample(table, name):
+            fix = f"fill it in, or set {kind.weight_key}=none"
+            warn(table.path, f"'{name}' is empty, so all rows weigh the same; {fix}")
     if weight is None and weights == ["w"] and chosen == ["u", "v"] and not columns:
         warn(table.path, f"'w' is taken as the weight, not as an axis; set {kind.columns_key}")
     if not (columns or axes or weights) and weight is None and (odd := _odd_one(table, chosen)):
@@ -153,9 +167,9 @@ def _odd_one(table: Table, names: list[str]) -> str | None:
 
 
 def check_key(path: Path, key: str | None, name: str = "key") -> None:
-    """Refuse the name of an array for a file that names none."""
+    """Warn of the name of an array for a file that names none."""
     if key is not None and (suffix(path) not in ARRAY_SUFFIXES or "" in list_arrays(path)):
-        raise InputError(f"{path}: holds no named arrays, so {name} does not apply; leave it out")
+        warn(path, f"holds no named arrays, so {name} does not apply; leave it out")
 
 
 def warn_of_counter(path: Path, array: np.ndarray, key: str) -> None:

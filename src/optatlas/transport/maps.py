@@ -92,7 +92,8 @@ class TransportMap:
 def apply_map(case: Path, file: Path, out: Path, settings: Any) -> str:
     """``optatlas apply``: the file's rows with their sites as CSV, or the sites' numbers as NPY."""
     saved = TransportMap.load(case)
-    points = read_like(file, saved.coordinates, settings.coordinates, key=settings.key)
+    key = getattr(settings, "key", None)  # a caller's own settings may lack it
+    points = read_like(file, saved.coordinates, settings.coordinates, key=key)
     site = saved.assign(points.coordinates, settings.cost and guarded(settings.cost, CostFunction))
     if out.suffix.lower() == ".npy":
         with atomic(out) as partial, partial.open("wb") as stream:

@@ -12,9 +12,10 @@ from optatlas.formats.column_kinds import unit
 from optatlas.formats.points import PointFile, Points, read_points
 from optatlas.formats.roles import bare, quoted
 from optatlas.formats.text import MIB, chunks, suffix
-from optatlas.transport.settings import IMAGE_SUFFIXES, SourceOptions
+from optatlas.transport.settings import SourceOptions
 from optatlas.transport.sources import Ball, Box, Gaussian, Image, Law, Mixture, Samples, Student
 
+IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".pgm")
 MAX_PIXELS, MAX_IMAGE_BYTES = 64_000_000, 512 * MIB
 _LUMA = (0.299, 0.587, 0.114)
 
@@ -110,6 +111,10 @@ def make_source(source: str | Path, options: SourceOptions, sites: Points) -> La
     low, high = sites.coordinates.min(axis=0), sites.coordinates.max(axis=0)
     if options.bounds:
         low, high = np.transpose(options.bounds)
+    if isinstance(source, Path):
+        image, given = suffix(source) in IMAGE_SUFFIXES, options.model_dump(exclude_defaults=True)
+        for key in (key for key in given if image != (key in ("bounds", "mass"))):
+            warn(source, f"source_options.{key} does not apply to this kind of file; leave it out")
     if isinstance(source, Path) and suffix(source) in IMAGE_SUFFIXES:
         note(source, "pixels", "density", guessed=True)
         return Image(read_density(source, options.mass), low, high)

@@ -41,7 +41,10 @@ def inspect(case: AuctionsCase) -> str:
     if isinstance(buyers, XorBuyers):
         sizes = buyers.bundles.sum(axis=1)
         what = f"Their {len(values):,} bids, on {sizes.min()} to {sizes.max()} items each,"
-    about = f"{read_as(buyers)}: {listing(buyers.items)}. {what} run from {values.min():,.10g} to {values.max():,.10g}."
+    about = (
+        f"{read_as(buyers)}: {listing(buyers.items)}. "
+        f"{what} run from {values.min():,.10g} to {values.max():,.10g}."
+    )
     # A small sample of a file is worth inspecting, though a run needs more.
     if len(buyers) < MIN_BUYERS or not values.any():
         about += f" A run needs at least {MIN_BUYERS} buyers, and a value above 0."

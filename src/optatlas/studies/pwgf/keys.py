@@ -102,11 +102,6 @@ class FlowCase(FlowSettings, TableCase):
             idle, kind = ["data", "dimension"], "a file of points"
         if given := [key for key in idle if getattr(self, key)]:
             raise InputError(f"{listing(given)} does not apply to {kind}")
-        if (
-            isinstance(self.start, Path)
-            and self.particles != FlowCase.model_fields["particles"].default
-        ):
-            raise InputError("particles does not apply to a start from a file, whose rows they are")
         if self.start_columns and not isinstance(self.start, Path):
             raise InputError("start_columns does not apply to a named start")
         return self

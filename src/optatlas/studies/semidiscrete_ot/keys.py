@@ -7,10 +7,9 @@ from pydantic import Field, PlainValidator, PositiveInt, ValidationInfo, model_v
 
 from optatlas.core.errors import InputError, listing, suggest
 from optatlas.core.settings import Settings
-from optatlas.formats.text import suffix
 from optatlas.pipeline.study import Benchmark, TableCase
 from optatlas.pipeline.values import UserFile, UserFunction, user_file, user_function
-from optatlas.transport.settings import IMAGE_SUFFIXES, LAWS, Instance, SourceOptions
+from optatlas.transport.settings import LAWS, Instance, SourceOptions
 
 _OPTIONS = {
     "box": {"bounds"},
@@ -18,8 +17,7 @@ _OPTIONS = {
     "gaussian": {"center", "scale"},
     "student": {"center", "scale", "freedom"},
     "mixture": {"centers", "shares", "scale"},
-    "image": {"bounds", "mass"},
-    "samples": {"coordinates", "weight", "key"},
+    "file": {"bounds", "mass", "coordinates", "weight", "key"},
 }
 
 
@@ -93,9 +91,7 @@ class TransportCase(TableCase):
 
     @model_validator(mode="after")
     def _options_apply(self) -> Self:
-        kind = self.source
-        if isinstance(kind, Path):
-            kind = "image" if suffix(kind) in IMAGE_SUFFIXES else "samples"
+        kind = "file" if isinstance(self.source, Path) else self.source
         given = self.source_options.model_dump(exclude_defaults=True)
         if idle := set(given) - _OPTIONS.get(kind, set()):
             raise InputError(
