@@ -32,7 +32,8 @@ def check_ahead(path: Path, keys: Reading) -> None:
             return
         table, columns = start
         if columns.marks or not columns.value:
-            return check_size(path, 0, len(columns.items))
+            check_size(path, 0, len(columns.items))
+            return
         items: set[str] = set()
         for number, (bids, cells) in enumerate(_blocks(path, table, columns)):
             with suppress(InputError):

@@ -29,7 +29,7 @@ def other_parts(path: Path) -> list[str]:
     if suffix(path) != ".ply":
         return []
     header = first_bytes(path, MIB).partition(b"end_header")[0].decode(errors="replace")
-    parts = []
+    parts: list[str] = []
     for element in re.split(r"(?m)^\s*element\s+", header)[1:]:
         own = re.findall(r"(?m)^\s*property\b.*[ \t](\S+)", element)
         parts += own if element.startswith("vertex") else element.split()[:1]
