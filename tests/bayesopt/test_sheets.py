@@ -65,7 +65,7 @@ def test_an_empty_sheet(read, text):
         ("NA,100,0.5,1", "row 5, column 'temp': .* the choices are 90, 105, 120"),
         ("NA,90,5,1", "row 5, column 'conc': 5 is outside 0 to 1"),
         (",90,0.5,1", "row 5, column 'additive': is empty"),
-        ("NA,90,0.5,trace", "row 5, column 'yield': 'trace' is not a result"),
+        ("NA,90,0.5,good", "row 5, column 'yield': 'good' is not a result"),
         ("NA,90,0.5,10,5", "row 5 has more than the table's 4 columns"),
     ],
 )

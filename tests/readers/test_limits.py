@@ -161,6 +161,8 @@ CASES = {  # the form, the file, and a part of the refusal
     "goods": ("bids.txt", raw("goods 9999999999\nbids 1\n0 1 0 #\n"), "1 to 10,000"),
     "variables": ("clauses.wcnf", raw("p wcnf 9999999999 1\n1 1 0\n"), "limit of 1,000"),
     "runs": ("sheet-alone.csv", raw("t,y\n" + "1,2\n" * 5001), "5,000 rows"),
+    "factors": ("sheet-alone.csv", raw("t," * 1500 + "y\n"), "1,020 columns"),
+    "levels": ("space.yaml", raw("factors:\n a:\n" + " - x\n" * 300_000), "100,000 levels"),
     "assignment size": ("assignment.dat", raw("999999999\n1 2\n"), "from 1 to 5000"),
     "vertices": ("cloud.off", raw("OFF\n9999999999 0 0\n1 2 3\n"), "is cut off"),
     "density's pixels": ("density.png", png(60_000), "pixels"),

@@ -8,7 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from optatlas.bayesopt.factors import MAX_LEVELS, as_number
+from optatlas.bayesopt.factors import MAX_LEVELS, MAX_ORDERED_LEVELS, as_number
 from optatlas.core.errors import InputError, listing
 from optatlas.formats.account import NOT_USED, warn
 from optatlas.formats.cell_faults import Faults
@@ -52,6 +52,7 @@ _RESULT = re.compile(
     r"|viscosity|porosity|conductivity|elongation|titer|titre|activity|defects?|cost|error|assay"
     r"|measured|observed|throughput|ausbeute|reinheit|umsatz)\b"
 )
+_AMOUNT = re.compile(r"(-?\d+(?:[.,]\d+)?) ?((?:mol|wt)? ?%|°[CF]?|[mµ]?[MLg]|h|min|eq\.?|equiv)")
 _FEW_VALUES, _FEWEST_SUMMED, _MOST_COMBINED = 8, 4, 10
 
 
@@ -161,6 +162,16 @@ def filled(table: Table, levels: dict[str, str]) -> Table:
     return replace(table, rows=rows)
 
 
+def limit_levels(table: Table, names: Sequence[str]) -> None:
+    """Refuse a column with too many levels, before any time is spent on its cells."""
+    for name in names if len(table) > MAX_LEVELS else ():
+        if len(set(table.text(name))) > MAX_LEVELS:
+            raise InputError(
+                f"{table.path}: column '{name}' has over {MAX_LEVELS:,} levels, the limit for a "
+                "factor; use a part, or leave it out of factors"
+            )
+
+
 def factor_of(
     faults: Faults, name: str, *, ranges: bool, labels: bool = False, blank: bool = False
 ) -> dict[str, Any]:
@@ -169,11 +180,6 @@ def factor_of(
     table = faults.table
     cells = [cell for cell in table.text(name) if cell]
     distinct = dict.fromkeys(cells)
-    if len(distinct) > MAX_LEVELS:
-        raise InputError(
-            f"{table.path}: column '{name}' has over {MAX_LEVELS:,} levels, the limit for a factor; "
-            "use a part, or leave it out of factors"
-        )
     codes = any(re.fullmatch(r"0\d+", cell) for cell in distinct)
     numbers = {cell for cell in distinct if is_number(cell)}
     words = {cell.casefold() for cell in distinct if cell not in numbers}
@@ -209,7 +215,19 @@ def _labels(table: Table, name: str, cells: list[str], *, codes: bool) -> dict[s
     if "smiles" not in name.casefold():  # where case tells aromatic atoms apart
         kind = f"levels of '{name}'"
         warn_of_spellings(table.path, levels.values(), kind, ", or else set space")
+    if amounts := _by_amount(list(levels.values())):
+        return {"type": "ordered", "levels": amounts}
     return {"type": "categorical", "levels": sorted(levels.values())}
+
+
+def _by_amount(cells: list[str]) -> list[str]:
+    """Cells such as ``5%`` and ``10%`` in rising order, if all are amounts of one unit."""
+    parts = [found for cell in cells if (found := _AMOUNT.fullmatch(cell))]
+    amounts = {found[0]: v for found in parts if (v := as_number(found[1])) is not None}
+    one_unit = len({found[2] for found in parts}) == 1
+    if not one_unit or not 2 < len(amounts) == len(cells) <= MAX_ORDERED_LEVELS:
+        return []
+    return sorted(amounts, key=amounts.__getitem__)
 
 
 def warn_of_mixture(table: Table, rows: Sequence[dict[str, Any]]) -> None:

@@ -192,7 +192,8 @@ Factor = Labels | Range
 def describe(factor: Factor) -> str:
     """A factor's values in a few words."""
     if isinstance(factor, Labels):
-        return f"{'ordered' if factor.ordered else 'categorical'}: {listing(factor.levels)}"
+        levels = listing("(blank)" if level == "" else level for level in factor.levels)
+        return f"{'ordered' if factor.ordered else 'categorical'}: {levels}"
     if isinstance(factor, Steps) and factor.strict:
         return f"numbers: {listing(map(factor.decode, factor.codes))}"
     count = "real" if factor.size == math.inf else f"{factor.size:,.0f} values"

@@ -14,15 +14,15 @@ FAILED = frozenset({"failed", "fail", "failure", "error", "crashed", "aborted"})
 _UNCLEAR = frozenset({"-", "–", "—", "none", "?"})
 _FORMULA_ERROR = re.compile(r"#[\w/]+[!?]|err:\d+")
 _LOW = re.compile(
-    r"traces?( amounts?)?|tr\.?|n[./]? ?[dr]\.?|n\.n\.|not? (detected|detectable|observed|reaction|product"
-    r"|conversion)|(none |un)detect(ed|able)|nil|b\.?d\.?l\.?|bl?[oq][dql]|spuren"
+    r"traces?( amounts?)?|tr\.?|n[./]? ?[dr]\.?|n\.n\.|nil|b\.?d\.?l\.?|bl?[oq][dql]|spuren"
+    r"|not? (detected|detectable|observed|reaction|product|conversion)|(none |un)detect(ed|able)"
     r"|(<|below )? ?(l?lo[dq]|[mr]?[dr]l|(the )?(limit of )?detection( limit)?)"
 )
 _BOUND = re.compile(r"(<=?|≤|>=?|≥|~|≈|ca\.?|approx\.?)\s*(.+)")
 
 
 def read_results(faults: Faults, target: str) -> list[float | None]:
-    """Each row of ``faults.table``: its result, NaN for a failure, or None while it is under way."""
+    """Each row of ``faults.table``: its result, NaN if it failed, or None if it is under way."""
     table = faults.table
     cells = table.text(target)
     unit = unit_of(next(filter(is_number, cells), ""))

@@ -14,11 +14,12 @@ from optatlas.bayesopt.columns import (
     blank_levels,
     factor_of,
     filled,
+    limit_levels,
     other_columns,
     setting_columns,
     warn_of_mixture,
 )
-from optatlas.bayesopt.factors import Range
+from optatlas.bayesopt.factors import MAX_LEVELS, Range
 from optatlas.bayesopt.result_cells import read_results
 from optatlas.bayesopt.space import MAX_FACTORS, Goal, Row, Space
 from optatlas.core.errors import InputError, listing, suggest
@@ -27,14 +28,16 @@ from optatlas.formats.cell_faults import Faults
 from optatlas.formats.numbers import is_number
 from optatlas.formats.roles import ID, Role, resolve
 from optatlas.formats.tables import Table, read_table
-from optatlas.formats.text import MIB, first_bytes, first_text
+from optatlas.formats.text import MIB, first_bytes, first_text, read_text
 from optatlas.formats.workbook_cells import is_workbook
-from optatlas.formats.yamlfile import read_yaml
+from optatlas.formats.yamlfile import MAX_YAML_BYTES, read_yaml
 
 MAX_RUNS, MAX_CANDIDATES, MAX_COLUMNS = 5000, 500_000, 2 * MAX_FACTORS
 _FACTOR, _TARGET = Role("factor", "factors", many=True, rest=True), Role("target", "target")
 _SPACE_KEYS = ("factors", "forbidden", "target", "goal")
 _MOST_EXPLAINED = 50  # finding the nearest level to a bad cell is slow
+_OTHER_COLUMNS = 20
+_LIST = re.compile(r"\[([^][{}]+)\]|(?m:^ *- [^:\n]*\n)++")
 _PASTED_CELLS = 3
 """next.csv ends in so many predictions, which a sheet need not have names for."""
 
@@ -75,6 +78,10 @@ def read_space(path: Path) -> Space:
 
 
 def _declared(path: Path) -> dict[str, Any]:
+    # YAML is slow to parse, so a list that is plainly too long is refused from its text.
+    for found in _LIST.finditer(read_text(path, MAX_YAML_BYTES)):
+        if (found[1].count(",") + 1 if found[1] else found[0].count("\n")) > MAX_LEVELS:
+            raise InputError(f"{path}: lists over {MAX_LEVELS:,} levels, the limit for a factor")
     content = read_yaml(path)
     for key in content:
         if key not in _SPACE_KEYS:
@@ -128,13 +135,15 @@ def read_sheet(
         raise InputError(f"{space}: lists the factors, so leave the key '{key}' out of the case")
     names = [str(name) for name in declared.get("factors") or factors]
     table = pool = None
+    # Where no factor is named, nearly every column is one.
+    widest = MAX_COLUMNS if names else MAX_FACTORS + _OTHER_COLUMNS
     if path and _has_cells(path):
         required = names or ([target] if target else [])
         table = read_table(
-            path, required, spare=_PASTED_CELLS, max_rows=MAX_RUNS, max_columns=MAX_COLUMNS
+            path, required, spare=_PASTED_CELLS, max_rows=MAX_RUNS, max_columns=widest
         )
     if candidates:
-        pool = read_table(candidates, names, max_rows=MAX_CANDIDATES, max_columns=MAX_COLUMNS)
+        pool = read_table(candidates, names, max_rows=MAX_CANDIDATES, max_columns=widest)
         if not len(pool):
             raise InputError(f"{candidates}: has no rows; list the settings that may be tried")
     if table is not None:
@@ -152,6 +161,7 @@ def read_sheet(
     if table is not None:
         target = target or _only_result(table, [*names, *ids])
     if source is not None and not listed:
+        limit_levels(source, names)
         blanks = blank_levels(source, names)
         table, pool = (read if read is None else filled(read, blanks) for read in (table, pool))
     own = {id(read): Faults(read) for read in (table, pool) if read is not None}
@@ -207,7 +217,7 @@ def _has_cells(path: Path) -> bool:
 
 
 def _without_blank_runs(table: Table, names: list[str], target: str) -> Table:
-    """Leave out the rows whose ids were typed ahead."""
+    """Leave out the rows whose ids were typed ahead, and those of dashes."""
     if names:
         wanted = [*names, *([target] if target in table else other_columns(table, table.columns))]
     else:
@@ -215,7 +225,7 @@ def _without_blank_runs(table: Table, names: list[str], target: str) -> Table:
         wanted = wanted[1:] if len(wanted) > 2 and all(table.text(wanted[0])) else wanted
     used = [i for i, name in enumerate(table.columns) if name in wanted]
     used += map(table.index, [*names, *[target] * (target in table)])
-    kept = [i for i, row in enumerate(table.rows) if any(row[j] for j in used)]
+    kept = [i for i, row in enumerate(table.rows) if any(row[j].strip("-–—") for j in used)]
     return replace(table, rows=[table.rows[i] for i in kept], lines=[table.lines[i] for i in kept])
 
 
