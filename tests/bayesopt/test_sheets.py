@@ -109,6 +109,11 @@ def test_candidates_give_the_space_without_ids_or_results(read):
         read("plate,temp,base,yield\nA2,105,NA,4\n", None, pool)
 
 
+def test_a_misspelt_target_does_not_lose_the_runs(read):
+    with pytest.raises(InputError, match="no column 'yeild'; did you mean 'yield'"):
+        read(CLEAN, target="yeild")
+
+
 def test_a_sheet_alone_shows_its_space(read):
     rows = [
         f"{i},{'ab'[i % 2]},{90 + 15 * (i % 3)},{i * 7 % 12 / 10},00{i % 4},{i}," for i in range(12)

@@ -160,6 +160,8 @@ def read_sheet(
         names, ids = _factor_columns(source, table, target)
     if table is not None:
         target = target or _only_result(table, [*names, *ids])
+        if len(table):
+            table.index(target)
     if source is not None and not listed:
         limit_levels(source, names)
         blanks = blank_levels(source, names)
