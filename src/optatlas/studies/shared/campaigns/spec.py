@@ -40,6 +40,8 @@ def plan_search(
 def plan_experiments(run: Run, case: Experiments, methods: list[str]) -> None:
     """Each method's suggestions, then the best of them."""
     given: dict[str, Any] = {"case": case_keys(case)}
+    if case.is_sheet:  # the studies' defaults differ, and a job would take gp_ucb's as stated
+        del given["case"]["evaluations"]
     for method in methods:
         run.add("suggest", problem=run.name, method=method, seeds=[case.seed], **given)
         given["quiet"] = True  # the first job tells how the files were read
