@@ -65,7 +65,7 @@ def test_an_empty_sheet(read, text):
         ("NA,100,0.5,1", "row 5, column 'temp': .* the choices are 90, 105, 120"),
         ("NA,90,5,1", "row 5, column 'conc': 5 is outside 0 to 1"),
         (",90,0.5,1", "row 5, column 'additive': is empty"),
-        ("NA,90,0.5,trace", "row 5, column 'yield': 'trace' is not a result"),
+        ("NA,90,0.5,good", "row 5, column 'yield': 'good' is not a result"),
         ("NA,90,0.5,10,5", "row 5 has more than the table's 4 columns"),
     ],
 )
@@ -107,6 +107,11 @@ def test_candidates_give_the_space_without_ids_or_results(read):
     ]
     with pytest.raises(InputError, match="set target"):
         read("plate,temp,base,yield\nA2,105,NA,4\n", None, pool)
+
+
+def test_a_misspelt_target_does_not_lose_the_runs(read):
+    with pytest.raises(InputError, match="no column 'yeild'; did you mean 'yield'"):
+        read(CLEAN, target="yeild")
 
 
 def test_a_sheet_alone_shows_its_space(read):
