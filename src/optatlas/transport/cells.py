@@ -7,18 +7,21 @@ import numpy as np
 from scipy.spatial.distance import cdist
 
 from optatlas.core.errors import InputError
+from optatlas.transport.sphere import GreatCircle
 
 
 class CostFunction(Protocol):
     """A cost of your own."""
 
     def __call__(self, points: np.ndarray, sites: np.ndarray, /) -> np.ndarray:
-        """The [n, M] costs from [n, d] points to [M, d] sites."""
+        """The [n, M] costs from [n, d] points to [M, d] sites. An infinite one is a ban."""
 
 
 Cost = float | CostFunction
 """The power p of |x - y|^p, or a function."""
 CPU_ENTRIES, GPU_ENTRIES = 2**17, 2**26
+TREE_SITES = 2000
+"""From so many sites on, a tree finds the best sooner than a matrix product does."""
 
 
 def cost_matrix(points: np.ndarray, sites: np.ndarray, cost: Cost) -> np.ndarray:
@@ -26,10 +29,10 @@ def cost_matrix(points: np.ndarray, sites: np.ndarray, cost: Cost) -> np.ndarray
     if not callable(cost):
         return _raise_squares(cdist(points, sites, "sqeuclidean"), cost)
     costs = np.array(cost(points, sites), float)
-    if costs.shape != (wanted := (len(points), len(sites))) or not np.isfinite(costs).all():
-        raise InputError(
-            f"the cost must return finite numbers of shape {wanted}, not {costs.shape}"
-        )
+    if costs.shape != (wanted := (len(points), len(sites))):
+        raise InputError(f"the cost must return an array of shape {wanted}, not {costs.shape}")
+    if not (costs > -np.inf).all():
+        raise InputError("the cost returned NaN or -inf; return inf for a pair that is banned")
     return costs
 
 
@@ -37,8 +40,17 @@ def paired_costs(points: np.ndarray, sites: np.ndarray, cost: Cost) -> np.ndarra
     """c(x_i, y_i), as [n]."""
     if not callable(cost):
         return _raise_squares(((points - sites) ** 2).sum(axis=1), cost)
+    if isinstance(cost, GreatCircle):
+        return cost.paired(points, sites)
     parts = (slice(i, i + 64) for i in range(0, len(points), 64))
     return np.concatenate([cost_matrix(points[p], sites[p], cost).diagonal() for p in parts])
+
+
+def refuse_unserved(points: np.ndarray, least: np.ndarray) -> None:
+    """Name the first of [n, d] points whose ``least`` cost [n] is a ban."""
+    if np.isinf(least).any():
+        point = ", ".join(f"{x:.8g}" for x in points[np.isinf(least).argmax()])
+        raise InputError(f"the cost bans every site for the point ({point}); allow it one")
 
 
 def meeting_at(meets: np.ndarray, sites: np.ndarray, cost: Cost) -> np.ndarray:
@@ -121,15 +133,44 @@ class Cells:
 
     def assign(self, points: np.ndarray, potentials: np.ndarray) -> np.ndarray:
         """Each point's site, as an index into the sites."""
+        if isinstance(self.cost, GreatCircle):
+            return self.shortlist(points, potentials, 1)[0][:, 0]
+        many = min(len(points), len(self.sites)) >= TREE_SITES and self.sites.shape[1] <= 3
+        if many and self.cost == 2 and self.device == "cpu":
+            from optatlas.transport.laguerre.tree import Tree
+
+            middle = self.sites.mean(axis=0)
+            tree = Tree(self.sites - middle)
+            return tree.best(points - self.center, self._norms - potentials)
         parts = (self.lift(points[i : i + 2**16]) for i in range(0, len(points), 2**16))
         return np.concatenate([self.best(part, potentials) for part in parts])
+
+    def shortlist(
+        self, points: np.ndarray, potentials: np.ndarray, count: int
+    ) -> tuple[np.ndarray, np.ndarray]:
+        """Each point's ``count`` best sites, the best first, and their c - g: both [n, count]."""
+        from optatlas.transport.shortlists import least_in_rows, least_on_sphere
+
+        sites = np.zeros((len(points), count), np.int64)
+        scores = np.full(sites.shape, np.inf)
+        if isinstance(cost := self.cost, GreatCircle):
+            least_on_sphere(cost.place(points), cost.place(self.sites), potentials, sites, scores)
+            return sites, scores
+        for i in range(0, len(points), self._rows):
+            part = slice(i, i + self._rows)
+            costs = np.ascontiguousarray(cost_matrix(points[part], self.sites, cost))
+            least_in_rows(costs, potentials, sites[part], scores[part])
+        refuse_unserved(points, scores[:, 0])
+        return sites, scores
 
     def _scores(self, lifted: np.ndarray, potentials: np.ndarray) -> Iterator[Any]:
         """Blocks of c - g, each row up to a constant."""
         cost, starts = self.cost, range(0, len(lifted), self._rows)
         if callable(cost):
             for i in starts:
-                yield cost_matrix(lifted[i : i + self._rows], self.sites, cost) - potentials
+                costs = cost_matrix(points := lifted[i : i + self._rows], self.sites, cost)
+                refuse_unserved(points, costs.min(axis=1))
+                yield costs - potentials
             return
         if cost == 2:
             bias = self._norms - potentials

@@ -6,10 +6,13 @@ from typing import Any, Protocol
 
 import numpy as np
 from numpy.typing import ArrayLike
+from scipy import sparse
 
 from optatlas.core.errors import InputError
+from optatlas.transport.bans import with_bans
 from optatlas.transport.cells import Cells, Cost, cost_matrix
-from optatlas.transport.sources import Source, as_points, shares
+from optatlas.transport.sources import Samples, Source, as_points, shares
+from optatlas.transport.sphere import GreatCircle
 
 PILOT_POINTS, MAX_PILOT_POINTS = 1024, 2**22
 
@@ -27,15 +30,25 @@ class Problem:
         source: The mass to share.
         sites: [M, d] distinct points.
         weights: [M] positive numbers, which are scaled to sum to 1; by default equal.
-        cost: The power p > 1 of |x - y|^p, or a function (points, sites) -> [n, M].
+        cost: The power p ≥ 1 of |x - y|^p, a ``GreatCircle``, or a function (points, sites) ->
+            [n, M], whose infinite and huge values are bans.
+        demand: The source's whole mass, in the unit of the weights. It makes them ceilings: a
+            site takes at most its weight.
     """
 
     def __init__(
-        self, source: Source, sites: ArrayLike, weights: ArrayLike | None = None, cost: Cost = 2.0
+        self,
+        source: Source,
+        sites: ArrayLike,
+        weights: ArrayLike | None = None,
+        cost: Cost = 2.0,
+        *,
+        demand: float | None = None,
     ) -> None:
         self.source, self.cost, self.sites = source, cost, as_points(sites, "sites")
         self.count, self.dimension = self.sites.shape
-        self.weights = shares(np.ones(self.count) if weights is None else weights, "sites")
+        given = np.ones(self.count) if weights is None else np.asarray(weights, float)
+        self.weights = shares(given, "sites")
         if self.weights.shape != (self.count,):
             raise InputError(f"sites: {self.count} sites have {self.weights.size} weights")
         if source.dimension != self.dimension:
@@ -44,11 +57,44 @@ class Problem:
             )
         if not self.weights.all() or len(np.unique(self.sites, axis=0)) < self.count:
             raise InputError("sites must be distinct, with weights above 0; use sites.merge first")
-        if not callable(cost) and not cost > 1:
-            raise InputError(f"the cost's power must be above 1, not {cost}")
+        if not callable(cost) and not cost >= 1:
+            raise InputError(f"the cost's power must be 1 or more, not {cost}")
+        if cost == 1 and self.dimension == 1 and not isinstance(source, Samples):
+            raise InputError("on a line, power 1 leaves the cells undecided; set it above 1")
+        if demand is not None and not 0 < demand <= given.sum() * (1 + 1e-12):
+            raise InputError(
+                f"the sites can take {given.sum():,.12g} in all, and the demand is {demand:,.12g}; "
+                "add capacity, or give both in one unit"
+            )
+        self.has_room = demand is not None and bool(given.sum() > demand * (1 + 1e-12))
+        """Whether the weights are ceilings that add up to more than the demand."""
+        self.limits = given / demand if demand and self.has_room else self.weights
+        """[M]: the share of the source that each site may take."""
         self.pilot = source.draw(PILOT_POINTS, np.random.default_rng(0))
         """Points of the source, from which solvers take their scales."""
         self.center = self.pilot.mean(axis=0)
+        if isinstance(cost, GreatCircle):
+            cost.check(self.sites, "sites")
+            cost.check(np.array(source.bounds or self.pilot), "source")
+        elif callable(cost):
+            self.cost = with_bans(cost, self.pilot, self.sites, bounded=bool(source.bounds))
+
+    def levelled(self, potentials: np.ndarray) -> np.ndarray:
+        """Potentials [M] with their mean at 0; under ceilings, with those of unfilled sites at 0."""
+        return potentials - (potentials.max() if self.has_room else potentials.mean())
+
+    def misfit(self, masses: np.ndarray, potentials: np.ndarray) -> np.ndarray:
+        """Each cell's mass less what it should be. A site of the top potential may have room."""
+        excess = masses - self.limits
+        if not self.has_room:
+            return excess
+        top = potentials >= potentials.max() - 1e-10 * np.ptp(potentials)
+        return np.where(top, excess.clip(min=0), excess)
+
+    def refuse_ceilings(self) -> None:
+        """Raise ``Unsuited`` for a solver that fills every site."""
+        if self.has_room:
+            raise Unsuited("the stochastic solvers fill every site, so they take no ceilings")
 
     def cells(self, *, single: bool = False, device: str = "cpu") -> Cells:
         """What assigns points of the source to the sites."""
@@ -69,8 +115,12 @@ class Problem:
         size = max(16, 2**20 // self.count) if callable(self.cost) else 2**13
         blocks = (self.source.draw(size, rng) for _ in range(int(draws // size) + 1))
         if callable(self.cost):
-            reach = [np.ptp(cost_matrix(x, self.sites, self.cost), axis=1) for x in blocks]
-            return float(np.quantile(reach, 1 - least / 4))
+            reach, links = [], 1
+            for costs in (cost_matrix(x, self.sites, self.cost) for x in blocks):
+                allowed = np.isfinite(costs)
+                reach.append(costs.max(axis=1, where=allowed, initial=-np.inf) - costs.min(axis=1))
+                links = links if allowed.all() else self.count  # bans leave only chains of sites
+            return links * float(np.quantile(reach, 1 - least / 4))
         distances = [np.linalg.norm(x - self.center, axis=1) for x in blocks]
         outermost = np.linalg.norm(self.sites - self.center, axis=1).max()
         return float((np.quantile(distances, 1 - least / 4) + outermost) ** self.cost)
@@ -109,6 +159,10 @@ class Solution:
     """The points that it drew."""
     steps: int = 0
     """The updates that it made."""
+    exact: bool = False
+    """Whether it checked that this is the optimum."""
+    plan: sparse.coo_array | None = None
+    """For a table of n rows, the share of the whole mass that each sends to each site: [n, M]."""
 
 
 class Solver(Protocol):

@@ -1,0 +1,1 @@
+"""Exact Laguerre cells: those of the squared distance, which are polygons and polyhedra."""
