@@ -212,3 +212,11 @@ def test_a_callers_limits_count_data_only(read):
         read(text, max_rows=2, rows_are="sites")
     with pytest.raises(InputError, match="over 3 items, the limit"):
         read(text, max_columns=3, columns_are="items")
+
+
+def test_statistics_without_a_total_are_doubted_and_dashes_are_no_row(tmp_path, caplog):
+    (path := tmp_path / "a.csv").write_text(
+        "name,x,y\n,-,-\na,1,5\nb,2,7\nc,4,6\nMin,1,5\nMax,4,7\n"
+    )
+    assert read_table(path).text("name")[:3] == ["a", "b", "c"]
+    assert "rows 6, 7 are each labelled" in caplog.text

@@ -55,6 +55,12 @@ def note(path: Path, name: str, role: str, *, guessed: bool) -> None:
         account.roles[path.name, name] = role, guessed
 
 
+def has_role(path: Path, name: str) -> bool:
+    """Whether an array or a sheet is in use already, so that a later read must not unlist it."""
+    roles = account.roles if (account := _open.get()) else {}
+    return roles.get((path.name, name), (NOT_USED,))[0] != NOT_USED
+
+
 def warn(path: Path, text: str) -> None:
     """Tell of a guess that could change the answer, or of data left out, and name the key."""
     line, account = printable(f"{path.name}: {text}"), _open.get() or Account()

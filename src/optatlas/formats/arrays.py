@@ -7,11 +7,10 @@ from pathlib import Path
 import numpy as np
 
 from optatlas.core.errors import InputError, listing, suggest
-from optatlas.formats.account import warn
+from optatlas.formats.account import has_role, warn
 from optatlas.formats.array_files import MAX_ARRAY_BYTES as MAX_ARRAY_BYTES
 from optatlas.formats.array_files import is_hdf5 as is_hdf5
 from optatlas.formats.array_files import stored_arrays
-from optatlas.formats.earlier import has_role
 from optatlas.formats.roles import Role, choose
 from optatlas.formats.stored import OPAQUE, Stored
 from optatlas.formats.streams import MIB

@@ -4,7 +4,6 @@ import functools
 import glob
 import itertools
 import json
-import logging
 import re
 import sysconfig
 from collections.abc import Iterable, Iterator
@@ -12,6 +11,7 @@ from pathlib import Path
 from typing import Any
 
 from optatlas.core.errors import InputError, suggest
+from optatlas.formats.account import note, note_all, warn
 from optatlas.formats.tables import read_table
 from optatlas.formats.text import MAX_TEXT_BYTES, MIB, decoded, suffix, text_pieces
 from optatlas.formats.workbook_cells import is_workbook
@@ -21,7 +21,6 @@ MAX_FILE_BYTES = 1024 * 1024 * MIB
 JSON_SUFFIXES, TABLE_SUFFIXES = (".jsonl", ".ndjson", ".json"), (".csv", ".tsv")
 _ESCAPES = re.compile("[\udc80-\udcff]+")
 _JSON = json.JSONDecoder(strict=False)
-log = logging.getLogger(__name__)
 
 
 class _NotText(InputError):
@@ -56,10 +55,9 @@ def read_documents(files: list[Path], field: str | None = None) -> Iterator[str]
     for file in files:
         try:
             if suffix(file) in JSON_SUFFIXES:
-                for place, record in json_records(file):
-                    yield from _ended([_text_of(record, field, f"{file}: {place}")])
+                yield from _fields(file, field)
             elif len(files) > 1 and not field and is_workbook(file):
-                log.warning("%s is a workbook, and is left out; set field to read it", file)
+                warn(file, "is a workbook, and is left out; set field to read it")
             elif suffix(file) in (*TABLE_SUFFIXES, *SUFFIXES):
                 yield from _column(file, field)
             else:
@@ -67,7 +65,7 @@ def read_documents(files: list[Path], field: str | None = None) -> Iterator[str]
         except _NotText:
             if len(files) == 1:
                 raise
-            log.warning("%s is not text, and is left out", file)
+            warn(file, "is not text, and is left out; set include to say which files are read")
 
 
 def builtin_documents() -> Iterator[str]:
@@ -144,8 +142,18 @@ def _parsed(text: str, file: Path, number: int) -> Any:
         ) from None
 
 
-def _text_of(record: Any, field: str | None, place: str) -> str:
-    value = record
+def _fields(file: Path, field: str | None) -> Iterator[str]:
+    for number, (place, record) in enumerate(json_records(file)):
+        key, text = _text_of(record, field, f"{file}: {place}")
+        if key and not number:
+            note_all(file, record, {})
+            note(file, key, "text", guessed=not field)
+        yield from _ended([text])
+
+
+def _text_of(record: Any, field: str | None, place: str) -> tuple[str | None, str]:
+    """The field that holds a record's text, and that text."""
+    key, value = None, record
     if isinstance(record, dict):
         keys = {key.strip().casefold(): key for key in record}
         wanted = [field] if field else ["text", "messages"]
@@ -158,7 +166,7 @@ def _text_of(record: Any, field: str | None, place: str) -> str:
         value = "\n".join(_message(message, place) for message in value)
     if not isinstance(value, str):
         raise InputError(f"{place} holds {json.dumps(value)[:30]}, not text; correct or delete it")
-    return value.replace("\r\n", "\n").replace("\r", "\n")
+    return key, value.replace("\r\n", "\n").replace("\r", "\n")
 
 
 def _message(message: Any, place: str) -> str:
@@ -172,11 +180,14 @@ def _message(message: Any, place: str) -> str:
 
 def _column(file: Path, field: str | None) -> Iterator[str]:
     try:
-        cells = read_table(file, [field or "text"]).text(field or "text")
+        table = read_table(file, [field or "text"])
     except InputError as error:
         if field or is_workbook(file):
             raise
         reason = str(error).removeprefix(f"{file}: ")
-        log.warning("%s is read as plain text. To use one column, set field (%s)", file, reason)
+        warn(file, f"it is read as plain text; to use one column, set field ({reason})")
         return _ended(_decoded(file))
-    return itertools.chain.from_iterable(_ended([cell]) for cell in cells)
+    column = table.columns[table.index(field or "text")]
+    note_all(file, table.columns, {})
+    note(file, column, "text", guessed=not field)
+    return itertools.chain.from_iterable(_ended([cell]) for cell in table.text(column))

@@ -105,7 +105,7 @@ def without_units(path: Path, body: list[Row]) -> list[Row]:
         elif not _NO_UNIT.fullmatch(cell):
             return body
     units = [unit for unit in units if _UNIT.fullmatch(unit) or not _NO_UNIT.fullmatch(unit)]
-    dashes = all(re.fullmatch(r"[-–—:]+|\[-\]", cell) for cell in first)  # no units, or a rule
+    dashes = all(re.fullmatch(r"[-–—:]*|\[-\]", cell) for cell in first)  # no units, or a rule
     if not (units or dashes) or any(
         unit.casefold() in MISSING or unit[0] in "#<>" for unit in units
     ):

@@ -61,7 +61,11 @@ def find_totals(rows: list[list[str]]) -> tuple[set[int], set[int]]:
         suspects = labelled | set(range(start, len(rows)))
         if suspects and len(suspects) < len(rows) - 1 and not dropped:
             dropped = _confirmed(rows, suspects, labelled, labels, named, named in texts)
-    return dropped, labelled
+    # Without a total, two of the likes of "Min" and "StdDev" at the foot are still suspect.
+    beside = {
+        n for n in range(foot, len(rows)) if any(_BESIDE.fullmatch(rows[n][i]) for i in labels)
+    }
+    return dropped, labelled | (beside if len(beside) > 1 and not dropped else set())
 
 
 def _rows_are(lines: list[int]) -> str:

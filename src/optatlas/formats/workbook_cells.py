@@ -9,8 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from optatlas.core.errors import InputError, damage_reported, listing, suggest
-from optatlas.formats.account import NOT_USED, note
-from optatlas.formats.earlier import has_role
+from optatlas.formats.account import NOT_USED, has_role, note
 from optatlas.formats.isolation import cap_memory, isolated
 from optatlas.formats.numbers import Typed, unmistakable
 from optatlas.formats.streams import MIB, compression, first_bytes, suffix, unzipped
