@@ -3,12 +3,17 @@
 from typing import Any
 
 from optatlas.core.intervals import exact
-from optatlas.firstorder.meter import CONVERGED, EXHAUSTED
+from optatlas.firstorder.meter import CONVERGED, EXHAUSTED, STALLED
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Headline, Listing
 from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.shared.firstorder.runs import hand_over, outcomes, skips
+
+ADVICE = {
+    EXHAUSTED: "Raise calls or seconds.",
+    STALLED: "The point is not shown to be stationary; raise tolerance, or try another start.",
+}
 
 
 def main(step: Step) -> None:
@@ -37,8 +42,7 @@ def main(step: Step) -> None:
             f"The Frank-Wolfe gap is {number(best['gap'])}. At 0 a point is stationary, no more."
         )
     if best["status"] == EXHAUSTED or (name == "fit" and best["status"] != CONVERGED):
-        advice = " Raise calls or seconds." * (best["status"] == EXHAUSTED)
-        warnings.append(f"Not converged: {best['status']}.{advice}")
+        warnings.append(f"Not converged: {best['status']}. {ADVICE.get(best['status'], '')}".strip())
     rows = [
         [step.labels[m], f"{run['value']:.15g}", number(run["seconds"]), run["status"]]
         for m, run in runs.items()

@@ -3,7 +3,7 @@
 import math
 
 from optatlas.core.intervals import exact
-from optatlas.firstorder.meter import DIVERGED, EXHAUSTED
+from optatlas.firstorder.meter import DIVERGED, EXHAUSTED, STALLED
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Headline, Listing
 from optatlas.report.matchup import Matchup
@@ -13,6 +13,7 @@ from optatlas.studies.shared.firstorder.runs import hand_over, outcomes, skips
 ADVICE = {
     EXHAUSTED: "Raise calls or tolerance; scale=true helps where columns differ in size.",
     DIVERGED: "The function may be unbounded below or undefined there; set l2 or a constraint.",
+    STALLED: "Rounding or a kink hides the rest; raise tolerance, or rescale the variables.",
 }
 
 
@@ -41,11 +42,10 @@ def main(step: Step) -> None:
     proof = f"The objective is at most {number(gap)} above its minimum."
     if math.isinf(gap):
         proof = "No gap can be certified without l2 or a constraint."
-    warnings = []
+    # What one run learns of the function holds for all.
+    warnings = list(dict.fromkeys(line for run in runs.values() for line in run["warnings"]))
     if not best["converged"]:
-        warnings = [
-            f"Not converged: {best['status']}. {proof} {ADVICE.get(best['status'], '')}".strip()
-        ]
+        warnings.append(f"Not converged: {best['status']}. {proof} {ADVICE[best['status']]}")
     rows = [
         [
             step.labels[name],

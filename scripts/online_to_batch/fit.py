@@ -81,6 +81,7 @@ def solve(
     trace(step, "objective", values := points["objective"], against)
     gaps = {"objective": values, "certified_gap": values - points["bound"]}
     write_columns(step / ARTEFACTS / "trace.csv", against | gaps)
-    keys = {key: getattr(found, key) for key in ("value", "bound", "status", "converged", "calls")}
+    kept = ("value", "bound", "status", "converged", "calls", "warnings")
+    keys = {key: getattr(found, key) for key in kept}
     write_json(step / OUTCOME, keys | {"about": about, "first": points["objective"][0]})
     return found

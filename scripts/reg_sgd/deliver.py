@@ -4,14 +4,19 @@ import shutil
 
 from optatlas.core.files import read_json
 from optatlas.core.intervals import exact
-from optatlas.firstorder.meter import CONVERGED, DIVERGED, EXHAUSTED
+from optatlas.firstorder.meter import CONVERGED, DIVERGED, EXHAUSTED, STALLED
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Headline, Listing
 from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.shared.firstorder.runs import ARTEFACTS, hand_over, outcomes, skips
 
-ADVICE = {EXHAUSTED: "Raise steps or seconds.", DIVERGED: "Lower step or strength."}
+ADVICE = {
+    EXHAUSTED: "Raise steps or seconds.",
+    DIVERGED: "Lower step or strength.",
+    STALLED: "Rounding leaves the solution unsure, however small its residual: the matrix is "
+    "nearly singular, or its rows or columns differ hugely in size. Rescale them, or set noise.",
+}
 
 
 def main(step: Step) -> None:
