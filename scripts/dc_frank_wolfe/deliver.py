@@ -42,7 +42,9 @@ def main(step: Step) -> None:
             f"The Frank-Wolfe gap is {number(best['gap'])}. At 0 a point is stationary, no more."
         )
     if best["status"] == EXHAUSTED or (name == "fit" and best["status"] != CONVERGED):
-        warnings.append(f"Not converged: {best['status']}. {ADVICE.get(best['status'], '')}".strip())
+        warnings.append(
+            f"Not converged: {best['status']}. {ADVICE.get(best['status'], '')}".strip()
+        )
     rows = [
         [step.labels[m], f"{run['value']:.15g}", number(run["seconds"]), run["status"]]
         for m, run in runs.items()

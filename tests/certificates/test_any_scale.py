@@ -176,13 +176,18 @@ def a_convex_run(frame):
 
 
 def a_dc_run(frame):
-    """From the top of |y|²/2 - |y|₁, or from a saddle of a quadratic, in a ball."""
+    """In a ball: from the top of |y|²/2 - |y|₁, a saddle, or the side of a stiff valley."""
     radius, slope = 2 * frame.size**0.5, frame.height / frame.length
     region, bowl = (
         Ball(radius * frame.length, frame.centre),
         Quadratic(frame.curvature, frame.centre),
     )
-    if frame.pick(True, False):
+    kind, start = frame.pick("kink", "saddle", "valley"), frame.centre
+    if kind == "valley":
+        bends = np.append(np.ones(frame.size - 1), min(frame.stiffness, 1e12))
+        bowl = Quadratic(frame.curvature * (frame.rotation.T * (bends + 1)) @ frame.rotation, start)
+        g, start = Quadratic(frame.curvature, start), frame.outer(bends**-0.5)
+    elif kind == "kink":
         g = Plain(
             lambda x: (
                 frame.height * np.abs(y := frame.inner(x)).sum(),
@@ -197,8 +202,10 @@ def a_dc_run(frame):
             -(radius**2) / 2,
         )
     method = frame.pick(dc_frank_wolfe, dc_baselines.frank_wolfe, dc_baselines.projected_gradient)
-    found = dc.minimize(Problem(bowl, g, region, frame.centre), method, calls=1000)
+    found = dc.minimize(Problem(bowl, g, region, start), method, calls=1000)
     passed = found.status == "converged"
+    if kind == "valley":  # Frank-Wolfe steps are slow in it, so it need not pass
+        return passed and bends @ frame.inner(found.x) ** 2 > 0.04 * frame.size, None
     return passed and found.value > 0.98 * least * frame.height, passed
 
 

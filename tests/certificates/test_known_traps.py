@@ -13,6 +13,7 @@ from optatlas.firstorder.convex import methods
 from optatlas.firstorder.convex import task as convex
 from optatlas.firstorder.convex.lbfgs import lbfgs, lbfgs_tuned
 from optatlas.firstorder.dc import task as dc
+from optatlas.firstorder.dc.baselines import frank_wolfe, projected_gradient
 from optatlas.firstorder.dc.methods import dc_frank_wolfe
 from optatlas.firstorder.dc.problem import Problem
 from optatlas.firstorder.inverse.baselines import lsqr
@@ -20,7 +21,7 @@ from optatlas.firstorder.inverse.system import System
 from optatlas.firstorder.inverse.task import solve
 from optatlas.firstorder.linear import LinearModel
 from optatlas.firstorder.objectives import Quadratic
-from optatlas.firstorder.sets import Ball, Box, L1Ball, Oracle
+from optatlas.firstorder.sets import Ball, Birkhoff, Box, L1Ball, Oracle
 from optatlas.firstorder.torch_objective import TorchObjective
 from optatlas.numerics.certificate import INCONCLUSIVE, SADDLE, STATIONARY
 from optatlas.numerics.differences import REPLACED
@@ -133,6 +134,21 @@ def test_dc_frank_wolfe_leaves_a_kink_of_g(region, start):
     g = TorchObjective(lambda x: 3 * x.abs().sum(), (30,))
     found = dc.minimize(Problem(Quadratic(2.0), g, region, start), dc_frank_wolfe, calls=20_000)
     assert found.value == pytest.approx(-2.25 * 30, rel=5e-3)
+
+
+@pytest.mark.parametrize("size", [5, 6, 7])
+def test_dc_frank_wolfe_leaves_a_top_whose_gap_is_only_rounding(size):
+    region = Birkhoff()
+    problem = Problem(Quadratic(1.0), Quadratic(2.0), region, region.centre((size, size)))
+    found = dc.minimize(problem, dc_frank_wolfe)
+    assert found.status == "converged" and found.value == pytest.approx(-size / 2, rel=1e-3)
+
+
+@pytest.mark.parametrize("method", [dc_frank_wolfe, frank_wolfe, projected_gradient])
+def test_a_stiff_direction_does_not_end_a_dc_run(method):
+    f, start = Quadratic(np.array([1e9, 2, 2]), 1.0), np.array([1 - 2e-5, 0, 0])
+    found = dc.minimize(Problem(f, Quadratic(1.0), Box(-3.0, 3.0), start), method, calls=300)
+    assert found.status != "converged" or found.value == pytest.approx(-2.5, abs=0.1)
 
 
 @pytest.mark.parametrize("rows", [12, 20, 50])

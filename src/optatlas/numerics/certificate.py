@@ -139,8 +139,8 @@ def certify_products(
     elif hidden(least.value):
         verdict = INCONCLUSIVE
         reason = (
-            f"The gradient is small and {found}, but rounding may have moved that by "
-            f"{run.noise + error:.3g}. Rescale the variables, or raise gamma."
+            f"The gradient is small and {found}, but rounding or a kink may have moved that by "
+            f"{run.noise + error:.3g}. If the function is smooth, rescale its variables."
         )
     elif decided:
         verdict = STATIONARY

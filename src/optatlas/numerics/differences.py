@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from optatlas.core.errors import InputError
-from optatlas.numerics.certificate import INCONCLUSIVE, NOT_STATIONARY, Certificate
+from optatlas.numerics.certificate import INCONCLUSIVE, NOT_STATIONARY, SADDLE, Certificate
 from optatlas.numerics.lanczos import Product
 
 Gradient = Callable[[np.ndarray], np.ndarray]
@@ -172,13 +172,14 @@ def checked(
             wrong.append(audit)
         elif not audit.agrees:
             return _doubted(found, "the gradient has a kink here, or is too noisy for eps")
-    if not wrong:
+    partly = all(audit.agrees for audit in wrong)
+    if not wrong or (partly and found.verdict == SADDLE):  # it falls, if only for a short way
         return found
     try:
         second = judge(near.product(min(a.step for a in wrong)), max(a.error for a in wrong))
     except InputError:
         return _doubted(found, "the gradient is not defined all around the point")
-    if all(audit.agrees for audit in wrong):
+    if partly:
         same = second.verdict == found.verdict
         return found if same else _doubted(found, "they match it at some lengths of step only")
     return replace(second, warnings=(*second.warnings, REPLACED))

@@ -10,6 +10,7 @@ from optatlas.core.errors import InputError
 from optatlas.firstorder.dc.problem import Problem
 from optatlas.firstorder.meter import CONVERGED, STALLED, Meter, Stop
 from optatlas.firstorder.probes import MAX_RESTARTS, curving_down
+from optatlas.numerics.lanczos import EPSILON
 
 GRADIENTS, SUBGRADIENTS = "gradients_of_f", "subgradients_of_g"
 
@@ -41,7 +42,7 @@ class Task:
         self, problem: Problem, meter: Meter, tolerance: float, *, traced: bool = True
     ) -> None:
         self.problem, self.meter, self.tolerance, self._traced = problem, meter, tolerance, traced
-        self.x, self._first_gap = np.array(problem.start, float), math.nan
+        self.x, self._first_gap, self._first = np.array(problem.start, float), math.nan, math.nan
 
     def count(self, *kinds: str) -> None:
         """Count gradients or subgradients, which have no budget of their own."""
@@ -58,12 +59,21 @@ class Task:
     def report(self, x: np.ndarray, gap: float) -> None:
         """Offer a feasible point with its Frank-Wolfe gap."""
         self.x = x
-        if math.isnan(self._first_gap):
-            self._first_gap = gap
+        if math.isnan(self._first):
+            self._first_gap, self._first = gap, self._value()
         if self._traced and self.meter.due:
             self.record(gap)
-        if gap <= self.tolerance * self._first_gap or gap <= 0:
+        if gap <= 0 or (gap <= self.tolerance * self._first_gap and gap <= self._enough()):
             raise Stop(CONVERGED)
+
+    def _value(self) -> float:
+        with self.meter.paused():
+            return self.problem.phi.value(self.x)
+
+    def _enough(self) -> float:
+        """One stiff direction can make the first gap huge, so phi's fall limits the gap too."""
+        fall = abs(self._first - self._value()) + EPSILON * abs(self._first)
+        return min(self.tolerance * max(self._first_gap, 0.0), math.sqrt(self.tolerance) * fall)
 
     def leave_hump(self) -> bool:
         """Start again lower down, if phi falls by more than a gap of this size accounts for.
@@ -72,8 +82,7 @@ class Task:
         """
         phi, region = self.problem.phi, self.problem.region
         with self.meter.paused():
-            enough = self.tolerance * max(self._first_gap, 0.0)
-            lower = curving_down(phi, self.x, region, enough)
+            lower = curving_down(phi, self.x, region, self._enough())
             if lower is None:
                 return False
             self._first_gap = max(self._first_gap, phi.value(self.x) - phi.value(lower))
@@ -125,7 +134,8 @@ def minimize(
         problem: The two functions, the set and the start.
         method: Such as ``dc_frank_wolfe``.
         calls: The most calls of the linear minimisation oracle.
-        tolerance: The gap to reach, as a share of its first value.
+        tolerance: The gap to reach, as a share of its first value. It must also be at most
+            sqrt(tolerance) times the fall of phi since the start.
         seconds: The most CPU time.
 
     Returns:
@@ -133,8 +143,14 @@ def minimize(
         a ``trace``.
     """
     task = Task(problem, meter := Meter(calls, seconds, 1.05), tolerance)
+    with meter.paused():
+        blur = 16 * EPSILON * float(np.vdot(np.abs(problem.phi.gradient(task.x)), np.abs(task.x)))
+        level = 0 < frank_wolfe_gap(problem, task.x) <= blur < math.inf
+    if level:  # no share of a gap that is only rounding could be reached
+        meter.run(lambda: task.report(task.x, 0.0))
     for _ in range(MAX_RESTARTS):
-        meter.run(lambda: method(task))
+        if not meter.status:
+            meter.run(lambda: method(task))
         if meter.status != CONVERGED or not task.leave_hump():
             break
     spent, gap = meter.seconds, frank_wolfe_gap(problem, task.x)
