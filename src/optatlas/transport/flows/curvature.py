@@ -54,7 +54,8 @@ class Hessian:
             with _SmoothDistances():
                 return function(x)
 
-        self.at = Curvature(ScalarFunction(smoothed, function.name), particles)
+        name = getattr(function, "name", "the function")
+        self.at = Curvature(ScalarFunction(smoothed, name), particles)
         self.count, self.size = len(particles), particles.numel()
 
     def product(self, vector: np.ndarray) -> np.ndarray:
