@@ -45,7 +45,8 @@ def main(step: Step) -> None:
     # What one run learns of the function holds for all.
     warnings = list(dict.fromkeys(line for run in runs.values() for line in run["warnings"]))
     if not best["converged"]:
-        warnings.append(f"Not converged: {best['status']}. {proof} {ADVICE[best['status']]}")
+        advice = ADVICE.get(best["status"], "")
+        warnings.append(f"Not converged: {best['status']}. {proof} {advice}".strip())
     rows = [
         [
             step.labels[name],

@@ -71,7 +71,8 @@ def test_differences_replace_a_wrong_hessian(function, least):
 )
 def test_a_kink_is_inconclusive(function, size):
     found = certify(function, torch.zeros(size))
-    assert found.verdict == INCONCLUSIVE and "kink" in found.reason
+    assert found.verdict == INCONCLUSIVE
+    assert "kink" in found.reason
 
 
 @pytest.mark.parametrize("size", [4, 600])
@@ -80,9 +81,11 @@ def test_a_stiff_direction_hides_no_saddle(stiffness, size):
     bends = torch.tensor([stiffness, -0.5, *np.linspace(1, 3, size - 2)])
     found = certify(lambda x: bends @ x**2 / 2, torch.zeros(size))
     if stiffness < 1e13 or found.verdict == SADDLE:
-        assert found.verdict == SADDLE and bends.numpy() @ found.direction**2 < 0
+        assert found.verdict == SADDLE
+        assert bends.numpy() @ found.direction**2 < 0
     else:
-        assert found.verdict == INCONCLUSIVE and "rounding" in found.reason
+        assert found.verdict == INCONCLUSIVE
+        assert "rounding" in found.reason
 
 
 @pytest.mark.parametrize("stiffness", [30, 1e3, 1e6])
@@ -93,7 +96,8 @@ def test_a_flow_leaves_a_soft_ridge_beside_a_stiff_valley(stiffness):
     start = np.zeros((7, 2))
     assert flows.certify(ridge, start).full.verdict == SADDLE
     found = flows.minimise(ridge, start)
-    assert found.walk.at.loss < 1e-5 and found.certificate.full.verdict == STATIONARY
+    assert found.walk.at.loss < 1e-5
+    assert found.certificate.full.verdict == STATIONARY
 
 
 @pytest.mark.parametrize("centre", [7e4, -2e6, 5e8])
@@ -101,7 +105,8 @@ def test_a_flow_leaves_a_soft_ridge_beside_a_stiff_valley(stiffness):
 def test_a_gap_is_a_bound_far_from_the_origin(centre, method):
     bowl = Quadratic(np.linspace(2, 50, 6), centre)
     found = convex.minimize(convex.Problem(bowl, centre + np.arange(6.0), 50.0, 2.0), method)
-    assert found.status == "certified" and -1e-8 * found.trace["objective"][0] < found.bound <= 0
+    assert found.status == "certified"
+    assert -1e-8 * found.trace["objective"][0] < found.bound <= 0
 
 
 @pytest.mark.parametrize("size", [1e4, 1e8, 1e12])
@@ -120,8 +125,10 @@ def test_one_huge_column_does_not_end_a_fit(size, method):
 def test_a_convex_method_leaves_a_maximum_or_refuses():
     ripple = TorchObjective(lambda w: (w.cos() + w**4 / 100).sum(), (3,))
     found = convex.minimize(convex.Problem(ripple, np.zeros(3)), lbfgs)
-    assert found.converged and found.warnings == (convex.NOT_CONVEX,)
-    assert np.sin(found.x) == pytest.approx(found.x**3 / 25, abs=1e-4) and abs(found.x).min() > 2
+    assert found.converged
+    assert found.warnings == (convex.NOT_CONVEX,)
+    assert np.sin(found.x) == pytest.approx(found.x**3 / 25, abs=1e-4)
+    assert abs(found.x).min() > 2
     with pytest.raises(InputError, match="not convex"):
         convex.minimize(convex.Problem(ripple, np.zeros(3), region=Ball(1.0)), methods.universal)
 
@@ -141,7 +148,8 @@ def test_dc_frank_wolfe_leaves_a_top_whose_gap_is_only_rounding(size):
     region = Birkhoff()
     problem = Problem(Quadratic(1.0), Quadratic(2.0), region, region.centre((size, size)))
     found = dc.minimize(problem, dc_frank_wolfe)
-    assert found.status == "converged" and found.value == pytest.approx(-size / 2, rel=1e-3)
+    assert found.status == "converged"
+    assert found.value == pytest.approx(-size / 2, rel=1e-3)
 
 
 @pytest.mark.parametrize("method", [dc_frank_wolfe, frank_wolfe, projected_gradient])
@@ -159,7 +167,8 @@ def test_lsqr_fits_the_small_rows_too(rows, factor):
     answer = np.linalg.pinv(matrix) @ matrix @ rng.standard_normal(20)
     matrix[3] *= factor
     found = solve(System(matrix, matrix @ answer), lsqr)
-    assert found.status == "converged" and found.x == pytest.approx(answer, abs=1e-6)
+    assert found.status == "converged"
+    assert found.x == pytest.approx(answer, abs=1e-6)
 
 
 def test_doubts_reach_the_terminal_the_summary_and_the_page(optatlas, tmp_path):
@@ -181,6 +190,7 @@ def test_doubts_reach_the_terminal_the_summary_and_the_page(optatlas, tmp_path):
     for study, (_, words) in cases.items():
         folder = tmp_path / "results/cases" / study / "a"
         assert words in " ".join(json.loads((folder / "summary.json").read_text())["warnings"])
-        assert words in shown and words in (folder / "report.html").read_text()
+        assert words in shown
+        assert words in (folder / "report.html").read_text()
     found = np.load(tmp_path / "results/cases/online_to_batch/a/solution.npy")
     assert found @ found == pytest.approx(4, abs=1e-4)

@@ -16,6 +16,10 @@ from optatlas.numerics.lanczos import EPSILON
 
 CERTIFIED, SMALL_GRADIENT = "certified", "small gradient"
 NOT_CONVEX = "The function is not convex, so a lower minimum may lie elsewhere."
+_NO_BOUND = (
+    "a tangent plane lies above the function, so it is not convex; "
+    "use generalized_smoothness, or dc_frank_wolfe on a set"
+)
 
 
 @dataclass(frozen=True)
@@ -171,7 +175,7 @@ class Task:
         if self.bound - self.value > 1e-7 * max(abs(self._first), abs(value)) and (
             self.bound - self.value > rounding(self.problem.objective, self.best)
         ):
-            raise InputError("a tangent plane lies above the function, so it is not convex")
+            raise InputError(_NO_BOUND)
         if self._closes(self.bound):
             return CERTIFIED
         return STALLED if reached and self.tolerance and self._at_noise() else ""
@@ -201,7 +205,7 @@ class Task:
         if lower is None:
             return False
         if self._bounded:
-            raise InputError("a tangent plane lies above the function, so it is not convex")
+            raise InputError(_NO_BOUND)
         self.start = self.last = lower
         # The slope on the way down, as both of its ends may be stationary.
         self._first_slope = max(

@@ -77,7 +77,9 @@ def shed_stiff_gradient(walk: Walk) -> None:
         if not (at := walk.at).norm:
             return
         gradient = at.field.cpu().numpy().ravel()
-        values, _, vectors = Lanczos(_products(walk), gradient).advance(NEWTON_DIRECTIONS).spectrum()
+        values, _, vectors = (
+            Lanczos(_products(walk), gradient).advance(NEWTON_DIRECTIONS).spectrum()
+        )
         stiff = values > np.abs(values).max() / GAP
         move = (vectors[stiff] @ gradient / values[stiff]) @ vectors[stiff]
         point = walk.evaluate(at.x - walk.tensor(move), at.loss + 1e-13 * abs(at.loss))
