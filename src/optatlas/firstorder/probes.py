@@ -69,14 +69,16 @@ def newton_look(objective: Objective, x: np.ndarray) -> float:
         ]
     least = value
     for direction in directions:
-        step, found = lowest_along(_line(objective, x, direction), value, 4.0**-12, 4.0**12)
+        step, found = lowest_along(
+            _on(objective, _path(None, x, direction)), value, 4.0**-12, 4.0**12
+        )
         if found < least:
             least = min(least, found + _noise(objective, x, x + step * direction))
     return least
 
 
-def _line(objective: Objective, x: np.ndarray, direction: np.ndarray) -> Callable[[float], float]:
-    return lambda step: objective.value(x + step * direction)
+def _on(objective: Objective, path: Callable[[float], np.ndarray]) -> Callable[[float], float]:
+    return lambda step: objective.value(path(step))
 
 
 def _noise(objective: Objective, *points: np.ndarray) -> float:
@@ -133,9 +135,7 @@ def curving_down(
             if not 0 < (size := norm(direction)) < math.inf:
                 continue
             path = _path(region, x, direction / size)
-            step, least = lowest_along(
-                lambda t, path=path: objective.value(path(t)), value, _shortest(x, length), longest
-            )
+            step, least = lowest_along(_on(objective, path), value, _shortest(x, length), longest)
             slope = float(np.vdot(gradient, (lower := path(step)) - x))
             fall = value + 2 * min(slope, 0.0) - least - margin
             if step and fall > 0 and fall > _noise(objective, x, lower):

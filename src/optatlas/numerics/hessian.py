@@ -254,10 +254,10 @@ def certify(function: Function, point: Tensor | np.ndarray, **options: Any) -> C
     Returns:
         The verdict, with the gradient's norm, the least curvature found and its direction.
     """
-    at = Curvature(function, point)
+    at, given = Curvature(function, point), options.pop("error", 0.0)
     return at.examine(
         lambda product, error: certify_products(
-            at.loss, at.gradient, product, **{"error": error} | options
+            at.loss, at.gradient, product, error=given + error, **options
         )
     )
 

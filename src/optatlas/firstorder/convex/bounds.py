@@ -49,11 +49,11 @@ class Minorant(NamedTuple):
     def least(self, region: Region | None) -> float:
         """A lower bound on its values in the set. With no set, mu must be positive."""
         if region is None:
-            slope = norm(self.tilt) + self.drift
-            return self.level - self.error - (1 + 4 * EPSILON) * slope * slope / (2 * self.mu)
-        target = self.centre - self.tilt / self.mu if self.mu else 0.0
-        x = region.project(np.asarray(target)) if self.mu else region.lmo(self.tilt)
+            pull = norm(self.tilt) + self.drift
+            return self.level - self.error - (1 + 4 * EPSILON) * pull * pull / (2 * self.mu)
+        target = self.centre - self.tilt / self.mu if self.mu else self.centre
+        x = region.project(target) if self.mu else region.lmo(self.tilt)
         value, slope, error = self._at(x)
         # The minimiser itself is known only to its last digits.
         missed = 2 * EPSILON * float(np.abs(slope) @ np.abs(x))
-        return value - error - missed - self.mu * (2 * EPSILON * norm(np.asarray(target))) ** 2
+        return value - error - missed - self.mu * (2 * EPSILON * norm(target)) ** 2
