@@ -6,6 +6,7 @@ import numpy as np
 
 from optatlas.core.checkpoints import Loop
 from optatlas.core.seeds import derive_seed
+from optatlas.transport.bans import capped
 from optatlas.transport.cells import cost_matrix, meeting_at, paired_costs
 from optatlas.transport.quality import mass_error, noise_floor
 from optatlas.transport.semidiscrete import Effort, Problem
@@ -36,6 +37,7 @@ class Start:
     """
 
     def __init__(self, problem: Problem, device: str = "cpu") -> None:
+        problem.refuse_ceilings()
         sites, cost, weights = problem.sites, problem.cost, problem.weights
         pilot = np.clip(problem.pilot, *np.quantile(problem.pilot, [0.005, 0.995], axis=0))
         middle = weights @ sites
@@ -58,7 +60,7 @@ class Start:
             self.potentials += paired_costs(x, sites, cost)
             self.potentials -= self.potentials.mean()
 
-        self.costs = cost_matrix(pilot[:128], sites, cost)
+        self.costs = capped(cost_matrix(pilot[:128], sites, cost), 0)
         """[128, M], at pilot points."""
         if cost == 2:
             self.spread = float(np.sqrt(of_source * of_sites / problem.dimension))

@@ -4,7 +4,7 @@ import numpy as np
 
 from optatlas.core.errors import InputError
 from optatlas.transport.cells import Cells, Cost, cost_matrix, meeting_at
-from optatlas.transport.newton import is_planar, newton
+from optatlas.transport.newton import has_exact_cells, newton
 from optatlas.transport.semidiscrete import Problem
 from optatlas.transport.settings import Instance
 from optatlas.transport.sources import Ball, Box, Gaussian, Image, Law, Stream, Student
@@ -60,7 +60,7 @@ def generate(instance: Instance, seed: int = 0) -> tuple[Problem, np.ndarray]:
         sites = sites + 0.005 * instance.scale * rng.standard_t(3, sites.shape)
         weights[:] = np.arange(1, count + 1) ** -0.75
     problem = Problem(law, sites, weights, instance.power)
-    if is_planar(problem):
+    if has_exact_cells(problem):
         return problem, newton(problem).potentials
     return planted(law, sites, instance.power, instance.planted_samples, rng)
 

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 
 from optatlas.core.seeds import derive_seed
+from optatlas.transport.bans import capped
 from optatlas.transport.cells import cost_matrix
 from optatlas.transport.descent import Start, power_of_two
 from optatlas.transport.quality import Reference, mass_error
@@ -37,8 +38,13 @@ def load_pot() -> ModuleType:
     return ot
 
 
+def _finite_costs(problem: Problem, points: np.ndarray, sites: np.ndarray) -> np.ndarray:
+    return capped(cost_matrix(points, sites, problem.cost), problem.count)
+
+
 def pot_default(problem: Problem, effort: Effort = DEFAULT_EFFORT) -> Solution:
     """``ot.semidiscrete.solve_semidiscrete``, with ``effort.options`` in place of its defaults."""
+    problem.refuse_ceilings()
     rng = np.random.default_rng(derive_seed(effort.seed, "fit"))
     batch = effort.options.get("batch_size", 32)
     steps = -(-effort.budget(problem) // batch)
@@ -46,7 +52,7 @@ def pot_default(problem: Problem, effort: Effort = DEFAULT_EFFORT) -> Solution:
         problem.sites,
         partial(problem.source.draw, rng=rng),
         problem.weights,
-        metric=None if problem.cost == 2 else partial(cost_matrix, cost=problem.cost),
+        metric=None if problem.cost == 2 else partial(_finite_costs, problem),
         max_iter=steps,
         **effort.options,
     )
@@ -95,7 +101,8 @@ def pot_tuned(problem: Problem, effort: Effort = DEFAULT_EFFORT) -> Solution:
 
 def emd_potentials(problem: Problem, points: np.ndarray, masses: np.ndarray) -> np.ndarray:
     """The dual of exact discrete transport from ``points`` to the sites."""
-    costs = cost_matrix(points, problem.sites, problem.cost)
+    problem.refuse_ceilings()
+    costs = _finite_costs(problem, points, problem.sites)
     unit = float(np.ptp(costs)) or 1.0  # the network simplex has absolute tolerances
     costs = (costs - costs.min()) / unit
     dual = load_pot().emd(masses, problem.weights, costs, numItermax=10**9, log=True)[1]["v"]

@@ -6,7 +6,6 @@ from scipy.sparse.linalg import cg, splu
 from scipy.spatial import KDTree
 
 from optatlas.transport.descent import Blocks, Start, power_of_two
-from optatlas.transport.newton import laplacian
 from optatlas.transport.semidiscrete import DEFAULT_EFFORT, Effort, Problem, Solution
 
 STEPS, NEIGHBOURS = 256, 4
@@ -33,9 +32,11 @@ def preconditioned_sgd(problem: Problem, effort: Effort = DEFAULT_EFFORT) -> Sol
     for t, points in blocks:
         best, second, gap = cells.best_two(cells.lift(points), g)
         got = np.bincount(best, minlength=count)
+        alone = np.isinf(gap)  # bans leave such a point one site
+        gap[alone] = start.spread
         band = (np.bincount(best, gap, count) / np.maximum(got, 1))[best]
-        tied = gap < band
-        hessian = laplacian(best[tied], second[tied], 1 / (2 * batch * band[tied]), count)
+        tied = (gap < band) & ~alone
+        hessian = _laplacian(best[tied], second[tied], 1 / (2 * batch * band[tied]), count)
         if previous:  # a running mean, less the links that have died away
             stored = sparse.csc_array(tuple(previous["hessian"]), shape=(count, count))
             hessian = MEMORY * stored + (1 - MEMORY) * hessian
@@ -45,11 +46,18 @@ def preconditioned_sgd(problem: Problem, effort: Effort = DEFAULT_EFFORT) -> Sol
         lack += (1 - MEMORY) * (np.clip(1 - got / (batch * weights), 0, 1) - lack)
         pull = springs * (RESTING + np.maximum(lack[j], lack[k]) ** 2)
         anchor = sparse.diags_array(weights / start.spread * (0.2 + 4 * lack**2))
-        matrix = sparse.csc_array(hessian + laplacian(j, k, pull, count) + anchor)
+        matrix = sparse.csc_array(hessian + _laplacian(j, k, pull, count) + anchor)
         g += STEP / np.sqrt(1 + t / 10) * _solve(matrix, weights - got / batch, problem.dimension)
         np.clip(g - g.mean(), -radius, radius, out=g)
         average += 4 / (t + 4) * (g - average)
     return Solution(average - average.mean(), blocks.samples, blocks.samples // batch)
+
+
+def _laplacian(j: np.ndarray, k: np.ndarray, weights: np.ndarray, count: int) -> sparse.csc_array:
+    """The Laplacian of the graph with edges (j, k); repeated edges add up."""
+    links = sparse.csc_array((weights, (j, k)), shape=(count, count))
+    links = links + links.T
+    return sparse.csc_array(sparse.diags_array(links.sum(axis=0)) - links)
 
 
 def _springs(problem: Problem, start: Start) -> tuple[np.ndarray, np.ndarray, np.ndarray]:

@@ -64,6 +64,7 @@ def iterates(problem: Problem, counts: list[int], radius: float, seed: int) -> I
 
 def projected_sgd(problem: Problem, effort: Effort = DEFAULT_EFFORT) -> Solution:
     """From g = 0, steps of R k^(-3/4), clipped to [-R, R]; returns the plain average."""
+    problem.refuse_ceilings()
     radius, (g, average) = problem.projection_radius(), np.zeros((2, problem.count))
     size = power_of_two(min(2**18 / problem.count, effort.budget(problem)))
     blocks = Blocks(problem, effort, size, sobol=False, average=average, g=g)

@@ -3,18 +3,20 @@
 from dataclasses import dataclass
 
 import numpy as np
+from scipy import sparse
 
 from optatlas.transport.cells import paired_costs
-from optatlas.transport.newton import exact_masses, is_planar
+from optatlas.transport.newton import diagram_of, exact_masses, has_exact_cells
 from optatlas.transport.semidiscrete import Problem
 from optatlas.transport.sources import Samples, Stream
 
 BLOCK = 2**14
 
 
-def total_variation(masses: np.ndarray, weights: np.ndarray) -> float:
-    """The share of all mass that is in excess at some site."""
-    return float(np.abs(masses - weights).sum() / 2)
+def misplaced(problem: Problem, masses: np.ndarray, potentials: np.ndarray) -> float:
+    """The total variation: the share of all mass that is in excess at some site, or lacking."""
+    misfit = problem.misfit(masses, potentials)
+    return float(max(misfit.clip(min=0).sum(), -misfit.clip(max=0).sum()))
 
 
 def noise_floor(weights: np.ndarray, points: int) -> float:
@@ -24,10 +26,10 @@ def noise_floor(weights: np.ndarray, points: int) -> float:
 
 @dataclass(frozen=True)
 class Quality:
-    """A map, measured on fresh independent points."""
+    """A map, measured exactly or on fresh independent points."""
 
     masses: np.ndarray
-    """[M]; exact for a rectangle, and for a source of fewer rows than the points asked for."""
+    """[M]; exact where Newton's method applies, and for a table."""
     centroids: np.ndarray
     """[M, d]; NaN for a cell that got no point."""
     mass_error: float
@@ -46,8 +48,10 @@ def assess(
     points: int = 2**18,
     seed: int = 1,
     device: str = "cpu",
+    *,
+    plan: sparse.coo_array | None = None,
 ) -> Quality:
-    """Measure potentials on points that no solver saw.
+    """Measure potentials: exactly where Newton's method applies, else on points no solver saw.
 
     Args:
         problem: The source, the sites and the cost.
@@ -55,48 +59,60 @@ def assess(
         points: About how many points to draw. A source of fewer rows is used whole.
         seed: The seed of those points.
         device: Where to compute, such as ``cpu`` or ``cuda``.
+        plan: A solution's plan for a table, which also holds the rows that are split.
 
     Returns:
         The cells' ``masses`` [M] and ``centroids`` [M, d], the ``mass_error`` in total variation
         with its ``noise_floor``, and the mean ``cost`` with its standard error.
     """
-    source, cells, count = problem.source, problem.cells(device=device), problem.count
-    whole = isinstance(source, Samples) and len(source.points) <= points
-    blocks = 1 if whole else -(-points // BLOCK)
-    stream, points = Stream(source, BLOCK, seed, sobol=False), blocks * BLOCK
+    source, count = problem.source, problem.count
+    if has_exact_cells(problem):
+        masses, centroids, cost = diagram_of(problem).statistics(potentials)
+        return Quality(masses, centroids, misplaced(problem, masses, potentials), 0.0, cost, 0.0)
+    cells = problem.cells(device=device)
+    if isinstance(source, Samples) and (plan is not None or len(source.points) <= points):
+        plan = plan_of(problem, potentials) if plan is None else plan
+        parts, points = iter([(source.points[plan.row], plan.col, plan.data)]), 0
+    else:
+        stream, blocks = Stream(source, BLOCK, seed, sobol=False), -(-points // BLOCK)
+        points, drawn = blocks * BLOCK, (stream[number] for number in range(blocks))
+        parts = ((x, cells.assign(x, potentials), np.full(BLOCK, 1 / points)) for x in drawn)
     masses, moments = np.zeros(count), np.zeros((problem.dimension, count))
     cost = square = 0.0
-    for number in range(blocks):
-        if whole and isinstance(source, Samples):
-            x, share = source.points, source.weights
-        else:
-            x, share = stream[number], np.full(BLOCK, 1 / points)
-        site = cells.assign(x, potentials)
+    for x, site, share in parts:
         costs = paired_costs(x, problem.sites[site], problem.cost)
         masses += np.bincount(site, share, count)
         moments += [np.bincount(site, share * axis, count) for axis in x.T]
         cost, square = cost + share @ costs, square + share @ costs**2
-    centroids = (moments / np.where(masses > 0, masses, np.nan)).T
-    if planar := is_planar(problem):
-        masses = exact_masses(problem, potentials)
     return Quality(
         masses,
-        centroids,
-        total_variation(masses, problem.weights),
-        0.0 if whole or planar else noise_floor(problem.weights, points),
+        (moments / np.where(masses > 0, masses, np.nan)).T,
+        misplaced(problem, masses, potentials),
+        noise_floor(masses if problem.has_room else problem.weights, points) if points else 0.0,
         float(cost),
-        0.0 if whole else float(np.sqrt(max(square - cost**2, 0) / points)),
+        float(np.sqrt(max(square - cost**2, 0) / points)) if points else 0.0,
     )
 
 
+def plan_of(problem: Problem, potentials: np.ndarray) -> sparse.coo_array:
+    """For a table of n rows, the [n, M] plan that sends each whole to the site of its cell."""
+    source = problem.source
+    assert isinstance(source, Samples)
+    rows = np.flatnonzero(source.weights)
+    places = rows, problem.cells().assign(source.points[rows], potentials)
+    return sparse.coo_array((source.weights[rows], places), (len(source.points), problem.count))
+
+
 def mass_error(problem: Problem, potentials: np.ndarray, points: int, seed: int) -> float:
-    """The total variation alone: exact in a rectangle, and otherwise on Sobol points."""
-    if is_planar(problem):
-        return total_variation(exact_masses(problem, potentials), problem.weights)
+    """The total variation alone: exact where it can be, and otherwise on Sobol points."""
+    if has_exact_cells(problem):
+        return misplaced(problem, exact_masses(problem, potentials), potentials)
+    if isinstance(problem.source, Samples) and len(problem.source.points) <= points:
+        return misplaced(problem, plan_of(problem, potentials).sum(axis=0), potentials)
     cells, stream = problem.cells(), Stream(problem.source, BLOCK, seed)
     sites = (cells.assign(stream[i], potentials) for i in range(-(-points // BLOCK)))
     counts = np.sum([np.bincount(site, minlength=problem.count) for site in sites], axis=0)
-    return total_variation(counts / counts.sum(), problem.weights)
+    return misplaced(problem, counts / counts.sum(), potentials)
 
 
 class Reference:

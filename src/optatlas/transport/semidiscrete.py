@@ -94,7 +94,7 @@ class Problem:
     def refuse_ceilings(self) -> None:
         """Raise ``Unsuited`` for a solver that fills every site."""
         if self.has_room:
-            raise Unsuited("the stochastic solvers fill every site, so they take no ceilings")
+            raise Unsuited("only newton and simplex take ceilings")
 
     def cells(self, *, single: bool = False, device: str = "cpu") -> Cells:
         """What assigns points of the source to the sites."""
