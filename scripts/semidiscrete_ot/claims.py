@@ -36,7 +36,7 @@ def main(step: Step) -> None:
             f"sampling baseline ({step.labels[baseline]}) misassigns {other}%."
         )
     if "newton" in wrong:
-        sentence += " Newton's method, which needs a planar box, is exact here."
+        sentence += " Newton's method, which needs a box or an image, is exact here."
     cells = [[p, *("" if np.isnan(v) else number(v) for v in row)] for p, row in means.iterrows()]
     columns = ["problem", *(step.labels[name] for name in means)]
     pair.findings(

@@ -1,9 +1,11 @@
-# A benchmark races the solvers against each problem's answer. A case reads its sites, then solves.
+# A benchmark races the solvers against each problem's answer. A case reads its sites and tries
+# the exact solvers. The others wait for those, and do nothing if one succeeded.
 
 GENERATE = "work/semidiscrete_ot/{run}/generate/{problem}"
 RACE = "work/semidiscrete_ot/{run}/race/{problem}/{method}/seed{seeds}"
 RATES = "work/semidiscrete_ot/{run}/rates/{problem}"
 READ = "work/semidiscrete_ot/{run}/read/{problem}"
+EXACT = "work/semidiscrete_ot/{run}/exact/{problem}/{method}/seed{seeds}"
 SOLVE = "work/semidiscrete_ot/{run}/solve/{problem}/{method}/seed{seeds}"
 CLAIMS = "work/semidiscrete_ot/{run}/claims"
 DELIVER = "work/semidiscrete_ot/{run}/deliver"
@@ -50,9 +52,21 @@ use rule step as semidiscrete_ot_read with:
         f"{READ}/job.log",
 
 
+use rule step as semidiscrete_ot_exact with:
+    input:
+        jobs.tracked("semidiscrete_ot", "exact"),
+        sites=rules.semidiscrete_ot_read.output,
+    output:
+        outcome=directory(f"{EXACT}/outcome"),
+        record=f"{EXACT}/job.json",
+    log:
+        f"{EXACT}/job.log",
+
+
 use rule step as semidiscrete_ot_solve with:
     input:
         jobs.tracked("semidiscrete_ot", "solve"),
+        exact=jobs.linked("semidiscrete_ot", "solve", rules.semidiscrete_ot_exact.output),
         sites=rules.semidiscrete_ot_read.output,
     output:
         outcome=directory(f"{SOLVE}/outcome"),
@@ -80,7 +94,7 @@ use rule local_step as semidiscrete_ot_claims with:
 use rule step as semidiscrete_ot_deliver with:
     input:
         jobs.tracked("semidiscrete_ot", "deliver"),
-        files=jobs.each(rules.semidiscrete_ot_read.output, rules.semidiscrete_ot_solve.output),
+        files=jobs.each(rules.semidiscrete_ot_read.output, rules.semidiscrete_ot_exact.output, rules.semidiscrete_ot_solve.output),
     output:
         public=directory(f"{DELIVER}/public"),
         masses=f"{DELIVER}/masses.json",
@@ -98,6 +112,7 @@ use rule local_step as semidiscrete_ot_plot with:
             rules.semidiscrete_ot_race.output.record,
             rules.semidiscrete_ot_rates.output.record,
             rules.semidiscrete_ot_read.output.record,
+            rules.semidiscrete_ot_exact.output.record,
             rules.semidiscrete_ot_solve.output.record,
             rules.semidiscrete_ot_claims.output.record,
         ),

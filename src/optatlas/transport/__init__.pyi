@@ -1,5 +1,6 @@
 from . import flows as flows
 from . import newton as newton
+from . import simplex as simplex
 from . import tuned_sgd as tuned_sgd
 from .maps import TransportMap as TransportMap
 from .quality import assess as assess
@@ -17,3 +18,4 @@ from .sources import Sampler as Sampler
 from .sources import Samples as Samples
 from .sources import Source as Source
 from .sources import Student as Student
+from .sphere import GreatCircle as GreatCircle

@@ -160,7 +160,6 @@ class Cells:
             part = slice(i, i + self._rows)
             costs = np.ascontiguousarray(cost_matrix(points[part], self.sites, cost))
             least_in_rows(costs, potentials, sites[part], scores[part])
-        refuse_unserved(points, scores[:, 0])
         return sites, scores
 
     def _scores(self, lifted: np.ndarray, potentials: np.ndarray) -> Iterator[Any]:

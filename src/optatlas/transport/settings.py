@@ -8,6 +8,7 @@ from optatlas.core.errors import InputError
 from optatlas.core.settings import Settings
 
 LAWS = ("box", "ball", "gaussian", "student", "mixture")
+COSTS = ("euclidean", "great_circle")
 
 
 class Instance(Settings):

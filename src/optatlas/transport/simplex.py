@@ -1,6 +1,6 @@
 """Exact transport from a table of customers, by POT's network simplex on the pairs that matter.
 
-Potentials from a part of the table say which few sites each customer could go to. The simplex
+Potentials from a coarser table say which few sites each customer could go to. The simplex
 solves that sparse problem, and its potentials are then checked against every pair. Pairs that
 would lower the cost are added until there is none, so the pruning loses nothing.
 """
@@ -13,14 +13,17 @@ from optatlas.core.errors import InputError
 from optatlas.core.progress import track
 from optatlas.core.seeds import derive_seed
 from optatlas.transport.bans import capped
-from optatlas.transport.cells import paired_costs
+from optatlas.transport.cells import paired_costs, refuse_unserved
 from optatlas.transport.descent import power_of_two
+from optatlas.transport.laguerre.tree import LEAF, halve
 from optatlas.transport.pot_peers import load_pot
 from optatlas.transport.semidiscrete import DEFAULT_EFFORT, Effort, Problem, Solution, Unsuited
 from optatlas.transport.sources import Samples, Stream
 
 MAX_CUSTOMERS, MAX_PAIRS = 2_000_000, 5 * 10**9
-ALL_PAIRS, SHORTLIST, MAX_ROUNDS = 50_000, 8, 200
+ALL_PAIRS, SHORTLIST, MAX_ROUNDS = 50_000, 8, 500
+BORDER = 30
+"""How many pairs for each site, beyond the customers' best, the simplex starts with."""
 TIE, DUST = 1e-10, 1e-7
 """Scores tie within this share of the costs' size, and this share of a customer is rounding."""
 
@@ -43,13 +46,13 @@ def simplex(problem: Problem, effort: Effort = DEFAULT_EFFORT) -> Solution:
         Unsuited: The source is of another kind, or the table is too large.
         InputError: No assignment keeps to both the bans and the weights.
     """
-    source, rng = problem.source, np.random.default_rng(0)
+    source = problem.source
     if not isinstance(source, Samples):
         if not problem.has_room:
             raise Unsuited("the network simplex needs a table as source")
         size = power_of_two(effort.budget(problem) / 16)
         points = Stream(source, size, derive_seed(effort.seed, "fit"))[0]
-        found = _solve(problem, points, np.full(size, 1 / size), rng)
+        found = _solve(problem, points, np.full(size, 1 / size))
         return Solution(found.potentials, size, found.steps)
     rows = np.flatnonzero(source.weights)
     if len(rows) > MAX_CUSTOMERS or len(rows) * problem.count > MAX_PAIRS:
@@ -57,7 +60,7 @@ def simplex(problem: Problem, effort: Effort = DEFAULT_EFFORT) -> Solution:
             f"the network simplex takes {MAX_CUSTOMERS:,} customers and {MAX_PAIRS:,} pairs of a "
             "customer and a site; group nearby customers into rows with weights"
         )
-    found = _solve(problem, source.points[rows], source.weights[rows], rng)
+    found = _solve(problem, source.points[rows], source.weights[rows])
     assert found.plan is not None
     places, shape = (rows[found.plan.row], found.plan.col), (len(source.points), problem.count)
     plan = sparse.coo_array((found.plan.data, places), shape=shape)
@@ -75,69 +78,67 @@ def overlaps(first: np.ndarray, second: np.ndarray) -> tuple[np.ndarray, np.ndar
 
 
 def _solve(
-    problem: Problem,
-    points: np.ndarray,
-    masses: np.ndarray,
-    rng: np.random.Generator,
-    *,
-    final: bool = True,
+    problem: Problem, points: np.ndarray, masses: np.ndarray, *, final: bool = True
 ) -> Solution:
-    """Unless it is ``final``, the potentials are only a guess for a larger table."""
+    """Unless it is ``final``, the answer is only a start for a larger table."""
     size, count, cells = len(points), problem.count, problem.cells()
-    g, width = np.zeros(count), min(SHORTLIST, count)
+    pairs, width = _Pairs(problem, points), min(SHORTLIST, count)
     if size * count <= ALL_PAIRS:
-        width = count
-    elif size > max(2 * count, 1000):
-        part = rng.choice(size, size // 4, replace=False)
-        g = _solve(problem, points[part], masses[part] / masses[part].sum(), rng, final=False).potentials
-    sites, scores = cells.shortlist(points, g, width)
-    regret = scores - scores[:, :1]
-    # Sites gain and lose mostly at their borders, and those are thin where customers are many.
-    doubtful = min(1.0, 4 * np.sqrt(count / size))
-    rising = np.sort(regret[np.isfinite(regret)])
-    reach = rising[min(int(size * (1 + 3 * doubtful)), len(rising) - 1)]
-    pairs = _Pairs(problem, points)
-    pairs.add(*_spare_routes(problem, masses, sites[:, 0], regret[:, min(1, width - 1)]))
-    pairs.pick(sites, np.isfinite(regret) & ((regret <= reach) | (width == count < SHORTLIST)))
-    penalty, exact = 4.0, False
-    for rounds in track(range(1, MAX_ROUNDS + 1), "simplex round"):  # noqa: B007
-        plan, g, paid, unit = pairs.solve(masses, penalty)
+        pairs.add(*np.divmod(np.arange(size * count), count))
+        refuse_unserved(points, pairs.costs.reshape(size, count).min(axis=1))
+    else:
+        g = _start(pairs, masses)
         sites, scores = cells.shortlist(points, g, width)
-        gain = paid - scores[:, 0]
-        if not final and masses @ gain <= 1e-3 * masses @ np.abs(scores[:, 0] + g[sites[:, 0]]):
-            break
-        if (gain > TIE * unit).any():
-            # Those who nearly gain will be asked next, so they come along now.
-            near = np.quantile(gain[gain > TIE * unit], 0.5)
-            limit = np.sort(scores - paid[:, None], axis=None)[min(int(size * (1 + 3 * doubtful)), scores.size - 1)]
-            if not pairs.pick(sites, scores - paid[:, None] < max(min(near, limit), 0)):
+        refuse_unserved(points, scores[:, 0])
+        pairs.add(np.arange(size), sites[:, 0])
+        pairs.pick(sites, scores - scores[:, :1], min(3 * size, BORDER * count))
+    penalty, exact, rounds = 4.0, False, 0
+    for _ in track(range(MAX_ROUNDS), "simplex round"):
+        (plan, g, paid, unit), rounds = pairs.solve(masses, penalty), rounds + 1
+        sites, scores = cells.shortlist(points, g, width)
+        regret, banned = scores - paid[:, None], pairs.banned(plan)
+        if gaining := int((regret[:, 0] < -TIE * unit).sum()):
+            # Pairs that nearly gain would be asked for next, so some come along.
+            wanted = min(int((regret < -TIE * unit).sum()), 2 * gaining + BORDER * count)
+            if pairs.pick(sites, regret, wanted + count) >= -TIE * unit:
                 break
-        elif not (banned := pairs.banned(plan)).any() or not final:
+        elif not banned.any() or not final:
             exact = True
             break
-        elif penalty <= count:  # no detour through all the sites costs as much as this
+        elif penalty <= count:  # at the last, no detour through all the sites costs as much
             penalty = min(100 * penalty, count + 1)
         else:
             raise InputError(
                 f"the bans leave {100 * plan.data[banned].sum():.3g}% of the demand with no site "
                 "that has room; allow more pairs, or set capacity=at_most with enough capacity"
             )
-    if final and pairs.banned(plan).any():
-        raise Unsuited("the network simplex found no way around the bans")
-    if exact and final:
-        g = _break_ties(problem, plan, g, sites, scores - paid[:, None], TIE * unit)
+    if final and not exact:
+        raise Unsuited("the network simplex did not reach the optimum")
+    if final:
+        g = _break_ties(problem, points, plan, g, regret, TIE * unit)
     return Solution(g, 0, rounds, exact, plan)
 
 
-def _spare_routes(
-    problem: Problem, masses: np.ndarray, best: np.ndarray, regret: np.ndarray
-) -> tuple[np.ndarray, np.ndarray]:
-    """Pairs that take each site's overflow to sites with room, so that some plan always fits."""
-    order, loads = np.lexsort((-regret, best)), np.bincount(best, masses, problem.count)
-    filled = np.cumsum(masses[order]) - (np.cumsum(loads) - loads)[best[order]]
-    excess = np.clip(filled - problem.limits[best[order]], 0, masses[order])
-    rows, sites, _ = overlaps(excess, (problem.limits - loads).clip(min=0))
-    return order[rows], sites
+def _start(pairs: "_Pairs", masses: np.ndarray) -> np.ndarray:
+    """Add pairs on which some plan fits, and return a guess at the potentials.
+
+    Groups of near customers are solved first, each as its middle member.
+    """
+    problem, points, size = pairs.problem, pairs.points, len(masses)
+    if size <= LEAF:
+        pairs.add(*overlaps(masses, problem.limits)[:2])
+        return np.zeros(problem.count)
+    order, spans = halve(points)
+    starts, stops = spans[len(spans) // 2 :].T
+    group, ordered = np.repeat(np.arange(len(starts)), stops - starts), points[order]
+    totals = np.add.reduceat(masses[order], starts)
+    middles = np.add.reduceat(masses[order, None] * ordered, starts) / totals[:, None]
+    nearest = np.lexsort((((ordered - middles[group]) ** 2).sum(axis=1), group))[starts]
+    coarse = _solve(problem, ordered[nearest], totals, final=False)
+    assert coarse.plan is not None
+    inherited = coarse.plan.tocsr()[group].tocoo()
+    pairs.add(order[inherited.row], inherited.col)
+    return coarse.potentials
 
 
 class _Pairs:
@@ -147,21 +148,29 @@ class _Pairs:
         self.problem, self.points = problem, points
         self.keys, self.costs = np.zeros(0, np.int64), np.zeros(0)
 
-    def add(self, rows: np.ndarray, sites: np.ndarray) -> bool:
-        """Returns whether any was new."""
-        problem = self.problem
-        if not len(new := np.setdiff1d(rows * problem.count + sites, self.keys)):
-            return False
+    def add(self, rows: np.ndarray, sites: np.ndarray) -> None:
+        """Add those of these pairs that are new."""
+        problem, keys = self.problem, np.unique(rows * self.problem.count + sites)
+        if not len(new := keys[~self._has(keys)]):
+            return
         rows, sites = np.divmod(new, problem.count)
         costs = paired_costs(self.points[rows], problem.sites[sites], problem.cost)
         places = np.searchsorted(self.keys, new)
         self.keys = np.insert(self.keys, places, new)
         self.costs = np.insert(self.costs, places, costs)
-        return True
 
-    def pick(self, shortlist: np.ndarray, chosen: np.ndarray) -> bool:
-        """Add the ``chosen`` entries of the customers' shortlists."""
-        return self.add(np.nonzero(chosen)[0], shortlist[chosen])
+    def pick(self, shortlist: np.ndarray, regret: np.ndarray, most: int) -> float:
+        """Add the ``most`` new entries of least ``regret``, and return the least of all."""
+        rows, places = np.nonzero(np.isfinite(regret))
+        sites, values = shortlist[rows, places], regret[rows, places]
+        new = np.flatnonzero(~self._has(rows * self.problem.count + sites))
+        if most < len(new):
+            new = new[np.argpartition(values[new], most)[:most]]
+        self.add(rows[new], sites[new])
+        return float(values[new].min(initial=np.inf))
+
+    def _has(self, keys: np.ndarray) -> np.ndarray:
+        return np.append(self.keys, -1)[np.searchsorted(self.keys, keys)] == keys
 
     def banned(self, plan: sparse.coo_array) -> np.ndarray:
         """Which entries of a plan are bans."""
@@ -215,20 +224,24 @@ class _Pairs:
 
 def _break_ties(
     problem: Problem,
+    points: np.ndarray,
     plan: sparse.coo_array,
     g: np.ndarray,
-    sites: np.ndarray,
     regret: np.ndarray,
     tie: float,
 ) -> np.ndarray:
-    """Potentials under which a customer's own site is the only best, unless another plan is as good.
+    """Potentials under which a customer's site is its only best, unless another plan is as good.
 
     The simplex leaves about M customers on a border. Each site that tempts one is made a little
     dearer than the site that has it.
     """
-    count = problem.count
-    tied = regret[plan.row] <= tie
-    own, rival = np.repeat(plan.col, tied.sum(axis=1)), sites[plan.row][tied]
+    count, slack = problem.count, regret.min(where=regret > tie, initial=tie / TIE)
+    torn = np.flatnonzero((regret[plan.row] <= tie).sum(axis=1) > 1)
+    width = min(count, max(SHORTLIST, 2**22 // max(len(torn), 2**15)))
+    sites, scores = problem.cells().shortlist(points[plan.row[torn]], g, width)
+    tied = (regret := scores - scores[:, :1]) <= tie
+    slack = regret.min(where=~tied, initial=slack)
+    own, rival = np.repeat(plan.col[torn], tied.sum(axis=1)), sites[tied]
     if problem.has_room:  # node M stands for the room that is left
         top = np.flatnonzero(g >= -tie)
         roomy = top[plan.sum(axis=0)[top] < problem.limits[top] - 1e-12]
@@ -240,5 +253,4 @@ def _break_ties(
     own, rival, depth = group[own[across]], group[rival[across]], np.zeros(groups)
     while (depth[rival] <= depth[own]).any():
         np.maximum.at(depth, rival, depth[own] + 1)
-    slack = regret.min(where=regret > tie, initial=tie / TIE)
     return problem.levelled(g - slack / (2 * depth.max() + 2) * depth[group[:count]])

@@ -1,5 +1,6 @@
 """A user's sites, which may repeat or weigh nothing, and the table of their potentials."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,6 +31,10 @@ class Merged:
     """[n]; -1 for a row that weighs nothing."""
     row_shares: np.ndarray
     """[n]: the rows' weights, summing to 1."""
+
+    def spread(self, values: np.ndarray) -> np.ndarray:
+        """Share each site's value [M] among its rows by their weights, as [n]."""
+        return self.row_shares * (values / self.weights)[self.site_of_row]
 
 
 def merge(points: ArrayLike, weights: ArrayLike | None = None, what: str = "sites") -> Merged:
@@ -62,15 +67,20 @@ def describe(points: Points, merged: Merged) -> tuple[str, list[str]]:
     return reading, warnings
 
 
-def write_beside(path: Path, points: Points, added: dict[str, ArrayLike]) -> None:
-    """Write the input's rows with new columns. One of its own with such a name becomes input_*."""
-    table = points.table
-    own: dict[str, ArrayLike] = dict(zip(points.names, points.coordinates.T, strict=True))
+def write_beside(
+    path: Path, points: Points, added: Mapping[str, ArrayLike], rows: np.ndarray | None = None
+) -> None:
+    """Write the input's rows, or some ``rows``, with new columns.
+
+    One of its own columns with such a name becomes input_*.
+    """
+    table, rows = points.table, np.arange(len(points.coordinates)) if rows is None else rows
+    own = dict(zip(points.names, points.coordinates.T, strict=True))
     if points.weight_name and points.weights is not None:
         own[points.weight_name] = points.weights
-    names = table.columns if table else list(own)
+    names, cells = (table.columns, [table.rows[r] for r in rows]) if table else (list(own), [])
     columns: list[list[object]] = [
-        np.asarray(own[name]).tolist() if name in own or not table else [r[i] for r in table.rows]
+        own[name][rows].tolist() if name in own else [row[i] for row in cells]
         for i, name in enumerate(names)
     ]
     columns += [np.asarray(values).tolist() for values in added.values()]
@@ -80,19 +90,27 @@ def write_beside(path: Path, points: Points, added: dict[str, ArrayLike]) -> Non
 
 
 def write_potentials(
-    path: Path, points: Points, problem: Problem, potentials: np.ndarray, quality: Quality
+    path: Path,
+    points: Points,
+    problem: Problem,
+    potentials: np.ndarray,
+    quality: Quality,
+    more: Mapping[str, ArrayLike] | None = None,
 ) -> None:
-    """One row for each of the input's. Duplicates share a cell, in proportion to their weights."""
+    """One row for each of the input's, with ``more`` columns.
+
+    Duplicates share a cell, in proportion to their weights.
+    """
     merged = merge(points.coordinates, points.weights)
     site, has_cell = merged.site_of_row, merged.site_of_row >= 0
     # So low that the row loses to the site of least potential wherever the source has its mass.
-    lowest = potentials.min() - 2 * problem.projection_radius()
+    lowest = 0 if has_cell.all() else potentials.min() - 2 * problem.projection_radius()
     added: dict[str, ArrayLike] = {
         "site": np.where(has_cell, merged.first_rows[site], np.arange(len(site))) + 1,
-        "share": merged.row_shares,
+        "share": merged.spread(problem.limits),
         "potential": np.where(has_cell, potentials[site], lowest),
-        "achieved_share": quality.masses[site] * merged.row_shares / merged.weights[site],
+        "achieved_share": merged.spread(quality.masses),
     }
     for name, centroids in zip(points.names, quality.centroids.T, strict=True):
         added[f"centroid_{name}"] = np.where(has_cell, centroids[site], np.nan)
-    write_beside(path, points, added)
+    write_beside(path, points, added | dict(more or {}))

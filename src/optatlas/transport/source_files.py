@@ -8,7 +8,7 @@ import numpy as np
 
 from optatlas.core.errors import InputError
 from optatlas.formats.account import note, warn
-from optatlas.formats.column_kinds import unit
+from optatlas.formats.column_kinds import spellings, unit
 from optatlas.formats.points import PointFile, Points, read_points
 from optatlas.formats.roles import bare, quoted
 from optatlas.formats.text import MIB, chunks, suffix
@@ -18,6 +18,23 @@ from optatlas.transport.sources import Ball, Box, Gaussian, Image, Law, Mixture,
 IMAGE_SUFFIXES = (".png", ".jpg", ".jpeg", ".tif", ".tiff", ".bmp", ".gif", ".webp", ".pgm")
 MAX_PIXELS, MAX_IMAGE_BYTES = 64_000_000, 512 * MIB
 _LUMA = (0.299, 0.587, 0.114)
+
+
+class Customers(Samples):
+    """Samples that keep their file's ``rows``. Their ``demand`` is the weights' sum, or the count."""
+
+    def __init__(self, rows: Points) -> None:
+        super().__init__(rows.coordinates, rows.weights)
+        self.rows = rows
+        self.demand = float(len(self.points) if rows.weights is None else rows.weights.sum())
+
+
+def latitude_of(names: list[str]) -> int | None:
+    """Which of two coordinates is the latitude, where their headers say that they are degrees."""
+    words = [set(spellings(name)[-1].split()) for name in names]
+    north = [bool(found & {"lat", "latitude"}) for found in words]
+    east = [bool(found & {"lon", "long", "lng", "longitude"}) for found in words]
+    return north.index(True) if len(names) == 2 and any(north) and north == east[::-1] else None
 
 
 def read_density(path: Path, mass: str = "dark") -> np.ndarray:
@@ -122,7 +139,7 @@ def make_source(source: str | Path, options: SourceOptions, sites: Points) -> La
         samples = read_like(
             source, sites.names, options.coordinates, options.weight, options.key, "source_options."
         )
-        return Samples(samples.coordinates, samples.weights)
+        return Customers(samples)
     center = options.center or np.zeros(dimension)
     if source == "student":
         return Student(center, options.scale, options.freedom)

@@ -48,7 +48,10 @@ class GreatCircle:
         """Refuse [n, d] points that cannot be degrees, calling them ``what``."""
         if points.shape[1] != 2:
             raise InputError(f"{what}: great_circle needs 2 coordinates, not {points.shape[1]}")
-        for name, axis, most in ("latitude", self.latitude, 90), ("longitude", 1 - self.latitude, 360):
+        for name, axis, most in (
+            ("latitude", self.latitude, 90),
+            ("longitude", 1 - self.latitude, 360),
+        ):
             if abs(worst := points[np.abs(points[:, axis]).argmax(), axis]) > most:
                 raise InputError(
                     f"{what}: {worst:g} is no {name}; great_circle needs degrees, in columns "

@@ -16,7 +16,7 @@ FLOOR = 0.003
 
 def cells(gallery: Gallery, name: str, problem: str, picture: Any) -> None:
     caption = (
-        "The cells that give each site its weight, beside those of the nearest site. A site's "
+        "The cells that keep to the sites' weights, beside those of the nearest site. A site's "
         "area shows its weight; a source that is not uniform is shaded."
     )
     extent, sites, weights = picture["extent"], picture["sites"], picture["weights"]
@@ -24,6 +24,7 @@ def cells(gallery: Gallery, name: str, problem: str, picture: Any) -> None:
     frame = {"extent": extent, "origin": "lower", "aspect": "equal" if 0.2 < shape < 5 else "auto"}
     tints = 0.6 + 0.4 * np.array(sns.color_palette(COLOURS))
     tints = tints[np.random.default_rng(0).integers(len(tints), size=len(sites))]
+    tints = np.vstack([tints, np.ones(3)])  # for -1, where every site is banned
     size = (5.0, 1.1 + 4.6 * float(np.clip(shape, 0.4, 1)))
     with gallery.figure(name, caption, 1, 2, size=size, sharex=True, sharey=True) as grid:
         titles = ("Transport cells", "Voronoi cells")
@@ -59,12 +60,14 @@ def quantiles(gallery: Gallery, name: str, picture: Any) -> None:
 
 def masses(gallery: Gallery, found: dict[str, Any]) -> None:
     caption = "The share of the source that each site gets, against the share that it should."
+    if ceilings := found["ceilings"]:
+        caption = "The share of the source that each site gets, against the most that it may."
     with gallery.figure("masses", caption, size=(4.8, 4.4)) as (axes,):
         wanted, achieved = 100 * np.array(found["wanted"]), 100 * np.array(found["achieved"])
         ends = [0, 1.05 * max(wanted.max(), achieved.max())]
-        axes.plot(ends, ends, color=MUTED, linestyle="--", label="exact")
+        axes.plot(ends, ends, color=MUTED, linestyle="--", label="full" if ceilings else "exact")
         sns.scatterplot(x=wanted, y=achieved, ax=axes, label="a site", linewidth=0, s=20, zorder=3)
-        axes.set(xlabel="wanted (%)", ylabel="achieved (%)")
+        axes.set(xlabel="capacity (%)" if ceilings else "wanted (%)", ylabel="achieved (%)")
 
 
 def race(gallery: Gallery, curves: pd.DataFrame) -> None:

@@ -1,15 +1,22 @@
 """The keys of the semidiscrete_ot study."""
 
 from pathlib import Path
-from typing import Annotated, Self
+from typing import Annotated, Literal, Self
 
-from pydantic import Field, PlainValidator, PositiveInt, ValidationInfo, model_validator
+from pydantic import (
+    Field,
+    PlainValidator,
+    PositiveFloat,
+    PositiveInt,
+    ValidationInfo,
+    model_validator,
+)
 
 from optatlas.core.errors import InputError, listing, suggest
 from optatlas.core.settings import Settings
 from optatlas.pipeline.study import Benchmark, TableCase
 from optatlas.pipeline.values import UserFile, UserFunction, user_file, user_function
-from optatlas.transport.settings import LAWS, Instance, SourceOptions
+from optatlas.transport.settings import COSTS, LAWS, Instance, SourceOptions
 
 _OPTIONS = {
     "box": {"bounds"},
@@ -30,6 +37,14 @@ def _source(value: object, info: ValidationInfo) -> str | Path:
     if text.isalpha():
         raise InputError(f"there is no law '{text}'; {suggest(text, LAWS)}")
     return user_file(text, info)
+
+
+def _cost(value: object, info: ValidationInfo) -> str | None:
+    if value is None or value in COSTS:
+        return value
+    if ".py" not in str(value):
+        raise InputError(f"there is no cost '{value}'; {suggest(str(value), COSTS)}")
+    return user_function(str(value), info)
 
 
 class Problem(Instance):
@@ -75,15 +90,21 @@ class TransportCase(TableCase):
     """The sites' columns; null takes x, y, z or longitude and latitude, else all numeric ones."""
     weight: str | None = None
     """The column of weights, or none; null takes one called weight, capacity, population or so."""
+    id: str | None = None
+    """The column of the sites' own ids; null takes one headed like an id, else one of text."""
     key: str | None = None
     """Which array, in a file of several."""
+    capacity: Literal["shares", "at_most"] | None = None
+    """at_most makes the weights ceilings; shares, as null does, fills all sites in proportion."""
+    demand: PositiveFloat | None = None
+    """For at_most, the source's whole mass in the weights' unit; null adds up a table's rows."""
     source: Annotated[Path | str, PlainValidator(_source)] = "box"
-    """box, ball, gaussian, student, mixture, an image, a file of samples, or file.py:function."""
+    """box, ball, gaussian, student, mixture, an image, a table of customers, or file.py:function."""
     source_options: SourceOptions = SourceOptions()
-    power: float = Field(default=2.0, gt=1)
+    power: float = Field(default=2.0, ge=1)
     """The p of the cost |x - y|^p."""
-    cost: UserFunction | None = None
-    """Your own cost instead, as file.py:function of (points, sites)."""
+    cost: Annotated[str | None, PlainValidator(_cost)] = None
+    """euclidean, as null is; great_circle, in km; or file.py:function of (points, sites)."""
     samples: PositiveInt | None = None
     """Points that SGD may draw; null is 2,048 a site, but from 2^20 to 2^22."""
     tolerance: float | None = Field(default=None, gt=0, lt=1)
@@ -97,6 +118,10 @@ class TransportCase(TableCase):
             raise InputError(
                 f"source_options.{listing(sorted(idle))} does not apply to this source"
             )
+        if self.demand and self.capacity != "at_most":
+            raise InputError("demand applies only with capacity=at_most")
+        if self.cost == "great_circle" and self.power not in (1, 2):
+            raise InputError("power does not apply to great_circle, which is the plain distance")
         return self
 
 

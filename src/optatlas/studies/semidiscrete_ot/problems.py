@@ -8,12 +8,14 @@ from optatlas.formats.account import accounting
 from optatlas.formats.functions import guarded
 from optatlas.formats.points import Points
 from optatlas.pipeline.step import Step
-from optatlas.studies.semidiscrete_ot.reading import read_sites
+from optatlas.studies.semidiscrete_ot.reading import pose, read_sites
 from optatlas.transport.cells import CostFunction
+from optatlas.transport.regions import extent_of, owners
 from optatlas.transport.semidiscrete import Problem
-from optatlas.transport.settings import SourceOptions
+from optatlas.transport.settings import COSTS, SourceOptions
 from optatlas.transport.source_files import make_source
 from optatlas.transport.sources import Ball, Box, Sampler, SamplerFunction, Source
+from optatlas.transport.sphere import Region
 
 PIXELS, DENSITY_BINS, QUANTILES = 480, 96, (0.25, 0.5, 0.75, 0.9)
 
@@ -36,9 +38,11 @@ def read_problem(step: Step) -> tuple[Points, Problem]:
         options = step.optional("source_options", SourceOptions) or SourceOptions()
         named = step.optional("data", Path) or step.optional("law", str) or "box"
         source = make_source(named, options, points)
-    function = step.optional("cost", str)
-    cost = guarded(function, CostFunction) if function else step.optional("power", float) or 2.0
-    return points, Problem(source, merged.sites, merged.weights, cost)
+    name = step.optional("cost", str)
+    cost = guarded(name, CostFunction, finite=False) if name and name not in COSTS else name
+    power, demand = step.optional("power", float) or 2.0, step.optional("demand", float)
+    capacity = step.optional("capacity", str)
+    return points, pose(file, points, merged, source, cost, power, capacity, demand)
 
 
 def save_picture(path: Path, problem: Problem, potentials: np.ndarray, names: list[str]) -> None:
@@ -46,12 +50,12 @@ def save_picture(path: Path, problem: Problem, potentials: np.ndarray, names: li
     if problem.dimension != 2:
         return
     drawn = problem.source.draw(2**19, np.random.default_rng(0))
-    low, high = problem.source.bounds or np.quantile(drawn, [0.005, 0.995], axis=0)
+    low, high = extent_of(problem)
     if (high <= low).any():
         return
     axes = [np.linspace(a, b, PIXELS) for a, b in zip(low, high, strict=True)]
     grid = np.stack(np.meshgrid(*axes), axis=-1).reshape(-1, 2)
-    rasters = [problem.cells().assign(grid, g) for g in (potentials, 0 * potentials)]
+    rasters = [owners(problem, grid, g) for g in (potentials, 0 * potentials)]
     density = np.histogram2d(drawn[:, 0], drawn[:, 1], DENSITY_BINS, np.c_[low, high])[0].T
     contours = []
     if isinstance(ball := problem.source, Ball):  # the circle of radius √q holds the share q
@@ -62,7 +66,7 @@ def save_picture(path: Path, problem: Problem, potentials: np.ndarray, names: li
     np.savez_compressed(
         path,
         cells=np.reshape(rasters, (2, PIXELS, PIXELS)),
-        density=0 * density if type(problem.source) is Box else density,
+        density=0 * density if type(problem.source) in (Box, Region) else density,
         extent=np.c_[low, high].ravel(),
         sites=problem.sites,
         weights=problem.weights,

@@ -25,7 +25,9 @@ METHODS = {
     "pot_tuned": Method(_IN + "pot_peers:pot_tuned", "POT, tuned"),
     "pot_default": Method(_IN + "pot_peers:pot_default", "POT, defaults"),
     "emd": Method(_IN + "pot_peers:emd", "Exact transport of a subsample"),
+    "simplex": Method(_IN + "simplex:simplex", "Network simplex"),
 }
+EXACT = ("newton", "simplex")
 
 
 def plan_benchmark(run: Run, settings: TransportBenchmark) -> None:
@@ -43,9 +45,10 @@ def plan_benchmark(run: Run, settings: TransportBenchmark) -> None:
         check_methods(run, problem.skip, "skip")
         run.add("generate", problem=name, **given)
         effort: dict[str, Any] = {"samples": problem.samples, "budgets": settings.budgets}
-        planar = (problem.source, problem.dimension, problem.power) == ("box", 2, 2)
+        shaped = problem.source in ("box", "image") and problem.dimension <= 3
+        unsuited = ("simplex",) if shaped and problem.power == 2 else EXACT
         for method in chosen(run, problem.only):
-            if method not in problem.skip and (planar or method != "newton"):
+            if method not in (*problem.skip, *unsuited):
                 for seeds in run.seed_blocks:
                     labels: dict[str, Any] = {"problem": name, "method": method, "seeds": seeds}
                     run.add("race", **labels, **given, **effort)
@@ -60,17 +63,21 @@ def plan_benchmark(run: Run, settings: TransportBenchmark) -> None:
 
 
 def plan_case(run: Run, case: TransportCase) -> None:
-    """The candidate solvers on the user's sites, then the best of them."""
-    keys = ("coordinates", "weight", "key", "source_options", "power", "cost")
+    """The exact solvers on the user's sites, the others unless one succeeded, then the best."""
+    keys = ("coordinates", "weight", "key", "source_options", "power", "cost", "capacity", "demand")
     given: dict[str, Any] = {key: getattr(case, key) for key in keys} | {"file": case.input}
     kind = "law" if case.source in LAWS else "sampler" if isinstance(case.source, str) else "data"
     given[kind] = case.source
-    run.add("read", problem=run.name, **given)
+    run.add("read", problem=run.name, id=case.id, **given)
     effort: dict[str, Any] = {"samples": case.samples, "tolerance": case.tolerance}
-    for method in run.methods:
-        labels: dict[str, Any] = {"problem": run.name, "method": method, "seeds": [case.seed]}
-        run.add("solve", **labels, **given, **effort)
-    run.gather("deliver", seed=case.seed, **given)
+    labels: dict[str, Any] = {"problem": run.name, "seeds": [case.seed]}
+    exact = [
+        run.add("exact", method=m, **labels, **given, **effort) for m in run.methods if m in EXACT
+    ]
+    for method in (m for m in run.methods if m not in EXACT):
+        optional = method in STUDY.case_methods and method not in case.extra_methods
+        run.add("solve", method=method, links=exact * optional, **labels, **given, **effort)
+    run.gather("deliver", seed=case.seed, id=case.id, **given)
     run.gather("plot")
 
 
@@ -83,10 +90,10 @@ STUDY = Study(
     "Semi-Discrete Optimal Transport: Convergence Analysis and Minimax Rate, NeurIPS 2025, "
     "arXiv 2510.25287.",
     brings="a table of sites and weights",
-    gets="potentials.csv, map.json",
+    gets="potentials.csv, assignments.csv, cells.geojson, map.json",
     suffixes=(".csv", ".tsv", ".txt", ".npy", ".npz"),
     methods=METHODS,
-    case_methods=("tuned_sgd", "preconditioned_sgd", "newton"),
+    case_methods=(*EXACT, "tuned_sgd", "preconditioned_sgd"),
     benchmark=TransportBenchmark,
     case=TransportCase,
     plan_benchmark=plan_benchmark,
@@ -96,6 +103,7 @@ STUDY = Study(
         "race": _SOLVER,
         "rates": Cost(minutes=(5, 15, 240)),
         "read": Cost(),
+        "exact": Cost(mem_mb=(1000, 4000, 4000), minutes=(5, 60, 240), threads=(1, 4, 4)),
         "solve": _SOLVER,
         "deliver": Cost(gpu=True),
         "claims": LIGHT,

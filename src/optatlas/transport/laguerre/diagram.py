@@ -131,7 +131,10 @@ class Diagram:
         masses, first = moments[:, 0].clip(min=0), np.zeros_like(self._given)
         first[:, self._axes] = self._unit * moments[:, 1 : 1 + len(self._axes)]
         squares = moments[:, -1].sum() - (len(self._axes) == 1) / 12  # less the strip's width
-        cost = self._unit**2 * squares + (self._given * (masses[:, None] * self._given - 2 * first)).sum()
+        cost = (
+            self._unit**2 * squares
+            + (self._given * (masses[:, None] * self._given - 2 * first)).sum()
+        )
         centroids = self._center + first / np.where(masses > 1e-15, masses, np.nan)[:, None]
         return masses, centroids, float(cost)
 

@@ -14,6 +14,18 @@ inlined = numba.njit(inline="always", error_model="numpy")
 LEAF, MAX_DEPTH = 8, 64
 
 
+def halve(points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    """An order of [n, d] points that keeps near ones together, and the nodes' ranges of it."""
+    # Without ties, SciPy splits every range in the middle, as the ranges here do.
+    jitter = 1e-9 * np.ptp(points, axis=0).max() * np.random.default_rng(0).random(points.shape)
+    levels = [np.array([[0, len(points)]])] * 2
+    while len(points) > LEAF * len(levels[-1]):
+        start, stop = levels[-1].T
+        middle = (start + stop) // 2
+        levels.append(np.column_stack([start, middle, middle, stop]).reshape(-1, 2))
+    return KDTree(points + jitter, LEAF // 2).indices, np.concatenate(levels)
+
+
 class Tree:
     """Sites in an order that halving splits well. Node n has the children 2n and 2n + 1.
 
@@ -24,16 +36,8 @@ class Tree:
     """
 
     def __init__(self, sites: np.ndarray) -> None:
-        # Without ties, SciPy splits every range in the middle, as the spans do.
-        jitter = 1e-9 * np.ptp(sites) * np.random.default_rng(0).random(sites.shape)
-        self.order = KDTree(sites + jitter, LEAF // 2).indices
+        self.order, self.spans = halve(sites)
         self.sites = np.ascontiguousarray(sites[self.order])
-        levels = [np.array([[0, len(sites)]])] * 2
-        while len(sites) > LEAF * len(levels[-1]):
-            start, stop = levels[-1].T
-            middle = (start + stop) // 2
-            levels.append(np.column_stack([start, middle, middle, stop]).reshape(-1, 2))
-        self.spans = np.concatenate(levels)
         self._boxes = _boxes(self.sites, self.spans)
 
     def bounds(self, heights: np.ndarray) -> np.ndarray:
