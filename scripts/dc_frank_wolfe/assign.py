@@ -40,4 +40,6 @@ def main(step: Step) -> None:
                 np.save(step / "outcome/relaxed.npy", found.relaxed)
             about = f"{len(instance.items)} items and {len(instance.places)} places."
             outcome = {"value": found.cost, "status": found.status, "seconds": times[-1]}
-            write_json(step / OUTCOME, outcome | {"known": known, "about": about})
+            write_json(
+                step / OUTCOME, outcome | {"known": known, "about": about, "warning": found.warning}
+            )

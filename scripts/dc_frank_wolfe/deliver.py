@@ -37,6 +37,7 @@ def main(step: Step) -> None:
     if name == "assign":
         sentence += against_known(step, best, sign, method)
         notes.append("The cost is recomputed on the file's own numbers. It is not proved optimal.")
+        warnings += filter(None, [best["warning"]])
     else:
         notes.append(
             f"The Frank-Wolfe gap is {number(best['gap'])}. At 0 a point is stationary, no more."

@@ -12,9 +12,10 @@ from optatlas.core.errors import InputError
 from optatlas.firstorder.assignment import methods
 from optatlas.firstorder.assignment.files import read_instance, read_qaplib, read_solution
 from optatlas.firstorder.assignment.instance import Instance, Plain
+from optatlas.firstorder.assignment.population import memetic
 from optatlas.firstorder.assignment.relaxation import halfway, near_barycentre, relax
 from optatlas.firstorder.assignment.solver import solve
-from optatlas.firstorder.assignment.tabu import Walk, swap_changes
+from optatlas.firstorder.assignment.tabu import Layers, Walk, swap_changes, try_swaps
 from optatlas.firstorder.dc.methods import dc_frank_wolfe
 
 TRIPLES = arrays(np.int64, (3, 5, 5), elements=st.integers(-9, 9), fill=st.nothing())
@@ -34,7 +35,17 @@ def test_the_swap_table_stays_exact_along_a_walk(matrices, symmetric, steps):
         swapped = order.copy()
         swapped[[i, j]] = order[[j, i]]
         change = plain.cost(swapped) - plain.cost(order)
-        assert walk._changes[i, j] == swap_changes(plain, order)[i, j] == change
+        stored = walk._changes[i - j - 1, j] if i - j <= 2 else walk._changes[4 - i + j, i]
+        assert stored == swap_changes(plain, order)[i, j] == change
+
+
+@given(TRIPLES, st.integers(0, 2))
+def test_swaps_without_a_table_end_at_a_local_minimum(matrices, symmetric):
+    plain, order = plain_of(matrices / 4, symmetric), np.arange(5)
+    before = plain.cost(order)
+    while try_swaps(Layers(plain), order, 0, 5):
+        assert before > (before := plain.cost(order))
+    assert swap_changes(plain, order).min() == 0
 
 
 @given(TRIPLES, st.integers(0, 2))
@@ -59,7 +70,7 @@ def test_the_start_is_doubly_stochastic():
     assert np.allclose([x.sum(0), x.sum(1)], 1)
 
 
-@pytest.mark.parametrize("method", [methods.dcfw_tabu, methods.faq_swaps, methods.tabu])
+@pytest.mark.parametrize("method", [methods.dcfw_tabu, methods.faq_swaps, methods.tabu, memetic])
 @pytest.mark.parametrize(("items", "places"), [(6, 6), (4, 6), (6, 5)])
 def test_small_instances_agree_with_enumeration(method, items, places):
     rng = np.random.default_rng(items + places)
@@ -74,6 +85,62 @@ def test_small_instances_agree_with_enumeration(method, items, places):
     found = solve(instance, method, seconds=0.1)
     assert found.cost == cost(found.order) == (max if instance.maximise else min)(costs)
     assert found.order[1] == 3
+
+
+@pytest.mark.parametrize("ban", [1e6, 1e20, 1e300, np.inf])
+@pytest.mark.parametrize("where", ["linear", "reward", "maximise", "distances", "both"])
+def test_bans_of_any_size_give_the_enumerated_best(ban, where):
+    rng = np.random.default_rng(len(where))
+    a, b, c = rng.random((3, 7, 7)) * [[[1]], [[9]], [[3]]]
+    a *= rng.random((7, 7)) < 0.3
+    banned = (rng.random((7, 7)) < 0.4) & ~np.eye(7, dtype=bool)
+    cut = banned & (a == 0) & (rng.random((7, 7)) < 0.5) & (where in ("distances", "both"))
+    if where == "reward":
+        banned = np.outer(np.arange(7) == 2, np.arange(7) != 5)
+    sign, banned = -1 if where == "maximise" else 1, banned & (where != "distances")
+    plain = Plain(sign * a, b, sign * c)
+    best = min(
+        plain.cost(p)
+        for p in map(np.array, itertools.permutations(range(7)))
+        if not banned[range(7), p].any() and not (a * cut[p][:, p]).any()
+    )
+    c = np.where(banned, sign * ban, c)
+    if where == "reward" and ban < np.inf:
+        c = plain.c.copy()
+        c[2, 5] = -ban
+    instance = Instance(a, np.where(cut, ban, b), c, maximise=sign < 0)
+    for method in (memetic, methods.dcfw_tabu):
+        assert plain.cost(solve(instance, method, seconds=0.03).order) == pytest.approx(best)
+    assert not banned[range(7), solve(instance, dc_frank_wolfe, calls=20).order].any()
+
+
+def test_bans_that_cannot_be_avoided_are_paid_least_or_refused():
+    ones, c = np.ones((3, 3)), np.array([[0, 1e30, 1e30], [0, 1e20, 3e20], [1, 1, 1]])
+    assert solve(Instance(ones, ones, c), seconds=0.01).order.tolist() == [0, 1, 2]
+    with pytest.raises(InputError, match="no partner for 1 of"):
+        Instance(ones, ones, np.where(c > 1, np.inf, c))
+    with pytest.raises(InputError, match="fixed puts 1 in a place"):
+        Instance(ones, ones, np.where(c > 1e29, np.inf, c), fixed={0: 1})
+    with pytest.raises(InputError, match="infinite distances"):
+        solve(Instance(ones, np.where(c > 1e29, np.inf, 1)), seconds=0.01)
+    with pytest.raises(InputError, match="has nan in row 1, column 2"):
+        Instance(ones, ones, np.where(c > 1e29, np.nan, c))
+
+
+def test_bans_are_read_from_tables_and_arrays(tmp_path):
+    (flows := tmp_path / "flows.csv").write_text(FLOWS["plain.csv"])
+    (tmp_path / "c.csv").write_text("Inf,1,2\n3,∞,1E+20\n6,7,8\n")
+    np.save(tmp_path / "c.npy", wanted := [[np.inf, 1, 2], [3, np.inf, 1e20], [6, 7, 8]])
+    for name in ("c.csv", "c.npy"):
+        assert read_instance(flows, flows, tmp_path / name)[0].linear.tolist() == wanted
+
+
+@pytest.mark.parametrize("method", [memetic, methods.faq, methods.faq_swaps, dc_frank_wolfe])
+def test_with_no_time_nothing_dear_is_begun(method):
+    found = solve(Instance(*np.random.default_rng(0).random((2, 250, 250))), method, seconds=1e-6)
+    assert sorted(found.order) == list(range(250))
+    assert (found.status, found.counts.get("lmo_calls", 0)) == ("time limit", 0)
+    assert "set seconds" in found.warning
 
 
 def test_costs_are_exact_past_64_bits():

@@ -49,22 +49,27 @@ def is_matrix_market(path: Path) -> bool:
     return b"%%matrixmarket" in head or suffix(path) in (".mtx", ".mm")
 
 
-def read_matrix(path: Path, key: str | None = None, *, role: Role = MATRIX) -> Matrix:
+def read_matrix(
+    path: Path, key: str | None = None, *, role: Role = MATRIX, infinite: bool = False
+) -> Matrix:
     """A real, finite matrix in float64.
 
     Args:
         path: Matrix Market, scipy's sparse NPZ, or anything that ``read_array`` takes.
         key: Which array; by default the only one with two sides longer than 1.
         role: What it is to the caller, and the key that names it.
+        infinite: Leave it to the caller to judge a dense array's infinities and NaNs.
 
     Returns:
         [rows, columns], as a dense or a sparse array.
     """
-    return _matrix(path, key, role)
+    return _matrix(path, key, role, finite=not infinite)
 
 
-def _matrix(path: Path, key: str | None, role: Role, *, with_vector: bool = False) -> Matrix:
-    matrix = _read(path, key, 2, role, paired=with_vector)
+def _matrix(
+    path: Path, key: str | None, role: Role, *, with_vector: bool = False, finite: bool = True
+) -> Matrix:
+    matrix = _read(path, key, 2, role, paired=with_vector, finite=finite)
     if matrix.ndim != 2:
         raise InputError(f"{path}: has shape {matrix.shape}, but a matrix is needed")
     return matrix
@@ -162,7 +167,9 @@ def dense(matrix: Matrix) -> np.ndarray:
     return matrix if isinstance(matrix, np.ndarray) else matrix.toarray()
 
 
-def _read(path: Path, key: str | None, sides: int, role: Role, *, paired: bool) -> Matrix:
+def _read(
+    path: Path, key: str | None, sides: int, role: Role, *, paired: bool, finite: bool = True
+) -> Matrix:
     """``paired`` says that the file's vector and its matrix are both read."""
     if is_matrix_market(path):
         return _checked(path, _market(path))
@@ -180,7 +187,9 @@ def _read(path: Path, key: str | None, sides: int, role: Role, *, paired: bool) 
         twins = [name for name, array in others.items() if paired and array.sides in (1, 2)]
         key = choose_array(path, others, key, role, sides, twins)
         if not (found := stored[key]).sparse:
-            return loaded(path, key, found, MAX_ARRAY_BYTES, finite=True).astype(float, copy=False)
+            return loaded(path, key, found, MAX_ARRAY_BYTES, finite=finite).astype(
+                float, copy=False
+            )
         check_kind(place_of(path, key), found, "biuf")
         if max(found.shape) > MAX_SIDE or 16 * found.entries > MAX_ARRAY_BYTES:
             raise InputError(f"{path}: is over the limit for a matrix; use a part")

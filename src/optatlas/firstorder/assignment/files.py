@@ -1,6 +1,5 @@
 """QAPLIB's .dat and .sln files, named matrices and edge lists."""
 
-import logging
 import math
 import re
 from collections.abc import Mapping, Sequence
@@ -22,9 +21,9 @@ from optatlas.formats.table_shapes import fold
 from optatlas.formats.tables import INDEX, Table, read_table, write_table
 from optatlas.formats.text import read_text, suffix
 
-log = logging.getLogger(__name__)
 _EDGE_SUFFIXES = (".edges", ".edgelist")
 _EDGE_HEADS = (("source", "target"), ("from", "to"), ("node1", "node2"), ("u", "v"))
+_INFINITE = re.compile(r"[+\-−]?(inf|infinity|∞)", re.IGNORECASE)
 _NODE = Role("end of an edge", "ends", many=True)
 _WEIGHT = Role("weight", "its header to weight", ("weight",), numeric=True, rest=True)
 _OTHERWISE = "for two matrices set distances, and for other data set problem"
@@ -36,7 +35,7 @@ def _numbers(path: Path) -> np.ndarray:
     words = re.findall(r"[^\s,;]+", text)
     for word in dict.fromkeys(words):
         if not re.fullmatch(
-            r"[+-]?(\d{1,18}|(\d+\.\d*|\.\d+|\d+(?=[eE]))([eE][+-]?\d\d?)?)", word, re.ASCII
+            r"[+-]?(\d{1,99}|(\d+\.\d*|\.\d+|\d+(?=[eE]))([eE][+-]?\d\d?)?|[iI]nf)", word, re.ASCII
         ):
             line = text.count("\n", 0, text.index(word)) + 1
             raise InputError(
@@ -44,7 +43,7 @@ def _numbers(path: Path) -> np.ndarray:
             )
     if not words:
         raise InputError(f"{path}: is empty")
-    return np.array(words, float if re.search(r"[.eE]", text) else np.int64)
+    return np.array(words, float if re.search(r"[.eEf]|\d{19}", text) else np.int64)
 
 
 def read_qaplib(path: Path) -> tuple[Instance, float | None]:
@@ -78,7 +77,7 @@ def read_solution(path: Path, instance: Instance) -> np.ndarray:
     costs, stated = [instance.cost(reading) for reading in readings], numbers[1].item()
     choice = int(abs(costs[1] - stated) < abs(costs[0] - stated))
     if abs(costs[choice] - stated) > 1e-9 * abs(stated):
-        log.warning("%s states %s, but its permutation costs %s", path, stated, costs[choice])
+        warn(path, f"states {stated}, but its permutation costs {costs[choice]}")
     return readings[choice]
 
 
@@ -95,7 +94,7 @@ def write_solution(folder: Path, instance: Instance, order: np.ndarray) -> None:
 def read_named(path: Path, *, directed: bool = False) -> tuple[np.ndarray, list[str], list[str]]:
     """A matrix with the names of its rows and columns, if the file has any."""
     if not holds_text(path):
-        if max((matrix := read_matrix(path)).shape) > MAX_ITEMS:
+        if max((matrix := read_matrix(path, infinite=True)).shape) > MAX_ITEMS:
             raise InputError(f"{path}: has over {MAX_ITEMS} rows, the limit for an assignment")
         return dense(matrix), [], []
     edges = suffix(path) in _EDGE_SUFFIXES
@@ -104,18 +103,35 @@ def read_named(path: Path, *, directed: bool = False) -> tuple[np.ndarray, list[
     ends = next((pair for pair in _EDGE_HEADS if set(pair) <= set(heads)), None)
     if ends and (ends != ("u", "v") or len(table) not in (len(first), len(first) + 1)):
         return _edges(read_table(path), directed, [heads.index(end) for end in ends])
-    worded = [not any(map(is_number, column)) for column in zip(*table.rows[1:], strict=True)]
+    worded = [
+        not any(is_number(cell) or _INFINITE.fullmatch(cell) for cell in column)
+        for column in zip(*table.rows[1:], strict=True)
+    ]
     if len(first) in (2, 3) and (edges or worded[:2] == [True, True]):
         titled = len(first) == 3 and not is_number(first[2])
         return _edges(read_table(path, header=titled), directed, [0, 1])
-    if first[0] and is_number(first[0]):
-        return table.matrix(), [], []
+    if first[0] and (is_number(first[0]) or _INFINITE.fullmatch(first[0])):
+        return _with_bans(table, table.columns), [], []
     body = replace(table, rows=table.rows[1:], lines=table.lines[1:])
     labelled = (
         not first[0] or first[0] == INDEX or worded[:1] == [True] or len(first) == len(body) + 1
     )
     rows = body.text("1") if labelled else []
-    return body.matrix(body.columns[labelled:]), rows, first[labelled:]
+    return _with_bans(body, body.columns[labelled:]), rows, first[labelled:]
+
+
+def _with_bans(table: Table, names: list[str]) -> np.ndarray:
+    """Columns as numbers, of which some may be infinite."""
+    spellings = {c for row in table.rows for c in row if c[-1:] in "fFyY∞"}
+    if not (bans := set(filter(_INFINITE.fullmatch, spellings))):
+        return table.matrix(names)
+    rows = [["0" if cell in bans else cell for cell in row] for row in table.rows]
+    matrix = replace(table, rows=rows).matrix(names)
+    for j, name in enumerate(names):
+        for i, cell in enumerate(table.text(name)):
+            if cell in bans:
+                matrix[i, j] = -np.inf if cell[0] in "-−" else np.inf
+    return matrix
 
 
 def _edges(
@@ -136,7 +152,7 @@ def _edges(
     ends_named = [table.columns[column] for column in columns]
     others = resolve(table, [_NODE, _WEIGHT], {_NODE.key: ends_named})[_WEIGHT.name]
     note_all(table.path, ends_named, dict.fromkeys(ends_named, _NODE.name))
-    weights = table.numbers(others[0]) if others else np.ones(len(table))
+    weights = _with_bans(table, others)[:, 0] if others else np.ones(len(table))
     matrix, given = np.zeros((len(index),) * 2), np.zeros((len(index),) * 2, bool)
     for (u, v), weight in zip(ends, weights, strict=True):
         matrix[index[u], index[v]] += weight
@@ -201,7 +217,8 @@ def read_instance(
         if len(keys) != 2:
             raise InputError(f"{path}: does not hold exactly two matrices; {_OTHERWISE}")
         keys.sort(key=lambda key: not key.lower().startswith(("a", "f")))
-        instance = Instance(dense(read_matrix(path, keys[0])), dense(read_matrix(path, keys[1])))
+        a, b = (dense(read_matrix(path, key, infinite=True)) for key in keys)
+        instance = Instance(a, b)
         note_all(path, shapes, dict(zip(keys, ("flows", "distances"), strict=True)))
         if others := [key for key in shapes if key not in keys and math.prod(shapes[key]) > 1]:
             warn(path, f"{listing(others)} left out; give linear costs by the key linear")
@@ -220,7 +237,9 @@ def read_instance(
             raise InputError(f"{linear}: has shape {costs.shape}, but items by places is {shape}")
         costs = costs[_positions(linear, rows, instance.items, shape[0])]
         instance = replace(
-            instance, linear=costs[:, _positions(linear, columns, instance.places, shape[1])]
+            instance,
+            linear=costs[:, _positions(linear, columns, instance.places, shape[1])],
+            maximise=maximise,
         )
 
     def find(name: str, names: Sequence[str]) -> int:

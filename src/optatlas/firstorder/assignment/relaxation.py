@@ -1,13 +1,15 @@
 """Quadratic assignment relaxed to the doubly stochastic matrices, as a DC problem."""
 
 import numpy as np
+from scipy.optimize import linear_sum_assignment
+from scipy.sparse.linalg import svds
 
 from optatlas.firstorder.assignment.instance import Plain
 from optatlas.firstorder.dc.problem import Problem
 from optatlas.firstorder.objectives import Objective
 from optatlas.firstorder.sets import Birkhoff, norm
 
-START_NOISE = 1e-3
+START_NOISE, _DENSE_SVD = 1e-3, 300
 
 
 class _Form(Objective):
@@ -20,7 +22,8 @@ class _Form(Objective):
     ) -> None:
         a, b = plain.a, plain.b
         self.polytope, self.squares, self.linear = polytope, squares, linear * plain.c
-        self.left, self.right = squares / 2 * a.T @ a, squares / 2 * b @ b.T
+        if squares:
+            self.left, self.right = squares / 2 * (a.T @ a), squares / 2 * (b @ b.T)
         if np.array_equal(a, a.T):
             self.terms = [(cross / 2 * a, b + b.T)]
         elif np.array_equal(b, b.T):
@@ -54,8 +57,14 @@ def relax(plain: Plain, start: np.ndarray) -> Problem:
         Birkhoff(),
     )
     f, g, phi = (_Form(unit, polytope, *weights) for weights in ((1, 1, 1), (1, -1, 0), (0, 2, 1)))
-    a, b = (float(np.linalg.norm(matrix, 2)) for matrix in (unit.a, unit.b))
+    a, b = (_spectral_norm(matrix) for matrix in (unit.a, unit.b))
     return Problem(f, g, polytope, start, 2 * a * b or 1.0, (a + b) ** 2 / 2, whole=phi)
+
+
+def _spectral_norm(matrix: np.ndarray) -> float:
+    if len(matrix) <= _DENSE_SVD or not matrix.any():
+        return float(np.linalg.norm(matrix, 2))
+    return 1.01 * float(svds(matrix, 1, tol=1e-2, return_singular_vectors=False, random_state=0)[0])
 
 
 def near_barycentre(size: int, rng: np.random.Generator) -> np.ndarray:
@@ -70,8 +79,6 @@ def halfway(order: np.ndarray) -> np.ndarray:
     return (1 / len(order) + np.eye(len(order))[order]) / 2
 
 
-def rounded(x: np.ndarray) -> np.ndarray:
-    """The nearest permutation."""
-    polytope = Birkhoff()
-    polytope.lmo(-x)
-    return polytope.order
+def rounded(x: np.ndarray, banned: np.ndarray | None = None) -> np.ndarray:
+    """The nearest permutation that avoids the ``banned`` pairs."""
+    return linear_sum_assignment(-x if banned is None else np.where(banned, np.inf, -x))[1]

@@ -1,22 +1,52 @@
 """Robust tabu search over pair swaps (Taillard, 1991), compiled. A step costs O(n²)."""
 
+from functools import cached_property
+
 import numba
 import numpy as np
 
 from optatlas.firstorder.assignment.instance import Plain
 
-_compiled = numba.njit(cache=True, fastmath={"reassoc", "contract", "nsz"})
+_compiled = numba.njit(cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+_EXACT_IN_FLOAT32, _LANES, _NEVER = 2**24, 32, 1e30
+LONG, SHORT = (0.9, 1.1), (0.03, 0.35)
+"""For how many steps a move stays tabu, as shares of n."""
+
+
+def _crossed(x: np.ndarray) -> np.ndarray:
+    return x + x.T - x.diagonal() - x.diagonal()[:, None]
 
 
 def swap_changes(plain: Plain, order: np.ndarray) -> np.ndarray:
     """The change in cost from swapping the places of items i and j, for every pair."""
     a, q = plain.a, plain.b[order][:, order]
-    m = a @ q.T + a.T @ q + plain.c[:, order]
+    return _crossed(a @ q.T + a.T @ q + plain.c[:, order]) + _crossed(a) * _crossed(q)
 
-    def crossed(x: np.ndarray) -> np.ndarray:
-        return x + x.T - x.diagonal() - x.diagonal()[:, None]
 
-    return crossed(m) + crossed(a) * crossed(q)
+class Layers:
+    """A problem's matrices as the compiled loops want them, which all its walks share."""
+
+    def __init__(self, plain: Plain) -> None:
+        a, b, c = plain.a, plain.b, plain.c
+        # Where one matrix is symmetric the other may be made so, which halves the work.
+        if np.array_equal(a, a.T):
+            layers = [a], [b + b.T]
+        elif np.array_equal(b, b.T):
+            layers = [a + a.T], [b]
+        else:
+            layers = [a, a.T], [b, b.T]
+        size = np.abs(a)
+        most = 4 * ((size.sum(0) + size.sum(1)).max() * np.abs(b).max() + np.abs(c).max())
+        # Small whole numbers are exact in float32, of which a CPU takes twice as many at once.
+        exact = most < _EXACT_IN_FLOAT32 and all(np.array_equal(m, m.round()) for m in (a, b, c))
+        self.dtype, self.noise = (np.float32, 0.0) if exact else (np.float64, 1e-14 * most)
+        self.a, self.b = (np.ascontiguousarray(layer, self.dtype) for layer in layers)
+        self.c, self._plain = np.ascontiguousarray(c, self.dtype), plain
+
+    @cached_property
+    def crossed(self) -> np.ndarray:
+        """What a pair of items, and a pair of places, add to their own swap."""
+        return np.array([_crossed(self._plain.a), _crossed(self._plain.b)], self.dtype)
 
 
 class Walk:
@@ -24,41 +54,92 @@ class Walk:
 
     Attributes:
         best: The best permutation that it has met.
+        stuck: Whether a descent has reached a local minimum.
     """
 
-    def __init__(self, plain: Plain, order: np.ndarray, rng: np.random.Generator) -> None:
+    def __init__(self, plain: Plain | Layers, order: np.ndarray, rng: np.random.Generator) -> None:
         self._order, self.best, self._rng = order.astype(np.int64), order.astype(np.int64), rng
-        a, q = plain.a, plain.b[order][:, order]
-        # Where one matrix is symmetric the other may be made so, which halves the work.
-        if np.array_equal(a, a.T):
-            layers = [a], [q + q.T]
-        elif np.array_equal(q, q.T):
-            layers = [a + a.T], [q]
-        else:
-            layers = [a, a.T], [q, q.T]
-        self._a, self._q = (np.ascontiguousarray(layer, float) for layer in layers)
-        self._c = np.ascontiguousarray(plain.c + np.outer(a.diagonal(), plain.b.diagonal()))
-        for layer in (*self._a, *self._q):  # the diagonals are a linear cost, and are now in it
-            np.fill_diagonal(layer, 0)
-        self._changes = np.ascontiguousarray(swap_changes(plain, order))
-        self._free_at, self._state = np.zeros(a.shape, np.int64), np.zeros(3)
-        self._noise = 1e-15 * float(np.abs(a).sum() * np.abs(q).max() + np.abs(plain.c).sum())
+        self._layers = layers = plain if isinstance(plain, Layers) else Layers(plain)
+        n = len(order)
+        # Entry [d - 1, i] is the pair (i, i + d mod n), so that all rows are equally long.
+        shape = n // 2, -(-n // _LANES) * _LANES
+        self._prices = np.zeros((n, shape[1]), layers.dtype)
+        self._prices[:, :n] = layers.c
+        for a, b in zip(layers.a, layers.b, strict=True):
+            self._prices[:, :n] += a.T @ b[order]
+        self._changes = np.full(shape, _NEVER, layers.dtype)
+        self._until, self._free_at = np.zeros(shape, np.int32), np.zeros((n, n), np.int32)
+        self._state, self.stuck = np.zeros(3), False
+        for item in range(n):
+            _refresh(*self._tables(), item)
 
-    def advance(self, steps: int, *, uphill: bool = True) -> np.ndarray:
+    def _tables(self) -> tuple[np.ndarray, ...]:
+        crossed = self._layers.crossed
+        return crossed, self._prices, self._changes, self._until, self._free_at, self._order
+
+    def advance(
+        self, steps: int, *, uphill: bool = True, tenure: tuple[float, float] = LONG
+    ) -> np.ndarray:
         """Take the best allowed swap so many times; without ``uphill``, stop at a local minimum."""
-        n = len(self.best)
-        tenures = self._rng.integers(int(0.9 * n), int(1.1 * n) + 2, (steps, 2))
-        tables = self._a, self._q, self._c, self._changes, self._free_at
-        _walk(*tables, self._order, self.best, self._state, tenures, self._noise, uphill)
+        layers, (low, high) = self._layers, (int(share * len(self.best)) for share in tenure)
+        tenures = self._rng.integers(max(low, 2), high + 4, (steps, 2), np.int32)
+        self.stuck = _walk(
+            layers.a,
+            layers.b,
+            *self._tables(),
+            self.best,
+            self._state,
+            tenures,
+            layers.noise,
+            uphill,
+        )
         return self.best
+
+
+def try_swaps(layers: Layers, order: np.ndarray, first: int, count: int) -> int:
+    """Try so many items, from ``first`` on, with every other. Swap in place, and count the swaps."""
+    return _try_swaps(layers.a, layers.b, layers.c, order, first, count, layers.noise)
+
+
+@_compiled
+def _try_swaps(
+    a: np.ndarray,
+    b: np.ndarray,
+    c: np.ndarray,
+    order: np.ndarray,
+    first: int,
+    count: int,
+    noise: float,
+) -> int:
+    n, swaps = len(order), 0
+    for turn in range(first, first + count):
+        r = turn % n
+        for s in range(n):
+            here, there = order[r], order[s]
+            change = c[r, there] + c[s, here] - c[r, here] - c[s, there]
+            for layer in range(len(a)):
+                x, y = a[layer], b[layer]
+                for k in range(n):
+                    place = np.uint64(order[k])
+                    change += (x[r, k] - x[s, k]) * (y[there, place] - y[here, place])
+                # What the sum has wrong of the pair's own entries.
+                flow = x[r, s] + x[s, r] - x[r, r] - x[s, s]
+                change += (
+                    flow * (y[here, there] + y[there, here] - y[here, here] - y[there, there]) / 2
+                )
+            if change < -noise:
+                order[r], order[s], swaps = there, here, swaps + 1
+    return swaps
 
 
 @_compiled
 def _walk(
     a: np.ndarray,
-    q: np.ndarray,
-    c: np.ndarray,
+    b: np.ndarray,
+    crossed: np.ndarray,
+    prices: np.ndarray,
     changes: np.ndarray,
+    until: np.ndarray,
     free_at: np.ndarray,
     order: np.ndarray,
     best: np.ndarray,
@@ -66,70 +147,82 @@ def _walk(
     tenures: np.ndarray,
     noise: float,
     uphill: bool,
-) -> None:
-    """``state`` is the step, and the current and least cost above the start's."""
-    n, now, cost, least = len(order), int(state[0]), state[1], state[2]
-    u, v = np.empty(n), np.empty(n)
+) -> bool:
+    """Return whether a descent has ended. ``state`` is the step, and the current and least cost above the start's.
+
+    ``prices[i, k]`` is the cost of item i in place k while all items stay where they are.
+    """
+    n, width = len(order), changes.shape[1]
+    now, cost, least = np.int32(state[0]), state[1], state[2]
+    u, v, w = np.zeros((3, n + width), changes.dtype)
+    limits = np.empty(2, changes.dtype)  # compared in the table's own type, the loops vectorise
+    limits[0] = -_NEVER
+    change = limits[0]
     for step in range(len(tenures)):
-        now += 1
-        r, s, change = -1, -1, np.inf
-        for i in range(1, n):
-            row = changes[i]
-            for j in range(i):
-                if row[j] < change and (
-                    free_at[i, order[j]] <= now
-                    or free_at[j, order[i]] <= now
-                    or cost + row[j] < least - noise
-                ):
-                    r, s, change = i, j, row[j]
+        now = np.int32(now + 1)
+        limits[0], limits[1] = _NEVER / 2, least - noise - cost
+        change, record, r, s = limits[0], limits[1], -1, -1
+        for d in range(len(changes)):
+            row, tabu, better = changes[d], until[d], 0
+            for i in range(width):
+                allowed = (tabu[i] <= now) | (row[i] < record)
+                better = np.int32(better | np.int32((row[i] < change) & allowed))
+            for i in range(n if better else 0):
+                if row[i] < change and (tabu[i] <= now or row[i] < record):
+                    r, s, change = i, i + d + 1, row[i]
         if not uphill and change >= -noise:
             break
         if r < 0:
             continue
-        free_at[r, order[r]], free_at[s, order[s]] = now + tenures[step, 0], now + tenures[step, 1]
-        order[r], order[s] = order[s], order[r]
+        s %= n
+        left, taken = order[r], order[s]
+        free_at[r, left], free_at[s, taken] = now + tenures[step, 0], now + tenures[step, 1]
+        order[r], order[s] = taken, left
         cost += change
         if cost < least - noise:
             least = cost
             for i in range(n):
                 best[i] = order[i]
         for layer in range(len(a)):
-            _swap(a[layer], q[layer], changes, r, s, u, v)
-        _refresh(a, q, c, changes, order, r)
-        _refresh(a, q, c, changes, order, s)
+            for k in range(n):
+                u[k], w[k] = a[layer, r, k] - a[layer, s, k], b[layer, taken, k] - b[layer, left, k]
+            for k in range(n):
+                u[n + k], v[k], v[n + k] = u[k], w[order[k]], w[order[k]]
+            for i in range(n):
+                row, weight = prices[i], u[i]
+                for k in range(width):
+                    row[k] += weight * w[k]
+            for d in range(len(changes)):
+                row, far_u, far_v = changes[d], u[d + 1 :], v[d + 1 :]
+                for i in range(width):
+                    row[i] -= (u[i] - far_u[i]) * (v[i] - far_v[i])
+        _refresh(crossed, prices, changes, until, free_at, order, r)
+        _refresh(crossed, prices, changes, until, free_at, order, s)
     state[0], state[1], state[2] = now, cost, least
-
-
-@_compiled
-def _swap(
-    a: np.ndarray, q: np.ndarray, changes: np.ndarray, r: int, s: int, u: np.ndarray, v: np.ndarray
-) -> None:
-    """Swap r and s in q, and update the changes of the pairs that hold neither."""
-    n = len(u)
-    for k in range(n):
-        q[r, k], q[s, k] = q[s, k], q[r, k]
-    for k in range(n):
-        q[k, r], q[k, s] = q[k, s], q[k, r]
-    for k in range(n):
-        u[k], v[k] = a[r, k] - a[s, k], q[r, k] - q[s, k]
-    for i in range(1, n):
-        row, ui, vi = changes[i], u[i], v[i]
-        for j in range(i):
-            row[j] -= (ui - u[j]) * (vi - v[j])
+    return not uphill and change >= -noise
 
 
 @_compiled
 def _refresh(
-    a: np.ndarray, q: np.ndarray, c: np.ndarray, changes: np.ndarray, order: np.ndarray, r: int
+    crossed: np.ndarray,
+    prices: np.ndarray,
+    changes: np.ndarray,
+    until: np.ndarray,
+    free_at: np.ndarray,
+    order: np.ndarray,
+    item: int,
 ) -> None:
-    """Compute afresh the changes of the pairs that hold r."""
-    n = len(order)
-    for j in range(n):
-        change = c[r, order[j]] + c[j, order[r]] - c[r, order[r]] - c[j, order[j]]
-        for layer in range(len(a)):
-            for k in range(n):
-                change += (a[layer, r, k] - a[layer, j, k]) * (q[layer, j, k] - q[layer, r, k])
-            change += a[layer, r, j] * q[layer, j, r] + a[layer, j, r] * q[layer, r, j]
-        if len(a) == 2:  # the pair's own two entries, which the sums above have counted twice
-            change -= (a[0, r, j] - a[0, j, r]) * (q[0, j, r] - q[0, r, j])
-        changes[max(r, j), min(r, j)] = change
+    """Compute afresh the changes of the pairs that hold an item, and how long they are tabu."""
+    # Unsigned indices spare numba's check for negative ones.
+    n, r, here, one = np.uint64(len(order)), np.uint64(item), np.uint64(order[item]), np.uint64(1)
+    half = np.uint64(len(changes))
+    for d in range(one, n):
+        j = r + d - n if r + d >= n else r + d
+        there = np.uint64(order[j])
+        change = prices[r, there] - prices[r, here] + prices[j, here] - prices[j, there]
+        change += crossed[0, r, j] * crossed[1, here, there]
+        free = min(free_at[r, there], free_at[j, here])
+        if d <= half:
+            changes[d - one, r], until[d - one, r] = change, free
+        if n - d <= half:
+            changes[n - d - one, j], until[n - d - one, j] = change, free

@@ -38,11 +38,13 @@ class Task:
         x: The method's last feasible point. It may set this between reports.
     """
 
+    _first_gap = _first = math.nan
+
     def __init__(
         self, problem: Problem, meter: Meter, tolerance: float, *, traced: bool = True
     ) -> None:
         self.problem, self.meter, self.tolerance, self._traced = problem, meter, tolerance, traced
-        self.x, self._first_gap, self._first = np.array(problem.start, float), math.nan, math.nan
+        self.x = np.array(problem.start, float)
 
     def count(self, *kinds: str) -> None:
         """Count gradients or subgradients, which have no budget of their own."""

@@ -66,7 +66,7 @@ class DcCase(TableCase):
     distances: UserFile | None = None
     """Assignment: the matrix or edge list of the places, when input is that of the items."""
     linear: UserFile | None = None
-    """Assignment: the cost of each item in each place."""
+    """Assignment: the cost of each item in each place; inf or a huge cost is a ban."""
     fixed: dict[str, str] = {}  # noqa: RUF012
     """Assignment: items with given places, by name or from 1."""
     goal: Literal["min", "max"] = "min"

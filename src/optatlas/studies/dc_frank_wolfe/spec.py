@@ -17,15 +17,17 @@ METHODS = {
     "dcfw": Method(f"{_OURS}:dc_frank_wolfe", "DC-FW"),
     "frank_wolfe": Method(f"{_RIVALS}:frank_wolfe", "Frank-Wolfe"),
     "faq_swaps": Method(f"{_SEARCH}:faq_swaps", "FAQ restarts with swaps"),
-    "tabu": Method(f"{_SEARCH}:tabu", "One tabu search"),
+    "tabu": Method(f"{_SEARCH}:tabu", "Random restarts with tabu"),
     "faq": Method(f"{_SEARCH}:faq", "FAQ, once"),
     "dcfw_saving": Method(f"{_OURS}:gradient_saving", "DC-FW, gradient-saving split"),
     "dcfw_proximal": Method(f"{_OURS}:proximal", "DC-FW, proximal split"),
     "open_loop": Method(f"{_RIVALS}:open_loop", "Frank-Wolfe, step 2/(k+1)"),
     "khamaru": Method(f"{_RIVALS}:khamaru_wainwright", "Khamaru-Wainwright"),
     "projected": Method(f"{_RIVALS}:projected_gradient", "Projected gradient"),
+    "memetic": Method("optatlas.firstorder.assignment.population:memetic", "Population with tabu"),
 }
-TIMED, GENERAL = ("dcfw_tabu", "faq_swaps", "tabu"), ("dcfw", "frank_wolfe", "projected")
+CANDIDATES, GENERAL = ("dcfw_tabu", "memetic", "faq_swaps"), ("dcfw", "frank_wolfe", "projected")
+TIMED = (*CANDIDATES, "tabu")
 ON_ASSIGNMENTS = (*TIMED, "faq", "dcfw", "frank_wolfe", "dcfw_saving", "dcfw_proximal")
 ON_QUADRATICS = ("dcfw_saving", "dcfw_proximal", "frank_wolfe", "projected")
 ON_ALIGNMENTS = (*GENERAL, "open_loop", "khamaru")
@@ -74,7 +76,7 @@ def plan_case(run: Run, case: DcCase) -> None:
     assignment = case.kind == "assignment"
     solution = _solution_beside(Path(case.input)) if assignment and not case.distances else None
     asked = [name for name in (case.method, *case.extra_methods) if name in METHODS]
-    for method in chosen(run, (*(TIMED if assignment else GENERAL), *filter(None, asked))):
+    for method in chosen(run, (*(CANDIDATES if assignment else GENERAL), *filter(None, asked))):
         step, keys = "assign" if assignment else "fit", case_keys(case)
         run.add(
             step, problem=run.name, method=method, seeds=[case.seed], case=keys, solution=solution
@@ -105,7 +107,7 @@ STUDY = Study(
         ".bz2",
     ),
     methods=METHODS,
-    case_methods=(*TIMED, *GENERAL),
+    case_methods=(*CANDIDATES, *GENERAL),
     benchmark=DcBenchmark,
     case=DcCase,
     plan_benchmark=plan_benchmark,
