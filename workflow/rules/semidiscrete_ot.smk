@@ -94,7 +94,11 @@ use rule local_step as semidiscrete_ot_claims with:
 use rule step as semidiscrete_ot_deliver with:
     input:
         jobs.tracked("semidiscrete_ot", "deliver"),
-        files=jobs.each(rules.semidiscrete_ot_read.output, rules.semidiscrete_ot_exact.output, rules.semidiscrete_ot_solve.output),
+        files=jobs.each(
+            rules.semidiscrete_ot_read.output,
+            rules.semidiscrete_ot_exact.output,
+            rules.semidiscrete_ot_solve.output,
+        ),
     output:
         public=directory(f"{DELIVER}/public"),
         masses=f"{DELIVER}/masses.json",

@@ -80,7 +80,7 @@ class Problem:
             self.cost = with_bans(cost, self.pilot, self.sites, bounded=bool(source.bounds))
 
     def levelled(self, potentials: np.ndarray) -> np.ndarray:
-        """Potentials [M] with their mean at 0; under ceilings, with those of unfilled sites at 0."""
+        """Potentials [M] with their mean at 0; under ceilings, with unfilled sites at 0."""
         return potentials - (potentials.max() if self.has_room else potentials.mean())
 
     def misfit(self, masses: np.ndarray, potentials: np.ndarray) -> np.ndarray:

@@ -17,7 +17,7 @@ from optatlas.transport.sphere import GreatCircle
 
 
 def plan_by_row(plan: sparse.coo_array, problem: Problem, merged: Merged) -> sparse.coo_array:
-    """A plan to the merged sites [n, M] as one to the file's rows. Rows at one place fill in turn."""
+    """A plan to the merged sites [n, M] as one to the file's rows. Duplicates fill in turn."""
     shared = np.flatnonzero(np.bincount(merged.site_of_row + 1)[1:] > 1)
     alone, columns = ~np.isin(plan.col, shared), plan.tocsc()
     parts = [(plan.row[alone], merged.first_rows[plan.col[alone]], plan.data[alone])]

@@ -21,7 +21,7 @@ _LUMA = (0.299, 0.587, 0.114)
 
 
 class Customers(Samples):
-    """Samples that keep their file's ``rows``. Their ``demand`` is the weights' sum, or the count."""
+    """Samples that keep their file's ``rows``. ``demand`` is the weights' sum, or the count."""
 
     def __init__(self, rows: Points) -> None:
         super().__init__(rows.coordinates, rows.weights)

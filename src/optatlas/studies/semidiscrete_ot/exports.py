@@ -44,7 +44,7 @@ def export(
         achieved = plan.sum(axis=0)
     more: dict[str, ArrayLike] = {"achieved_share": achieved}
     more |= {"site_id": labels["site_id"]} if labels else {}
-    demand = step.optional("demand", float) or isinstance(source, Customers) and source.demand
+    demand = step.optional("demand", float) or (isinstance(source, Customers) and source.demand)
     if demand:
         more["load"] = [float(f"{load:.10g}") for load in demand * achieved]
     write_potentials(step.public / "potentials.csv", points, problem, potentials, quality, more)

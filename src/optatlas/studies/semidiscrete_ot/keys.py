@@ -99,7 +99,7 @@ class TransportCase(TableCase):
     demand: PositiveFloat | None = None
     """For at_most, the source's whole mass in the weights' unit; null adds up a table's rows."""
     source: Annotated[Path | str, PlainValidator(_source)] = "box"
-    """box, ball, gaussian, student, mixture, an image, a table of customers, or file.py:function."""
+    """box, ball, gaussian, student, mixture, an image, a customers' table, or file.py:function."""
     source_options: SourceOptions = SourceOptions()
     power: float = Field(default=2.0, ge=1)
     """The p of the cost |x - y|^p."""
