@@ -48,5 +48,5 @@ $(VENV)/.test: $(SETUP) | $(BIN)/python
 	@touch $(VENV)/.run $@
 
 $(VENV)/.speed: $(VENV)/.test
-	$(INSTALL) --editable '.[exponax]'
+	$(INSTALL) --editable '.[exponax,speed]'
 	@touch $@

@@ -1,23 +1,25 @@
-"""Time to send 99% of points to the right site, and memory for many sites."""
+"""Exact cells beside pysdot, SGD beside POT, and memory for many sites."""
 
 import itertools
 import math
 import time
 import tracemalloc
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from functools import partial
 from typing import Any
 
 import numpy as np
 
-from optatlas.report.speed import Row
+from optatlas.report.speed import Row, in_turn
 from optatlas.transport.instances import generate
-from optatlas.transport.newton import exact_masses, newton
+from optatlas.transport.newton import EXACT, exact_masses, newton
 from optatlas.transport.pot_peers import pot_default, tune_pot
 from optatlas.transport.quality import Reference
 from optatlas.transport.semidiscrete import Effort, Problem, Solver
 from optatlas.transport.settings import Instance
-from optatlas.transport.sources import Box
+from optatlas.transport.sources import Box, Image, Source
 from optatlas.transport.tuned_sgd import tuned_sgd
+from speed import _pysdot
 
 GOAL, SEEDS, GIVE_UP_SECONDS = 0.01, (0, 1, 2), 4.0
 
@@ -40,35 +42,45 @@ def seconds_to_goal(
     return math.exp(np.interp(math.log(GOAL), errors, times) if error <= GOAL else times[0])
 
 
+def uniform_sites(source: Source, count: int) -> Problem:
+    return Problem(source, np.random.default_rng(0).random((count, source.dimension)))
+
+
+def beside_pysdot(name: str, problem: Problem, target: float) -> Row:
+    """pysdot gets the faster of two linear solvers, and our cells check both answers."""
+    works: list[Callable[[], np.ndarray]] = [lambda: newton(problem).potentials]
+    for solve in (_pysdot.factorised, _pysdot.iterated):
+        works.append(partial(_pysdot.potentials, problem, solve, EXACT))
+    for work in works:
+        assert np.abs(exact_masses(problem, work()) - problem.weights).max() < 1.01 * EXACT
+    ours, *theirs = in_turn(3, *works)
+    return Row(f"masses to 1e-9, {name}", ours, "pysdot", min(theirs), at_most=target)
+
+
+def allocated(problem: Problem) -> float:
+    tracemalloc.start()
+    assert newton(problem).exact
+    peak = tracemalloc.get_traced_memory()[1] / 1e6
+    tracemalloc.stop()
+    return peak
+
+
 def rows() -> Iterator[Row]:
-    problems = (
-        ("100 sites in a square", Instance(), 1 / 8),
-        ("100 sites, 10-D Gaussian", Instance(source="gaussian", dimension=10), 1.0),
-    )
-    for name, instance, target in problems:
-        problem, answer = generate(instance)
-        reference = Reference(problem, answer)
-        ours = seconds_to_goal(tuned_sgd, problem, reference)
-        options = tune_pot(problem, 2**18, reference=reference)
-        theirs = seconds_to_goal(pot_default, problem, reference, **options)
-        yield Row(f"1% misassigned, {name}", ours, "POT, tuned", theirs, at_most=target)
+    problem, answer = generate(Instance(source="gaussian", dimension=10))
+    reference = Reference(problem, answer)
+    ours = seconds_to_goal(tuned_sgd, problem, reference)
+    options = tune_pot(problem, 2**18, reference=reference)
+    theirs = seconds_to_goal(pot_default, problem, reference, **options)
+    yield Row("1% misassigned, 100 sites, 10-D Gaussian", ours, "POT, tuned", theirs, at_most=1)
 
-    problem, _ = generate(Instance(sites=1000, clustered=True))
-    costs = []
-    for solver in (newton, tuned_sgd):
-        start = time.process_time()
-        errors = exact_masses(problem, solver(problem).potentials) - problem.weights
-        costs.append(time.process_time() - start)
-        assert solver is not newton or np.abs(errors).max() < 1e-9
-    work = "masses to 1e-9 by Newton, 1,000 clustered sites"
-    yield Row(work, costs[0], "our SGD at its default budget", costs[1], budget=5)
+    square, cube = Box([0, 0], [1, 1]), Box([0, 0, 0], [1, 1, 1])
+    newton(uniform_sites(square, 100))  # compiling is not the solver's memory
+    few, many = (allocated(uniform_sites(square, count)) for count in (10_000, 100_000))
+    work = "memory allocated by Newton's method, 100,000 sites"
+    yield Row(work, many, "a tenth of the sites", few, "MB", at_most=11)
 
-    problem = Problem(Box([0, 0], [1, 1]), np.random.default_rng(0).random((10_000, 2)))
-    peaks = []
-    for solver, options in ((tuned_sgd, {}), (pot_default, {"batch_size": 2048})):
-        tracemalloc.start()
-        solver(problem, Effort(2**16 if solver is tuned_sgd else 4096, options=options))
-        peaks.append(tracemalloc.get_traced_memory()[1] / 1e6)
-        tracemalloc.stop()
-    work = "memory allocated for 10,000 sites"
-    yield Row(work, peaks[0], "POT, an eighth of our batch", peaks[1], "MB", budget=1000)
+    y, x = np.mgrid[1:-1:128j, -1:1:128j]
+    ring = Image(0.05 + np.exp(-(((np.hypot(x, y) - 0.7) / 0.15) ** 2)), [0, 0], [1, 1])
+    yield beside_pysdot("10,000 sites in a square", uniform_sites(square, 10_000), 1)
+    yield beside_pysdot("4,000 sites on a 128² image", uniform_sites(ring, 4000), 1)
+    yield beside_pysdot("1,000 sites in a cube", uniform_sites(cube, 1000), 2)
