@@ -1,4 +1,4 @@
-"""Exact cells beside pysdot, SGD beside POT, and memory for many sites."""
+"""Exact cells beside pysdot, SGD and tables beside POT, and memory for many sites."""
 
 import itertools
 import math
@@ -13,11 +13,12 @@ import numpy as np
 from optatlas.report.speed import Row, in_turn
 from optatlas.transport.instances import generate
 from optatlas.transport.newton import EXACT, exact_masses, newton
-from optatlas.transport.pot_peers import pot_default, tune_pot
-from optatlas.transport.quality import Reference
+from optatlas.transport.pot_peers import load_pot, pot_default, tune_pot
+from optatlas.transport.quality import Reference, assess
 from optatlas.transport.semidiscrete import Effort, Problem, Solver
 from optatlas.transport.settings import Instance
-from optatlas.transport.sources import Box, Image, Source
+from optatlas.transport.simplex import simplex
+from optatlas.transport.sources import Box, Image, Samples, Source
 from optatlas.transport.tuned_sgd import tuned_sgd
 from speed import _pysdot
 
@@ -57,6 +58,24 @@ def beside_pysdot(name: str, problem: Problem, target: float) -> Row:
     return Row(f"masses to 1e-9, {name}", ours, "pysdot", min(theirs), at_most=target)
 
 
+def beside_all_pairs(customers: int, sites: int) -> Row:
+    points = np.random.default_rng(1).random((customers, 2))
+    problem, pot = uniform_sites(table := Samples(points), sites), load_pot()
+
+    def pruned() -> float:
+        found = simplex(problem)
+        return assess(problem, found.potentials, plan=found.plan).cost
+
+    def whole() -> float:
+        costs = pot.dist(points, problem.sites)
+        return pot.emd2(table.weights, problem.weights, costs, numItermax=2**62)
+
+    assert math.isclose(pruned(), whole(), rel_tol=1e-8)
+    ours, theirs = in_turn(2, pruned, whole)
+    work = f"the optimum for {customers:,} customers and {sites:,} sites"
+    return Row(work, ours, "POT's network simplex on all pairs", theirs)
+
+
 def allocated(problem: Problem) -> float:
     tracemalloc.start()
     assert newton(problem).exact
@@ -72,6 +91,8 @@ def rows() -> Iterator[Row]:
     options = tune_pot(problem, 2**18, reference=reference)
     theirs = seconds_to_goal(pot_default, problem, reference, **options)
     yield Row("1% misassigned, 100 sites, 10-D Gaussian", ours, "POT, tuned", theirs, at_most=1)
+
+    yield beside_all_pairs(20_000, 300)
 
     square, cube = Box([0, 0], [1, 1]), Box([0, 0, 0], [1, 1, 1])
     newton(uniform_sites(square, 100))  # compiling is not the solver's memory

@@ -56,6 +56,7 @@ def test_degrees_and_rescaled_capacities_draw_warnings(optatlas, folder):
     [
         (STORES, ("store_no", "store_no")),
         ("name,id,x,y\nA,7,0,0\nB,9,1,1\n", ("id", "name")),
+        ("shop,opened,town,x,y\n7,7/1/62,A,0,0\n9,8/1/64,B,1,1\n", ("shop", "town")),
         ("state,town,x,y\nAR,A,0,0\nAR,B,1,1\n", ("town", "town")),
         ("opened,x,y\n2001-02-03,0,0\n2002-03-04,1,1\n", (None, None)),
     ],

@@ -56,4 +56,4 @@ def label_columns(points: Points, stated: str | None = None) -> tuple[str | None
     if not distinct(chosen):
         why = "has blank or repeated values; go by the column site, or set id"
         warn(table.path, f"'{chosen}' is taken as the sites' id, but {why}")
-    return chosen, next(iter(named), chosen)
+    return chosen, next(iter(named), chosen if chosen in text else next(iter(text), chosen))
