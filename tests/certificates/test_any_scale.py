@@ -8,6 +8,7 @@ import os
 from collections import Counter
 from dataclasses import dataclass
 
+import mpmath
 import numpy as np
 import pytest
 import torch
@@ -232,6 +233,29 @@ def a_linear_system(frame):
     return passed and norm(found.x / frame.length - answer) > 1e-3 * norm(answer), passed
 
 
+def a_system_in_mixed_units(frame):
+    """Every column has a unit of its own, as the powers of a year do, and some nearly coincide."""
+    rng, columns = frame.rng, frame.size
+    rows = frame.pick(columns - 1, columns, 4 * columns)
+    if frame.ordinary or frame.pick(0, 1):
+        matrix = rng.normal(size=(rows, columns)) * frame.stiffness ** rng.uniform(0, 1, columns)
+    else:
+        columns = min(columns, 5)
+        matrix = np.vander(10 ** rng.uniform(0, 3.5) + 30 * rng.random(rows), columns)
+    weak = np.linalg.svd(matrix / np.abs(matrix).max(0))[2][-1]
+    planted = frame.pick(rng.normal(size=columns), weak) / np.abs(matrix).max(0)
+    data = matrix @ planted if rows >= columns else rng.normal(size=rows)
+    if not frame.ordinary:
+        weights = np.where(np.arange(rows) == 0, frame.pick(1, 1, 1e-9, 1e9), 1)
+        matrix, data = weights[:, None] * matrix, weights * data
+    with mpmath.workdps(150):
+        a, b = mpmath.matrix(matrix.tolist()), mpmath.matrix(data.tolist())
+        exact = a.T * (a * a.T) ** -1 * b if rows < columns else (a.T * a) ** -1 * a.T * b
+    answer, found = np.array(exact.tolist(), float).ravel(), solve(System(matrix, data), lsqr)
+    passed = found.status == "converged"
+    return passed and norm(found.x - answer) > 1e-3 * norm(answer), passed
+
+
 @pytest.mark.parametrize(
     ("trial", "draws"),
     [
@@ -241,6 +265,7 @@ def a_linear_system(frame):
         (a_convex_run, 60),
         (a_dc_run, 45),
         (a_linear_system, 150),
+        (a_system_in_mixed_units, 90),
     ],
     ids=lambda value: getattr(value, "__name__", ""),
 )

@@ -208,3 +208,19 @@ def test_the_torch_optimiser(device):
     assert train(lambda p: RegSGD(p, 0.3, 0.2)) == pytest.approx(arrays.x)
     with pytest.warns(UserWarning, match="q <= p"):
         train(lambda p: RegSGD(p, 0.3, 0.2, p=0.4, q=0.3), 1)
+
+
+@pytest.mark.parametrize("first", [1, 800, 1975])
+def test_lsqr_fits_a_cubic_in_years(first):
+    years = first + np.arange(40.0)
+    cubic = np.poly([first + 3, first + 18, first + 33]) / 500
+    found = solve(System(np.vander(years, 4), np.polyval(cubic, years)), baselines.lsqr)
+    assert found.status == "converged"
+    assert found.x == pytest.approx(cubic, rel=1e-5)
+
+
+def test_lsqr_keeps_the_least_norm_where_uneven_columns_repeat():
+    matrix = np.random.default_rng(0).normal(size=(12, 2)) @ [[1, 1e4, 0], [0, 0, 1]]
+    found = solve(System(matrix, matrix @ np.ones(3)), baselines.lsqr)
+    assert found.status == "converged"
+    assert found.x == pytest.approx(np.linalg.pinv(matrix) @ matrix @ np.ones(3))

@@ -27,7 +27,7 @@ def _lsqr(
     task: Task,
     matrix: sparse.csr_array,
     data: np.ndarray,
-    report: Callable[[np.ndarray, float], None],
+    report: Callable[[np.ndarray, float], None] = lambda x, misfit: None,
 ) -> tuple[np.ndarray, float]:
     """Iterate until rounding ends it. Returns x, and an estimate of its relative error."""
     transposed = matrix.T
@@ -55,10 +55,40 @@ def _lsqr(
     return x, EPSILON * size * inverse * (1 + inverse * misfit / max(norm(x), length / size))
 
 
+def _uneven(sizes: np.ndarray) -> bool:
+    return bool(sizes.max() > UNEVEN * sizes[sizes > 0].min())
+
+
+def _reciprocal(sizes: np.ndarray) -> np.ndarray:
+    return np.divide(1, sizes, out=np.zeros_like(sizes), where=sizes > 0)
+
+
+def _across_columns(
+    task: Task, matrix: sparse.csr_array, data: np.ndarray, x: np.ndarray, error: float
+) -> tuple[np.ndarray, float]:
+    """A result and its error again, where small columns may have been overlooked."""
+    if not _uneven(columns := sparse_norm(matrix, axis=0)):
+        return x, error
+    scales = _reciprocal(columns)
+    even = matrix @ sparse.diags_array(scales)
+    # Scaling the columns changes which solution is shortest, unless there is only one. Then,
+    # and only then, a random vector can be recovered from its image.
+    if np.count_nonzero(columns) <= len(data):
+        planted = task.rng.standard_normal(len(x)) * (columns > 0)
+        if norm(_lsqr(task, even, even @ planted)[0] - planted) <= ACCURACY:
+            y, error = _lsqr(task, even, data)
+            return scales * y, error * norm(y) * scales.max() / (norm(scales * y) or 1)
+    # The shortest correction is no longer than the one that scaled columns find.
+    correction = scales * _lsqr(task, even, data - matrix @ x)[0]
+    return x, max(error, norm(correction) / (norm(x) or 1))
+
+
 def _unfitted(system: System, x: np.ndarray, rows: np.ndarray) -> np.ndarray:
     """Which rows miss their data by more than rounding, each in its own units."""
-    allowed = FITTED * (rows * norm(x) + np.abs(system.data))
-    return (np.abs(system.matrix @ x - system.data) > allowed) & (rows > 0)
+    matrix, columns = system.matrix, sparse_norm(system.matrix, axis=0)
+    even_rows = sparse_norm(matrix @ sparse.diags_array(_reciprocal(columns)), axis=1)
+    sizes = np.minimum(rows * norm(x), even_rows * norm(columns * x))
+    return (np.abs(matrix @ x - system.data) > FITTED * (sizes + np.abs(system.data))) & (rows > 0)
 
 
 def _balanced(system: System, x: np.ndarray, rows: np.ndarray) -> bool:
@@ -74,21 +104,20 @@ def _balanced(system: System, x: np.ndarray, rows: np.ndarray) -> bool:
 def lsqr(task: Task) -> None:
     """Paige and Saunders' method. Its iterates are scipy's, which does not show them.
 
-    Its own tests follow the largest rows. So it has converged only if the small ones are fitted
-    too, and the condition number leaves four digits.
+    Its own tests follow the largest rows and columns. So it has converged only if the small ones
+    are fitted too, and the condition number leaves four digits.
     """
     system, task.last = task.system, np.zeros_like(task.start)
-    x, error = _lsqr(
-        task, system.matrix, system.data, lambda x, r: task.report(x, urgent=r <= task.enough)
-    )
-    rows = sparse_norm(system.matrix, axis=1)
-    if error <= ACCURACY and _balanced(system, x, rows):
+    matrix, data = system.matrix, system.data
+    found = _lsqr(task, matrix, data, lambda x, r: task.report(x, urgent=r <= task.enough))
+    task.last, error = _across_columns(task, matrix, data, *found)
+    rows = sparse_norm(matrix, axis=1)
+    if error <= ACCURACY and _balanced(system, task.last, rows):
         raise Stop(CONVERGED)
-    if rows.max() > UNEVEN * rows[rows > 0].min():
+    if _uneven(rows):
         # Scaling the rows changes the answer only if they cannot all be fitted.
-        scales = np.divide(1, rows, out=np.zeros_like(rows), where=rows > 0)
-        even = sparse.diags_array(scales) @ system.matrix
-        x, error = _lsqr(task, even, scales * system.data, lambda x, r: None)
+        matrix, data = sparse.diags_array(_reciprocal(rows)) @ matrix, _reciprocal(rows) * data
+        x, error = _across_columns(task, matrix, data, *_lsqr(task, matrix, data))
         if not _unfitted(system, x, rows).any():
             task.last = x
             raise Stop(CONVERGED if error <= ACCURACY else STALLED)
