@@ -54,7 +54,7 @@ class Result:
 
         Returns:
             The answer: a DataFrame for a table, or a dict for JSON and for arrays. Where ``out``
-            asks for another format, its path.
+            asks for another format, its path. A row for each of a DataFrame's has that row's index.
         """
         if (read_summary(self.folder) or {}).get("key") != self.summary["key"]:
             raise InputError(f"{self.folder}: holds another result now; load it again")
@@ -65,7 +65,10 @@ class Result:
             given = as_keys(keys, applier.settings, Path(scratch), suffixes)
             answer = Path(out or Path(scratch, f"answer{applier.suffix}"))
             apply_case(self.folder, file, answer, given)
-            return _READERS.get(answer.suffix.lower(), Path)(answer)
+            found = _READERS.get(answer.suffix.lower(), Path)(answer)
+        framed = isinstance(found, pd.DataFrame) and isinstance(input, pd.DataFrame | pd.Series)
+        aligned = framed and applier.by_row and len(found) == len(input)
+        return found.set_axis(input.index) if aligned else found
 
     def __repr__(self) -> str:
         return f"{headline(self.summary)}\n  {self.folder}"

@@ -40,6 +40,8 @@ def test_a_frame_gives_a_result_that_applies(result, tmp_path):
     assert (result.metrics["timed"].dtype, result.claims.empty) == (bool, True)
     points = np.array([[0.9, 0.1], [0.1, 0.2]])
     assert result.apply(points)["site_name"].tolist() == ["007", "=a <b>"]
+    indexed = pd.DataFrame(points, index=[17, 4], columns=["x", "y"])
+    assert result.apply(indexed)["site_name"].to_dict() == {17: "007", 4: "=a <b>"}
     result.apply(points, tmp_path / "sites.csv")
     assert len(read_table(tmp_path / "sites.csv")) == 2
     assert result.summary["sentence"] in repr(result)

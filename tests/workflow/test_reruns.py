@@ -203,6 +203,11 @@ def test_a_deleted_intermediate_file_is_remade_when_needed(checkout):
     assert test.exists()
 
 
+def test_a_cut_intermediate_file_is_remade_and_never_published(checkout):
+    next(checkout.root.glob("work/auctions/case-mine/deliver/public/*.csv")).write_text("")
+    assert "case deliver" in checkout.pending()
+
+
 def test_a_deleted_record_is_remade(checkout):
     next(checkout.root.glob("work/auctions/case-mine/evaluate/**/job.json")).unlink()
     assert checkout.pending() == {"case evaluate grand_bundle.seed0"} | CASE_END

@@ -27,6 +27,7 @@ from optatlas.pipeline.reserve import is_full, with_room
 
 _LOCK = "job.lock"
 CHECKPOINTS = "checkpoints"
+_KEPT = (LOG, _LOCK, CHECKPOINTS)
 CHECKPOINT_SECONDS = "OPTATLAS_CHECKPOINT_SECONDS"
 log = logging.getLogger("optatlas")
 
@@ -92,7 +93,7 @@ def main() -> int:
     return 0
 
 
-def _clear(folder: Path, but: tuple[str, ...] = (LOG, _LOCK, CHECKPOINTS)) -> None:
+def _clear(folder: Path, but: tuple[str, ...] = _KEPT) -> None:
     """Remove what an attempt at a job wrote."""
     for leftover in folder.glob("*"):
         if leftover.name not in but:
@@ -132,9 +133,15 @@ def run_job(spec: JobSpec, record: Path, inputs: dict[str, str], root: Path) -> 
     facts: dict[str, object] = {"spec": vars(spec), "inputs": inputs, "files": files}
     facts |= {"origin": digest([spec.key, origin]), "device": device, "seconds": seconds}
     facts |= {"read": account.entries(), "warnings": account.warnings}
-    write_json(record, facts | step.measured())
+    write_json(record, facts | step.measured() | {"sizes": _sizes(folder)})
     shutil.rmtree(folder / CHECKPOINTS, ignore_errors=True)
     log.info("%s%s", DONE_MARK, duration(seconds))
+
+
+def _sizes(folder: Path) -> dict[str, int]:
+    """The bytes in each file that a job wrote, by which a later run sees one that was cut."""
+    files = (file.relative_to(folder) for file in folder.rglob("*") if file.is_file())
+    return {str(f): (folder / f).stat().st_size for f in files if f.parts[0] not in _KEPT}
 
 
 def _load(name: str) -> ModuleType:

@@ -47,26 +47,33 @@ class Plan:
         return self.jobs[path]
 
     def outdated(self, root: Path) -> set[str]:
-        """The jobs with no record of the planned key and inputs, and those that publish a result
-        which is not whole. Snakemake finds what follows from them."""
+        """The jobs with no record of the planned key and inputs, or with a file that was cut, and
+        those that publish a result which is not whole. Snakemake finds what follows from them."""
         found = set()
         for path, job in self.jobs.items():
+            folder = root / WORK / path
             try:
-                key, inputs = self.hashes.derived("record", root / WORK / path / RECORD, _keys)
+                key, inputs, sizes = self.hashes.derived("job", folder / RECORD, _recorded)
             except (InputError, KeyError, TypeError):
-                key, inputs = None, {}
+                key, inputs, sizes = None, {}, {}
             planned = {name: self.jobs[name].spec.key for name in inputs if name in self.jobs}
-            if key != job.spec.key or inputs != planned:
+            if key != job.spec.key or inputs != planned or _resized(folder, sizes):
                 found.add(path)
-        for folder, job in self.publishers.items():
-            if not is_published(root / RESULTS / folder, job.spec.key, self.hashes):
+        for result, job in self.publishers.items():
+            if not is_published(root / RESULTS / result, job.spec.key, self.hashes):
                 found.add(job.path)
         return found
 
 
-def _keys(record: Path) -> tuple[str, dict[str, Any]]:
+def _recorded(record: Path) -> tuple[str, dict[str, Any], dict[str, int]]:
     content = read_json(record)
-    return content["spec"]["key"], content["inputs"]
+    return content["spec"]["key"], content["inputs"], content["sizes"]
+
+
+def _resized(folder: Path, sizes: dict[str, int]) -> bool:
+    """A missing file is left to Snakemake, which makes it again only if it is needed."""
+    files = ((folder / name, size) for name, size in sizes.items())
+    return any(file.exists() and file.stat().st_size != size for file, size in files)
 
 
 def _device(choice: str, settings: Benchmark | Case) -> str:

@@ -100,6 +100,8 @@ class Apply:
     settings: type[Settings]
     suffix: str = ".csv"
     """That of its usual output."""
+    by_row: bool = True
+    """Whether a table that it writes follows the input row by row."""
 
 
 @dataclass(frozen=True)

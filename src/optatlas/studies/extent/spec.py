@@ -111,5 +111,5 @@ STUDY = Study(
         "claims": LIGHT,
         "plot": LIGHT,
     },
-    apply=Apply(_IN + "measures:apply_case", ExtentApply),
+    apply=Apply(_IN + "measures:apply_case", ExtentApply, by_row=False),
 )
