@@ -3,6 +3,7 @@
 import math
 
 from optatlas.core.intervals import exact
+from optatlas.firstorder.convex.task import NOT_CONVEX
 from optatlas.firstorder.meter import DIVERGED, EXHAUSTED, STALLED
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Headline, Listing
@@ -21,13 +22,18 @@ def main(step: Step) -> None:
     runs = outcomes(step, "fit")
     case = step.inputs("fit")[0].spec.settings["case"]
     least = min(run["value"] for run in runs.values())
-    bound = min(least, max(float(run["bound"]) for run in runs.values()))
+    bound, root = max(float(run["bound"]) for run in runs.values()), math.sqrt(case["tolerance"])
+    # What one run learns of the function holds for all.
+    warnings = list(dict.fromkeys(line for run in runs.values() for line in run["warnings"]))
+    refuted = bound - least > 1e-7 * max(abs(least), *(abs(run["first"]) for run in runs.values()))
+    bound = -math.inf if refuted else min(least, bound)
+    if refuted and NOT_CONVEX not in warnings:
+        warnings.append(NOT_CONVEX)
 
     def rank(name: str) -> tuple[bool, float]:
         run = runs[name]
-        done = run["converged"] and run["value"] - least <= case["tolerance"] * (
-            run["first"] - least
-        )
+        allowed = min(case["tolerance"] * (run["first"] - least), root * abs(least))
+        done = run["converged"] and run["value"] - least <= allowed
         return not done, run["calls"] if done else run["value"]
 
     pair = Matchup.pick(sorted(runs, key=rank))
@@ -41,9 +47,14 @@ def main(step: Step) -> None:
     sentence += f" {step.labels[method]} wins." * (outcome == "better")
     proof = f"The objective is at most {number(gap)} above its minimum."
     if math.isinf(gap):
-        proof = "No gap can be certified without l2 or a constraint."
-    # What one run learns of the function holds for all.
-    warnings = list(dict.fromkeys(line for run in runs.values() for line in run["warnings"]))
+        why = (
+            ", for one run went below another's bound" if refuted else " without l2 or a constraint"
+        )
+        proof = f"No gap can be certified{why}."
+    elif best["converged"] and gap > root * max(abs(best["value"]), 1):
+        warnings.append(
+            f"{proof} The start was far off; lower tolerance, or start from this result."
+        )
     if not best["converged"]:
         advice = ADVICE.get(best["status"], "")
         warnings.append(f"Not converged: {best['status']}. {proof} {advice}".strip())

@@ -194,3 +194,34 @@ def test_doubts_reach_the_terminal_the_summary_and_the_page(optatlas, tmp_path):
         assert words in (folder / "report.html").read_text()
     found = np.load(tmp_path / "results/cases/online_to_batch/a/solution.npy")
     assert found @ found == pytest.approx(4, abs=1e-4)
+
+
+class Reversed(torch.autograd.Function):
+    @staticmethod
+    def forward(ctx, x):
+        return x.clone()
+
+    @staticmethod
+    def backward(ctx, grad):
+        return -grad
+
+
+@pytest.mark.parametrize(
+    "function",
+    [
+        lambda w: -(Reversed.apply(w) ** 2).sum(),
+        lambda w: w[0] ** 2 - w[1].detach() ** 2,
+        lambda w: 3 + w @ w + w[1].detach(),
+    ],
+)
+def test_gradients_of_another_function_certify_nothing(function):
+    found = certify(function, np.zeros(2))
+    assert found.verdict == INCONCLUSIVE
+    assert "do not follow the values" in found.reason
+
+
+@pytest.mark.parametrize("method", [lbfgs, methods.universal])
+def test_a_start_far_up_a_wall_is_no_reason_to_stop_early(method):
+    objective = TorchObjective(lambda w: w[0].exp() + (-w[0]).exp() + (w[1] - 5) ** 2, (2,))
+    found = convex.minimize(convex.Problem(objective, np.array([40.0, 0])), method, calls=400)
+    assert found.converged == (found.value == pytest.approx(2, rel=1e-4))

@@ -48,11 +48,12 @@ def _shortest(x: np.ndarray, length: float) -> float:
     return max(norm(np.spacing(x)), 1e-12 * length)
 
 
-def newton_look(objective: Objective, x: np.ndarray) -> float:
-    """The least value along Newton's direction from a flat ``x``, with the variables balanced."""
+def newton_look(objective: Objective, x: np.ndarray) -> tuple[float, float]:
+    """The least value along Newton's direction from a flat ``x``, and how far away it lies. The
+    variables are balanced first."""
     (value, gradient), rng = objective.both(x), np.random.default_rng(0)
     if not gradient.any():
-        return value
+        return value, 0.0
     scales, directions = np.ones(x.size), [gradient]
     with contextlib.suppress(*UNDEFINED):  # it may have no second derivative
         product = _products(objective, x, 1e-6 * norm(x))
@@ -67,13 +68,12 @@ def newton_look(objective: Objective, x: np.ndarray) -> float:
         directions = [
             scales * (moves[part] @ vectors[part]) for part in (seen, ~seen) if part.any()
         ]
-    least = value
+    least = value, 0.0
     for direction in directions:
-        step, found = lowest_along(
-            _on(objective, _path(None, x, direction)), value, 4.0**-12, 4.0**12
-        )
-        if found < least:
-            least = min(least, found + _noise(objective, x, x + step * direction))
+        path = _path(None, x, direction)
+        step, found = lowest_along(_on(objective, path), value, 4.0**-12, 4.0**12)
+        if found < least[0]:
+            least = min(least, (found + _noise(objective, x, path(step)), norm(path(step) - x)))
     return least
 
 

@@ -185,6 +185,43 @@ def checked(
     return replace(second, warnings=(*second.warnings, REPLACED))
 
 
+def checked_against_values(
+    found: Certificate,
+    both: Callable[[np.ndarray], tuple[float, np.ndarray]],
+    point: np.ndarray,
+    factor: float = 1.0,
+) -> Certificate:
+    """No verdict where the gradients are another function's, as after ``detach``.
+
+    Along a random line, the values' slope or curvature then differs from the gradients' by the
+    same amount at every short step. Rounding and higher terms change with the step.
+    """
+    if found.verdict in (NOT_STATIONARY, INCONCLUSIVE):
+        return found
+    way = np.random.default_rng(0).choice([-1.0, 1.0], point.size) * np.linspace(
+        0.5, 1.5, point.size
+    )
+    way /= np.linalg.norm(way)
+    matters = np.array([found.eps / math.sqrt(factor * way.size), found.gamma / factor / way.size])
+    errors: list[np.ndarray] = []
+    for step in 1e-4 * max(1.0, float(np.linalg.norm(point))) * 4.0 ** np.arange(8):
+        try:
+            (ahead, front), (behind, back) = both(point + step * way), both(point - step * way)
+        except UNDEFINED:
+            break
+        slope = (ahead - behind) / (2 * step) - (front + back) @ way / 2
+        bend = (ahead + behind - 2 * found.loss) / step**2 - (front - back) @ way / (2 * step)
+        errors.append(np.array([slope, bend]))
+        if not (wrong := np.abs(errors[-1]) > matters).any():
+            break
+        wrong &= np.abs(errors[-1]) * step ** np.arange(1, 3) > 1e-12 * abs(found.loss)
+        steady = np.ptp(errors[-3:], axis=0) < np.abs(errors[-1]) / 100
+        if len(errors) > 2 and (wrong & steady).any():
+            reason = "The gradients do not follow the values, as after detach or a custom backward."
+            return replace(found, verdict=INCONCLUSIVE, reason=reason)
+    return found
+
+
 def _doubted(found: Certificate, why: str) -> Certificate:
     if found.verdict == NOT_STATIONARY:
         return found

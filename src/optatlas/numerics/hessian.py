@@ -20,7 +20,13 @@ from torch.overrides import TorchFunctionMode
 from optatlas.core.errors import InputError
 from optatlas.formats.functions import guarded
 from optatlas.numerics.certificate import Certificate, certify_products
-from optatlas.numerics.differences import REPLACED, Differences, Judge, checked
+from optatlas.numerics.differences import (
+    REPLACED,
+    Differences,
+    Judge,
+    checked,
+    checked_against_values,
+)
 from optatlas.numerics.lanczos import Product
 
 _KINKS = (
@@ -191,12 +197,14 @@ class Curvature:
             raise InputError(f"{name}: has no second derivative: {reason}") from error
         return result.reshape(-1).numpy(force=True)
 
-    def _near(self, factor: float) -> Differences:
-        def gradient(x: np.ndarray) -> np.ndarray:
-            at = torch.tensor(x).to(self._point).reshape(self._point.shape).requires_grad_()
-            return factor * self._function.gradient(at)[1].reshape(-1).numpy(force=True)
+    def _both(self, x: np.ndarray) -> tuple[float, np.ndarray]:
+        at = torch.tensor(x).to(self._point).reshape(self._point.shape).requires_grad_()
+        value, gradient = self._function.gradient(at)
+        return float(value.detach()), gradient.reshape(-1).numpy(force=True)
 
-        return Differences(gradient, self._point.detach().reshape(-1).cpu().numpy())
+    def _near(self, factor: float) -> Differences:
+        point = self._point.detach().reshape(-1).cpu().numpy()
+        return Differences(lambda x: factor * self._both(x)[1], point)
 
     def examine(self, judge: Judge, factor: float = 1.0) -> Certificate:
         """Reach a verdict on products that differences of gradients confirm or replace.
@@ -211,10 +219,11 @@ class Curvature:
         found = checked(
             judge,
             lambda v: factor * self._by_autograd(v),
-            self._near(factor),
+            near := self._near(factor),
             directions=self._directions,
             units=math.sqrt(factor),
         )
+        found = checked_against_values(found, self._both, near.point, factor)
         return replace(found, warnings=tuple(dict.fromkeys(self.warnings + found.warnings)))
 
 

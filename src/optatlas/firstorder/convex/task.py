@@ -188,9 +188,14 @@ class Task:
         """One stiff direction can make the first gradient huge, so a small one proves little."""
         if norm(gradient) > math.sqrt(self.tolerance) / 100 * self._first_slope:
             return ""
-        if self._attainable == math.inf or self._near(self._attainable):
-            self._attainable = newton_look(self.problem.objective, self.best)
-        return SMALL_GRADIENT if self._near(self._attainable) else ""
+        if self._attainable < math.inf and not self._near(self._attainable):
+            return ""
+        self._attainable, distance = newton_look(self.problem.objective, self.best)
+        # From far up a steep wall, nearly all of the first gap goes long before the minimum.
+        root, travelled = math.sqrt(self.tolerance), norm(self.best - self.problem.start)
+        flat = self.value - self._attainable <= root * abs(self.value)
+        arrived = flat or distance <= math.sqrt(root) * travelled
+        return SMALL_GRADIENT if arrived and self._near(self._attainable) else ""
 
     def _near(self, least: float) -> bool:
         return self.value - least <= self.tolerance * (self._first - least)
@@ -240,10 +245,10 @@ def minimize(
     """Run a method until the gap is certified to be ``tolerance`` times that at the start.
 
     A certificate needs mu > 0 or a bounded set. With neither, the run ends when the gradient's
-    norm has fallen by sqrt(tolerance) / 100 and a Newton step gains no more than the tolerance; if
-    the function curves down there, it goes on from a lower point and warns. The gap allows for
-    rounding. It is checked whenever the calls have grown by the factor ``spacing``, and a
-    tolerance of 0 spends all ``calls``.
+    norm has fallen by sqrt(tolerance) / 100 and a Newton step gains no more than the tolerance and
+    is short; if the function curves down there, it goes on from a lower point and warns. The gap
+    allows for rounding. It is checked whenever the calls have grown by the factor ``spacing``, and
+    a tolerance of 0 spends all ``calls``.
 
     Args:
         problem: The function, the start and what is known of them.
