@@ -215,3 +215,19 @@ def test_a_long_file_past_a_limit_is_refused_unread(tmp_path, monkeypatch, text,
 def test_a_long_file_within_the_limits_is_read(read):
     buyers = read(listed(30_000, lambda i: f"tem {i % 300}")).buyers
     assert (len(buyers), len(buyers.items)) == (30_000, 300)
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [
+        ("bidder,elm,oak,elm+oak\nIda,3,4,9\nJon,2,5,8\nKai,6,1,11\n", "'elm+oak'"),
+        ("bidder,value,items\nIda,3,elm\nIda,9,All\nJon,2,oak;elm\n", "'All'"),
+        ("bidder,value,items,withdrawn\nIda,3,elm,no\nJon,2,oak;elm,yes\n", "'withdrawn'"),
+        ("bidder,value,items,valid\nIda,3,elm,no\nJon,2,oak;elm,yes\n", "'valid'"),
+        ("bidder,value,items,withdrawn\nIda,3,elm,no\nJon,2,oak;elm,no\n", None),
+    ],
+)
+def test_packages_as_items_and_void_bids_draw_a_warning(read, text, named):
+    with accounting() as account:
+        read(text)
+    assert [named in line for line in account.warnings] == [True] * bool(named)

@@ -17,6 +17,7 @@ from optatlas.firstorder.assignment.relaxation import halfway, near_barycentre, 
 from optatlas.firstorder.assignment.solver import solve
 from optatlas.firstorder.assignment.tabu import Layers, Walk, swap_changes, try_swaps
 from optatlas.firstorder.dc.methods import dc_frank_wolfe
+from optatlas.formats.account import accounting
 
 TRIPLES = arrays(np.int64, (3, 5, 5), elements=st.integers(-9, 9), fill=st.nothing())
 
@@ -226,3 +227,14 @@ def test_qaplib_files_as_they_come_and_as_they_break(tmp_path):
     file.write_text("1,2,3,4\n4,5,6,7\n")
     with pytest.raises(InputError, match="must be square"):
         read_instance(file, file)
+
+
+@pytest.mark.parametrize("maximise", [False, True])
+def test_totals_and_missing_distances_draw_warnings(tmp_path, maximise):
+    flows = ",a,b,c,Total\na,0,2,3,5\nb,2,0,7,9\nc,3,7,0,10\nTotal,5,9,10,24\n"
+    (tmp_path / "f.csv").write_text(flows)
+    (tmp_path / "d.csv").write_text("from,to,km\np,q,4\nq,r,6\n")
+    with accounting() as account:
+        instance, _ = read_instance(tmp_path / "f.csv", tmp_path / "d.csv", maximise=maximise)
+    assert instance.flows.tolist() == [[0, 2, 3], [2, 0, 7], [3, 7, 0]]
+    assert any("'p' and 'r'" in line for line in account.warnings) != maximise

@@ -7,6 +7,7 @@ import numpy as np
 import pytest
 
 from optatlas.core.errors import InputError
+from optatlas.extent.cloud_files import read_clouds
 from optatlas.formats.account import accounting
 from optatlas.formats.tables import read_table
 
@@ -220,3 +221,39 @@ def test_statistics_without_a_total_are_doubted_and_dashes_are_no_row(tmp_path, 
     )
     assert read_table(path).text("name")[:3] == ["a", "b", "c"]
     assert "rows 6, 7 are each labelled" in caplog.text
+
+
+@pytest.mark.parametrize("header", ["", "x y z\n"])
+def test_decimal_commas_between_spaces(read, header):
+    table, _ = read(header + "1,25 2,50 3,75\n4,5 -5,25 6,5\n7,75 8,5 9,25\n", header=None)
+    assert table.matrix().tolist() == [[1.25, 2.5, 3.75], [4.5, -5.25, 6.5], [7.75, 8.5, 9.25]]
+
+
+@pytest.mark.parametrize("label", ["{} total", "Total {}", "Subtotal"])
+@pytest.mark.parametrize("foot", ["", "Grand total,,,150\n", "All sites,0,0,150\n"])
+def test_subtotals_are_left_out(read, label, foot):
+    north, south = (label.format(name) for name in ("North", "South"))
+    table, account = read(f"{SITES}{north},,,135\nYew,1,1,15\n{south},,,15\n{foot}")
+    assert table.text("site") == ["Ash", "Oak", "Elm", "Yew"]
+    assert len(account.warnings) == 1
+
+
+def test_names_with_total_in_them_are_data(read):
+    table, account = read(SITES.replace("Oak", "Total Energies,3,3,9\nTotal Gaz,1,5,8\nOak"))
+    assert (len(table), account.warnings) == (5, [])
+
+
+@pytest.mark.parametrize(
+    ("text", "warned"),
+    [
+        ("x,y,z\nm,m,ft\n1,2,3\n4,6,5\n9,7,8\n", True),
+        ("x,y,z\nm,m,[m]\n1,2,3\n4,6,5\n9,7,8\n", False),
+        ("x,y,unit\n1,2,km\n4,6,m\n9,7,m\n", True),
+        ("x,y,unit\n1,2,north wing\n4,6,ward 2\n9,7,ward 3\n", False),
+    ],
+)
+def test_mixed_units_draw_a_warning(tmp_path, text, warned):
+    (path := tmp_path / "t.csv").write_text(text)
+    with accounting() as account:
+        read_clouds(path)
+    assert ["unit" in line for line in account.warnings] == [True] * warned

@@ -99,7 +99,7 @@ def find_columns(table: Table, keys: Reading) -> BidColumns:
     take(BID, suited(table, BID, free)[:1])
     remarks = suited(table, _REMARKS, free)
     if stated[ITEMS.key] is None:
-        _warn_of_remarks(table, remarks)
+        _warn_of_remarks(table, [n for n in free if n in remarks or _flags(n)])
     free[:] = _without(free, remarks)
     items = take(ITEMS, [] if stated[ITEMS.key] else _lists(table, free, bool(found[BIDDER])))
     listed = bool(items) and not _is_matrix(table, items, stated[ITEMS.key] is not None)
@@ -170,11 +170,22 @@ def _warn_of_remarks(table: Table, names: list[str]) -> None:
         cells = sorted({row[table.columns.index(name)] for row in table.rows} - {""})
         if bare(name) == "currency" and len(set(map(str.casefold, cells))) > 1:
             problem = f"has {quoted(cells)}, but all values count as one currency; convert them"
-        elif void := [cell[:40] for cell in cells if _VOID.search(cell)]:
+        elif void := [cell[:40] for cell in cells if _voids(name, cell)]:
             problem = f"has {quoted(void)}, but every row counts as a bid; delete void ones"
         else:
             continue
         warn(table.path, f"'{name}' {problem}, or set items to settle it")
+
+
+def _flags(name: str) -> frozenset[str]:
+    """The cells that void a bid, under a header such as withdrawn or valid."""
+    if _VOID.search(name):
+        return YES
+    return NO if re.fullmatch(r"(is )?(valid|active|eligible)\??", bare(name)) else frozenset()
+
+
+def _voids(name: str, cell: str) -> bool:
+    return bool(_VOID.search(cell)) or cell.casefold() in _flags(name)
 
 
 def _is_by_header(table: Table, role: Role, names: list[str]) -> bool:

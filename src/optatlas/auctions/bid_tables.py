@@ -14,8 +14,10 @@ from optatlas.auctions.settings import Reading
 from optatlas.core.errors import InputError
 from optatlas.formats.account import warn
 from optatlas.formats.cell_faults import Faults
-from optatlas.formats.roles import bare, warn_of_spellings
+from optatlas.formats.roles import bare, quoted, warn_of_spellings
 from optatlas.formats.tables import Table, read_table
+
+_EVERYTHING = re.compile(r"all( (items|lots|goods))?|both|everything|alle|alles")
 
 Bids = dict[tuple[str, str], list[tuple[set[str], float]]]
 """Each buyer's bids, by auction and bidder."""
@@ -47,6 +49,7 @@ def read_bid_table(path: Path, keys: Reading) -> tuple[Buyers, list[str]]:
                 f"'{columns.bidder}' repeats, yet each row is taken as a buyer with a value for "
                 "each item; set additive=true to settle it, or else value and items",
             )
+        _warn_of_packages(path, columns.items, keys)
         return AdditiveBuyers(tuple(columns.items), values), names
     for name in filter(None, (columns.auction, columns.bidder)):
         for row in (row for row, cell in enumerate(table.text(name)) if not cell):
@@ -59,6 +62,7 @@ def read_bid_table(path: Path, keys: Reading) -> tuple[Buyers, list[str]]:
     warn_of_spellings(path, (bidder for _, bidder in bids), "bidders")
     warn_of_spellings(path, (auction for auction, _ in bids), "auctions")
     warn_of_spellings(path, items, "items")
+    _warn_of_packages(path, items, keys)
     if keys.auction is None and len({bidder for _, bidder in bids}) < len(bids):
         warn(
             path,
@@ -79,6 +83,20 @@ def read_bid_table(path: Path, keys: Reading) -> tuple[Buyers, list[str]]:
             "set additive=true if it would buy several, or else additive=false",
         )
     return XorBuyers.from_bids(items, lists), _names(list(bids))
+
+
+def _warn_of_packages(path: Path, items: list[str], keys: Reading) -> None:
+    """An item called A+B or All is likely a package of the others."""
+    known = set(map(bare, items))
+    parts = {name: re.split(r"\s*(?:[+&,;]|\band\b)\s*", bare(name)) for name in items}
+    joined = [name for name, own in parts.items() if len(own) > 1 and known.issuperset(own)]
+    joined += [name for name in items if len(items) > 1 and _EVERYTHING.fullmatch(bare(name))]
+    if joined and not keys.items:
+        warn(
+            path,
+            f"{quoted(joined)} is sold as one more item; if it is a package, write each bid as "
+            "a row that lists its items, or else set items to settle it",
+        )
 
 
 def _buyers(table: Table, columns: BidColumns) -> list[tuple[str, str]]:

@@ -117,8 +117,12 @@ def check_guess(table: Table, names: Sequence[str], key: str) -> None:
 
 
 def check_units(table: Table, names: Sequence[str], key: str) -> None:
-    """Warn of coordinates whose headers give them different units."""
-    if len(set(map(unit, names)) - {""}) > 1:
+    """Warn of coordinates whose headers, or a row below them, give them different units."""
+    below = dict(zip(table.columns, table.units, strict=False))
+    if (
+        len({unit(name) or fold(below.get(name, "").strip("[]()")) for name in names} - {"", "-"})
+        > 1
+    ):
         warn(
             table.path,
             f"the coordinates {quoted(names)} are in different units; convert them, or set {key}",

@@ -1,5 +1,6 @@
 """The one resolver: which column, array or layer of a file plays which role."""
 
+import re
 import unicodedata
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass
@@ -20,10 +21,12 @@ from optatlas.formats.column_kinds import (
 )
 from optatlas.formats.column_kinds import mostly_numbers as mostly_numbers
 from optatlas.formats.numbers import is_number
+from optatlas.formats.table_heads import is_unit
 from optatlas.formats.tables import Table
 
 ID = "id"
 _FEWEST_SURE = 5
+_UNITS = re.compile(r"(.* )?(units?|uom|einheit)")
 
 
 @dataclass(frozen=True)
@@ -166,6 +169,11 @@ def resolve(
             f"the numbers in {quoted(left_out)} are not used; "
             f"set {' or '.join(keys)} to say which columns are",
         )
+    for name in (name for name in left() if _UNITS.fullmatch(bare(name))):
+        if len(units := sorted({c.casefold() for c in sample(table, name) if is_unit(c)})) > 1:
+            warn(
+                table.path, f"'{name}' has {quoted(units)}, but nothing is converted; use one unit"
+            )
     for name in table.columns:
         note(table.path, name, taken.get(name, NOT_USED), guessed=name not in said)
     return found

@@ -94,25 +94,30 @@ def _are_numbers(cells: list[str]) -> bool:
     return 2 * sum(map(is_number, cells)) > len(cells)
 
 
-def without_units(path: Path, body: list[Row]) -> list[Row]:
-    """Drop a first row that has units over the columns of numbers, and nothing over the others."""
+def is_unit(cell: str) -> bool:
+    """Whether a cell is the symbol of a unit, such as kg or m/s."""
+    return bool(_UNIT.fullmatch(cell))
+
+
+def split_units(path: Path, body: list[Row]) -> tuple[list[str], list[Row]]:
+    """Take off a first row with units over the columns of numbers, and nothing over the others."""
     if len(body) < 2 or any(map(is_number, body[0][1])):
-        return body
+        return [], body
     (line, first), units = body[0], []
     for cell, below in zip(first, _columns(body[1:_SAMPLE], len(first)), strict=True):
         if _are_numbers(below) or not below:
             units.append(cell)
         elif not _NO_UNIT.fullmatch(cell):
-            return body
+            return [], body
     units = [unit for unit in units if _UNIT.fullmatch(unit) or not _NO_UNIT.fullmatch(unit)]
     dashes = all(re.fullmatch(r"[-–—:]*|\[-\]", cell) for cell in first)  # no units, or a rule
     if not (units or dashes) or any(
         unit.casefold() in MISSING or unit[0] in "#<>" for unit in units
     ):
-        return body
+        return [], body
     if not all(map(_UNIT.fullmatch, units)):
         if len(set(units)) < 2:  # as likely a bad cell, which must be reported
-            return body
+            return [], body
         warn(path, f"row {line} has no numbers, and is left out as a row of units")
     note(path, f"row {line}", "units", guessed=True)
-    return body[1:]
+    return first, body[1:]

@@ -130,7 +130,8 @@ def find_delimiter(path: Path, text: str, required: Sequence[str], header: bool 
             agreeing = min(agreeing, _spaced_rows(rows, alone=not best_score[1]))
         if 2 * agreeing < len(rows) and not named and sum(widths.values()) * 2 < len(rows):
             continue
-        if (named, agreeing) > best_score:
+        tied = delimiter == " " and best == "," and (named, agreeing) == best_score
+        if (named, agreeing) > best_score or (tied and _are_decimal_commas(rows[1:] or rows)):
             best, best_score = delimiter, (named, agreeing)
     if best == "," and _is_one_column(sample):
         if header is None and "," in sample:
@@ -140,6 +141,12 @@ def find_delimiter(path: Path, text: str, required: Sequence[str], header: bool 
             )
         return ";"
     return best
+
+
+def _are_decimal_commas(rows: list[Row]) -> bool:
+    """As in ``1,25 2,50``, where commas as the delimiter would make a cell of ``25 2``."""
+    number = re.compile(r"[-+−]?\d+(,\d+)?([eE][-+]?\d+)?")
+    return all(len(cells) > 1 and all(map(number.fullmatch, cells)) for _, cells in rows)
 
 
 def _is_one_column(sample: str) -> bool:

@@ -12,18 +12,24 @@ from optatlas.formats.numbers import is_number, parse_number
 
 _TOTAL = r"(grand |sub[ -]?|overall )?totals?|gesamt(summe)?|summe|insgesamt|totale|totaal"
 _MEAN = r"sums?|σ|(overall )?(means?|averages?|avg)|mittel(wert)?|durchschnitt|moyenne|promedio"
+_MEAN += r"|all \w+s"
 _OTHER = r"median|min(imum)?|max(imum)?|std?[ .]*dev|std|sd|standard deviation|variance|count|range"
 _ONLY_TOTAL, _LABEL, _BESIDE = (
     re.compile(rf"({words})[ .:]*(\(.*\))?", re.IGNORECASE)
     for words in (_TOTAL, f"{_TOTAL}|{_MEAN}", _OTHER)
 )
 _IN_LABEL = re.compile(rf"({_TOTAL}|{_MEAN})\b.{{0,24}}|.{{0,24}}\b({_TOTAL}):?", re.IGNORECASE)
+_OF_GROUP = re.compile(rf"(.{{1,40}}\W)?({_TOTAL}):?|({_TOTAL})\W.{{1,40}}", re.IGNORECASE)
 _MOST_ROWS, _SAMPLE = 12, 20
 
 
 def without_totals(path: Path, body: list[tuple[int, list[str]]]) -> list[tuple[int, list[str]]]:
     """Drop the totals and means that the values confirm, and warn of those and of doubtful ones."""
-    dropped, labelled = find_totals([cells for _, cells in body])
+    rows = [cells for _, cells in body]
+    dropped = _subtotals(rows)
+    rest = [i for i in range(len(rows)) if i not in dropped]
+    totals, suspects = find_totals([rows[i] for i in rest])
+    dropped, labelled = dropped | {rest[i] for i in totals}, {rest[i] for i in suspects}
     if dropped:
         lines = [body[i][0] for i in sorted(dropped)]
         warn(path, f"{_rows_are(lines)} left out, as a total or mean of the other rows")
@@ -66,6 +72,31 @@ def find_totals(rows: list[list[str]]) -> tuple[set[int], set[int]]:
         n for n in range(foot, len(rows)) if any(_BESIDE.fullmatch(rows[n][i]) for i in labels)
     }
     return dropped, labelled | (beside if len(beside) > 1 and not dropped else set())
+
+
+def _subtotals(rows: list[list[str]]) -> set[int]:
+    """The rows such as "North total" that add up the rows since the last one."""
+    width = len(rows[0]) if rows else 0
+    texts = [i for i in range(width) if not any(is_number(row[i]) for row in rows[:_SAMPLE])]
+    called: set[int] = set()
+    for i in texts[:3]:
+        if words := set(filter(_OF_GROUP.fullmatch, {row[i] for row in rows})):
+            called |= {n for n, row in enumerate(rows) if row[i] in words}
+    found, start = set(), 0
+    for n in sorted(called) if len(called) > 1 else ():
+        block, cells = rows[start:n], [(i, c) for i, c in enumerate(rows[n]) if is_number(c)]
+        if len(block) == 1:
+            adds_up = bool(cells) and all(block[0][i] == cell for i, cell in cells)
+        else:
+            columns = ((cell, _statistics([row[i] for row in block])) for i, cell in cells)
+            adds_up = any(
+                column and _matches(cell, column, means=False) for cell, column in columns
+            )
+        if adds_up:
+            found.add(n)
+        start = n + 1
+    # One such row may match by chance, as a bidder called Total would.
+    return found if len(found) > 1 and 2 * len(found) >= len(called) else set()
 
 
 def _rows_are(lines: list[int]) -> str:

@@ -19,7 +19,7 @@ from optatlas.formats.account import log as log
 from optatlas.formats.account import note, note_all
 from optatlas.formats.number_columns import read_column, shown_mark
 from optatlas.formats.numbers import is_number
-from optatlas.formats.table_heads import names_columns, stated_count, without_units
+from optatlas.formats.table_heads import names_columns, split_units, stated_count
 from optatlas.formats.table_limits import MAX_CELLS as MAX_CELLS
 from optatlas.formats.table_limits import Limits
 from optatlas.formats.table_shapes import (
@@ -69,6 +69,8 @@ class Table:
     """What separates cells in the file."""
     has_header: bool
     """Whether the file names its columns."""
+    units: Sequence[str] = ()
+    """Each column's cell in a row of units, if there is one."""
 
     def __len__(self) -> int:
         return len(self.rows)
@@ -260,7 +262,7 @@ def read_table(
         ]
     body = rows[1:] if header else rows
     limits.check(columns=width, cells=len(body) * width)  # short rows are filled up
-    body = without_units(path, body) if header else body
+    units, body = split_units(path, body) if header else ([], body)
     if count is not None:
         if whole and count != len(body):
             raise InputError(
@@ -271,9 +273,8 @@ def read_table(
     _fill(path, body, width, delimiter)
     body = without_totals(path, body) if whole else body
     limits.check(len(body))
-    table = Table(
-        path, columns, [row[1] for row in body], [row[0] for row in body], delimiter, header
-    )
+    cells, lines = [row[1] for row in body], [row[0] for row in body]
+    table = Table(path, columns, cells, lines, delimiter, header, units)
     for name in required:
         table.index(name)
     return table

@@ -17,7 +17,7 @@ from optatlas.formats.arrays import list_arrays
 from optatlas.formats.matrices import dense, holds_text, is_matrix_market, read_matrix
 from optatlas.formats.numbers import is_number
 from optatlas.formats.roles import Role, resolve
-from optatlas.formats.table_shapes import fold
+from optatlas.formats.table_shapes import fold, is_total
 from optatlas.formats.tables import INDEX, Table, read_table, write_table
 from optatlas.formats.text import read_text, suffix
 
@@ -91,8 +91,11 @@ def write_solution(folder: Path, instance: Instance, order: np.ndarray) -> None:
     )
 
 
-def read_named(path: Path, *, directed: bool = False) -> tuple[np.ndarray, list[str], list[str]]:
-    """A matrix with the names of its rows and columns, if the file has any."""
+def read_named(
+    path: Path, *, directed: bool = False, complete: bool = False
+) -> tuple[np.ndarray, list[str], list[str]]:
+    """A matrix with the names of its rows and columns, if the file has any. ``complete`` warns of
+    the pairs that an edge list lacks."""
     if not holds_text(path):
         if max((matrix := read_matrix(path, infinite=True)).shape) > MAX_ITEMS:
             raise InputError(f"{path}: has over {MAX_ITEMS} rows, the limit for an assignment")
@@ -102,14 +105,14 @@ def read_named(path: Path, *, directed: bool = False) -> tuple[np.ndarray, list[
     first, heads = table.rows[0], list(map(fold, table.rows[0]))
     ends = next((pair for pair in _EDGE_HEADS if set(pair) <= set(heads)), None)
     if ends and (ends != ("u", "v") or len(table) not in (len(first), len(first) + 1)):
-        return _edges(read_table(path), directed, [heads.index(end) for end in ends])
+        return _edges(read_table(path), directed, complete, [heads.index(end) for end in ends])
     worded = [
         not any(is_number(cell) or _INFINITE.fullmatch(cell) for cell in column)
         for column in zip(*table.rows[1:], strict=True)
     ]
     if len(first) in (2, 3) and (edges or worded[:2] == [True, True]):
         titled = len(first) == 3 and not is_number(first[2])
-        return _edges(read_table(path, header=titled), directed, [0, 1])
+        return _edges(read_table(path, header=titled), directed, complete, [0, 1])
     if first[0] and (is_number(first[0]) or _INFINITE.fullmatch(first[0])):
         return _with_bans(table, table.columns), [], []
     body = replace(table, rows=table.rows[1:], lines=table.lines[1:])
@@ -117,7 +120,13 @@ def read_named(path: Path, *, directed: bool = False) -> tuple[np.ndarray, list[
         not first[0] or first[0] == INDEX or worded[:1] == [True] or len(first) == len(body) + 1
     )
     rows = body.text("1") if labelled else []
-    return _with_bans(body, body.columns[labelled:]), rows, first[labelled:]
+    matrix, names = _with_bans(body, body.columns[labelled:]), first[labelled:]
+    if len(names) > len(matrix) and is_total(
+        [[n, *map(str, c)] for n, c in zip(names, matrix.T, strict=True)]
+    ):
+        warn(path, f"'{names[-1]}' is left out, as a total of the other columns")
+        matrix, names = matrix[:, :-1], names[:-1]
+    return matrix, rows, names
 
 
 def _with_bans(table: Table, names: list[str]) -> np.ndarray:
@@ -135,7 +144,7 @@ def _with_bans(table: Table, names: list[str]) -> np.ndarray:
 
 
 def _edges(
-    table: Table, directed: bool, columns: list[int]
+    table: Table, directed: bool, complete: bool, columns: list[int]
 ) -> tuple[np.ndarray, list[str], list[str]]:
     ends = [[normalize("NFKC", row[column]) for column in columns] for row in table.rows]
     spellings: dict[str, str] = {}
@@ -157,11 +166,19 @@ def _edges(
     for (u, v), weight in zip(ends, weights, strict=True):
         matrix[index[u], index[v]] += weight
         given[index[u], index[v]] = True
+    lacking = ~(given if directed else given | given.T) & ~np.eye(len(index), dtype=bool)
+    if complete and lacking.any():
+        one, other = (list(index)[i] for i in np.argwhere(lacking)[0])
+        warn(
+            table.path,
+            f"pairs that are not listed, such as '{one}' and '{other}', count as 0 apart; "
+            "list every distance, or set goal=max to match two graphs",
+        )
     return matrix if directed else np.where(given, matrix, matrix.T), list(index), list(index)
 
 
-def _square(path: Path, directed: bool) -> tuple[np.ndarray, list[str]]:
-    matrix, rows, columns = read_named(path, directed=directed)
+def _square(path: Path, directed: bool, *, complete: bool = False) -> tuple[np.ndarray, list[str]]:
+    matrix, rows, columns = read_named(path, directed=directed, complete=complete)
     if matrix.shape[0] != matrix.shape[1]:
         raise InputError(
             f"{path}: has shape {matrix.shape}, but must be square; "
@@ -207,7 +224,8 @@ def read_instance(
     """
     stated = None
     if distances:
-        (a, items), (b, places) = _square(path, directed), _square(distances, directed)
+        a, items = _square(path, directed)
+        b, places = _square(distances, directed, complete=not maximise)
         instance = Instance(a, b, items=items, places=places)
     elif is_matrix_market(path):
         raise InputError(f"{path}: holds one matrix; {_OTHERWISE}")
