@@ -33,7 +33,7 @@ def main(step: Step) -> None:
     sentence = "; ".join(f"{step.labels[m]} reached {runs[m]['value']:.15g}" for m in pair.names)
     if outcome == "better" and not method.startswith("dcfw"):
         sentence += f". {step.labels[method]} wins"
-    notes, warnings = [best["about"], *skips(step)], []
+    notes, warnings = [best["about"], *skips(step)], list[str]()
     if name == "assign":
         sentence += against_known(step, best, sign, method)
         notes.append("The cost is recomputed on the file's own numbers. It is not proved optimal.")

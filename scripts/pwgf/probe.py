@@ -12,9 +12,9 @@ from optatlas.transport.flows import functionals, perturbed
 from optatlas.transport.flows.curvature import Hessian, dense
 from optatlas.transport.flows.settings import FlowSettings, Instance
 from optatlas.transport.flows.solve import minimise
-from optatlas.transport.flows.walk import EPS, Walk
+from optatlas.transport.flows.walk import EPS, Walk, isotropic_noise
 
-NOISES = {"pwgf": perturbed.hessian_noise, "isotropic": perturbed.isotropic_noise}
+NOISES = {"pwgf": perturbed.hessian_noise, "isotropic": isotropic_noise}
 ESCAPE_STEP, ESCAPED, PATIENCE = 0.3, 0.9, 3000
 
 

@@ -44,7 +44,7 @@ class Instance:
     distances: np.ndarray
     """[places, places]: the distance from one place to another; ``inf`` bans flows between them."""
     linear: np.ndarray | None = None
-    """[items, places]: the cost of an item in a place; ``inf`` is a ban (``-inf`` if maximising)."""
+    """[items, places]: an item's cost in a place; ``inf`` is a ban (``-inf`` if maximising)."""
     fixed: Mapping[int, int] = field(default_factory=dict)
     """Items whose places are given."""
     maximise: bool = False
@@ -69,8 +69,8 @@ class Instance:
             if not (good := self._is_allowed(name, matrix)).all():
                 i, j = np.argwhere(~good)[0]
                 raise InputError(
-                    f"{name} must hold real, finite numbers, but has {matrix[i, j]} in row {i + 1}, "
-                    f"column {j + 1}. A ban is inf in the linear costs (-inf "
+                    f"{name} must hold real, finite numbers, but has {matrix[i, j]} in row "
+                    f"{i + 1}, column {j + 1}. A ban is inf in the linear costs (-inf "
                     "if maximising), or in the distances of a minimisation with no negative flow"
                 )
         inside = all(0 <= i < counts[0] and 0 <= k < counts[1] for i, k in self.fixed.items())

@@ -57,7 +57,7 @@ class Local:
     def improve(
         self, order: np.ndarray, steps: float, *, uphill: bool = True
     ) -> tuple[float, np.ndarray]:
-        """The cost and permutation that a tabu search, or without ``uphill`` a descent, ends with."""
+        """The cost and permutation after a tabu search, or without ``uphill`` a descent."""
         search = self.search
         if self.size > _LARGEST_TABLE:
             order = self._first_swaps(order)

@@ -84,6 +84,9 @@ def solve(
     history = [record for record in history if math.isfinite(record[1])]
     status, warning = search.meter.status or "one pass", ""
     if seconds < (enough := _FEWEST_STEPS * search.step_seconds):
-        warning = f"{seconds:g} s is very little for {len(plain):,} items; set seconds to {math.ceil(enough)} or more"
+        warning = (
+            f"{seconds:g} s is very little for {len(plain):,} items; "
+            f"set seconds to {math.ceil(enough)} or more"
+        )
     counts = dict(search.meter.counts)
     return Assignment(order, history[-1][1], status, spent, counts, history, relaxed, warning)

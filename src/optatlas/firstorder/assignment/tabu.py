@@ -8,6 +8,7 @@ import numpy as np
 from optatlas.firstorder.assignment.instance import Plain
 
 _compiled = numba.njit(cache=True, fastmath={"reassoc", "contract", "nsz"}, error_model="numpy")
+_Tables = tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray, np.ndarray]
 _EXACT_IN_FLOAT32, _LANES, _NEVER = 2**24, 32, 1e30
 LONG, SHORT = (0.9, 1.1), (0.03, 0.35)
 """For how many steps a move stays tabu, as shares of n."""
@@ -39,7 +40,8 @@ class Layers:
         most = 4 * ((size.sum(0) + size.sum(1)).max() * np.abs(b).max() + np.abs(c).max())
         # Small whole numbers are exact in float32, of which a CPU takes twice as many at once.
         exact = most < _EXACT_IN_FLOAT32 and all(np.array_equal(m, m.round()) for m in (a, b, c))
-        self.dtype, self.noise = (np.float32, 0.0) if exact else (np.float64, 1e-14 * most)
+        self.dtype = np.dtype(np.float32 if exact else np.float64)
+        self.noise = 0.0 if exact else float(1e-14 * most)
         self.a, self.b = (np.ascontiguousarray(layer, self.dtype) for layer in layers)
         self.c, self._plain = np.ascontiguousarray(c, self.dtype), plain
 
@@ -73,7 +75,7 @@ class Walk:
         for item in range(n):
             _refresh(*self._tables(), item)
 
-    def _tables(self) -> tuple[np.ndarray, ...]:
+    def _tables(self) -> _Tables:
         crossed = self._layers.crossed
         return crossed, self._prices, self._changes, self._until, self._free_at, self._order
 
@@ -97,7 +99,7 @@ class Walk:
 
 
 def try_swaps(layers: Layers, order: np.ndarray, first: int, count: int) -> int:
-    """Try so many items, from ``first`` on, with every other. Swap in place, and count the swaps."""
+    """Try so many items, from ``first`` on, with every other. Swap in place; count the swaps."""
     return _try_swaps(layers.a, layers.b, layers.c, order, first, count, layers.noise)
 
 
@@ -148,8 +150,9 @@ def _walk(
     noise: float,
     uphill: bool,
 ) -> bool:
-    """Return whether a descent has ended. ``state`` is the step, and the current and least cost above the start's.
+    """Return whether a descent has ended.
 
+    ``state`` is the step, and the current and least cost above the start's.
     ``prices[i, k]`` is the cost of item i in place k while all items stay where they are.
     """
     n, width = len(order), changes.shape[1]
@@ -163,7 +166,7 @@ def _walk(
         limits[0], limits[1] = _NEVER / 2, least - noise - cost
         change, record, r, s = limits[0], limits[1], -1, -1
         for d in range(len(changes)):
-            row, tabu, better = changes[d], until[d], 0
+            row, tabu, better = changes[d], until[d], np.int32(0)
             for i in range(width):
                 allowed = (tabu[i] <= now) | (row[i] < record)
                 better = np.int32(better | np.int32((row[i] < change) & allowed))
