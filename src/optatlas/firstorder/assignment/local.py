@@ -31,7 +31,7 @@ class Local:
     def _layers(self) -> Layers:
         layers = Layers(self.search.plain)
         with self.search.meter.paused():  # to compile
-            small = Layers(Plain(*np.full((3, 2, 2), 1 if layers.dtype is np.float32 else 0.5)))
+            small = Layers(Plain(*np.full((3, 2, 2), 1 if layers.dtype == np.float32 else 0.5)))
             Walk(small, np.arange(2), np.random.default_rng(0)).advance(1)
             try_swaps(small, np.arange(2), 0, 1)
         return layers
