@@ -69,7 +69,8 @@ class TransportMap:
                 stored[key] = np.array(stored[key], int if key == "numbers" else float)
             loaded = cls(**stored)
             shape = (len(loaded.potentials), len(loaded.coordinates))
-            lists = (loaded.potentials, loaded.numbers, *filter(None, (loaded.names, loaded.ids)))
+            labels = filter(None, (loaded.names, loaded.ids))
+            lists: list[ArrayLike] = [loaded.potentials, loaded.numbers, *labels]
             if loaded.sites.shape != shape or any(np.shape(one) != shape[:1] for one in lists):
                 raise ValueError("its lists differ in length")
             if not np.isfinite([*loaded.potentials, *loaded.sites.flat]).all():

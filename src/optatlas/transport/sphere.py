@@ -14,13 +14,10 @@ RADIUS = 6371.0088
 
 @dataclass(frozen=True)
 class GreatCircle:
-    """The cost that is the distance in km between places given in degrees.
-
-    Args:
-        latitude: The column that holds the latitude, 0 or 1. The other is the longitude.
-    """
+    """The cost that is the distance in km between places given in degrees."""
 
     latitude: int = 1
+    """The column that holds the latitude, 0 or 1. The other is the longitude."""
 
     def __call__(self, points: np.ndarray, sites: np.ndarray, /) -> np.ndarray:
         """Measure all pairs.
