@@ -111,7 +111,7 @@ def find_columns(table: Table, given: Columns) -> tuple[tuple[str, ...], str, st
             "text", "text", texts, None if texts else False, bool(texts or given.text), True, True
         ),
     ]
-    stated: dict[str, str | tuple[str, ...] | None] = {
+    stated: dict[str, Sequence[str] | None] = {
         "label": given.label,
         "text": given.text,
         "group": [] if given.group == "" else given.group,
