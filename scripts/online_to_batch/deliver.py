@@ -9,6 +9,7 @@ from optatlas.pipeline.step import Step
 from optatlas.report.findings import Headline, Listing
 from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
+from optatlas.studies.online_to_batch.held_out import held_out
 from optatlas.studies.shared.firstorder.runs import hand_over, outcomes, skips
 
 ADVICE = {
@@ -69,12 +70,14 @@ def main(step: Step) -> None:
         for name, run in runs.items()
     ]
     columns = ["method", "objective", "its own certified gap", "gradients", "how it ended"]
+    notes, doubts, tables = held_out(step)
+    warnings += doubts
     hand_over(step, "fit", method, warnings)
     pair.findings(
         Headline("Objective", exact(best["value"])),
         outcome,
         sentence,
-        notes=[best["about"], proof, *skips(step)],
+        notes=[best["about"], proof, *notes, *skips(step)],
         warnings=warnings,
-        tables=[Listing("Runs", columns, rows)],
+        tables=[*tables, Listing("Runs", columns, rows)],
     ).save(step.public)

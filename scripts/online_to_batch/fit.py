@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 
-from optatlas.core.files import write_json
+from optatlas.core.files import read_json, write_json
 from optatlas.firstorder.convex.problems import describe
 from optatlas.firstorder.convex.task import ConvexMethod, Problem, Solution, minimize
 from optatlas.firstorder.linear import CLASSIFYING
@@ -14,6 +14,7 @@ from optatlas.firstorder.starts import read_start, user_objective
 from optatlas.firstorder.weights import WEIGHTS, save_model
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
+from optatlas.studies.online_to_batch.held_out import VALIDATION
 from optatlas.studies.online_to_batch.keys import ConvexCase
 from optatlas.studies.online_to_batch.reading import read_case
 from optatlas.studies.shared.firstorder.runs import (
@@ -36,7 +37,8 @@ def main(step: Step) -> None:
 
 
 def fit_file(step: Step, case: ConvexCase, file: Path) -> None:
-    fitted = read_case(case, file)
+    chosen = read_json(step.input("validate") / VALIDATION)["l2"] if case.l2 == "auto" else None
+    fitted = read_case(case, file, chosen)
     model, count = fitted.model, len(fitted.by_class) or 1
     start = np.zeros(count * model.size)
     if case.start:
@@ -50,7 +52,7 @@ def fit_file(step: Step, case: ConvexCase, file: Path) -> None:
 
 def fit_function(step: Step, case: ConvexCase) -> None:
     start = read_start(case.start, case.shape) if case.start else np.zeros(case.shape or ())
-    mu, function = case.l2 or 0.0, user_objective(str(case.input), start, step.device)
+    mu, function = float(case.l2 or 0), user_objective(str(case.input), start, step.device)
     objective = Combined(function, mu, Quadratic(1.0)) if mu else function
     smoothness = case.smoothness and case.smoothness + mu
     about = f"Your function, with l2 = {mu:g}. A certified gap assumes that it is convex."

@@ -1,9 +1,10 @@
 # A benchmark finds each problem's optimum, and gives each method all of them. A case fits each
-# candidate.
+# candidate, and cross-validates a linear model, which comes first where it chooses l2.
 
 GENERATE = "work/online_to_batch/{run}/generate/seed{seeds}"
 SOLVE = "work/online_to_batch/{run}/solve/{method}/seed{seeds}"
 PROBE = "work/online_to_batch/{run}/probe"
+VALIDATE = "work/online_to_batch/{run}/validate/{problem}"
 FIT = "work/online_to_batch/{run}/fit/{problem}/{method}/seed{seeds}"
 CLAIMS = "work/online_to_batch/{run}/claims"
 DELIVER = "work/online_to_batch/{run}/deliver"
@@ -42,9 +43,20 @@ use rule step as online_to_batch_probe with:
         f"{PROBE}/job.log",
 
 
+use rule step as online_to_batch_validate with:
+    input:
+        jobs.tracked("online_to_batch", "validate"),
+    output:
+        validation=f"{VALIDATE}/validation.json",
+        record=f"{VALIDATE}/job.json",
+    log:
+        f"{VALIDATE}/job.log",
+
+
 use rule step as online_to_batch_fit with:
     input:
         jobs.tracked("online_to_batch", "fit"),
+        l2=jobs.linked("online_to_batch", "fit", rules.online_to_batch_validate.output),
     output:
         artefacts=directory(f"{FIT}/artefacts"),
         outcome=directory(f"{FIT}/outcome"),
@@ -71,7 +83,7 @@ use rule local_step as online_to_batch_claims with:
 use rule local_step as online_to_batch_deliver with:
     input:
         jobs.tracked("online_to_batch", "deliver"),
-        files=jobs.each(rules.online_to_batch_fit.output),
+        files=jobs.each(rules.online_to_batch_validate.output, rules.online_to_batch_fit.output),
     output:
         public=directory(f"{DELIVER}/public"),
         record=f"{DELIVER}/job.json",

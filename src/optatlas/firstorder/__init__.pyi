@@ -4,6 +4,8 @@ from . import dc as dc
 from . import decrease as decrease
 from . import feedback as feedback
 from . import inverse as inverse
+from .estimators import CertifiedClassifier as CertifiedClassifier
+from .estimators import CertifiedRegressor as CertifiedRegressor
 from .linear import LinearModel as LinearModel
 from .objectives import Objective as Objective
 from .objectives import Quadratic as Quadratic

@@ -61,7 +61,10 @@ class LinearModel(Smooth):
         if dense and intercept:  # the same function, with less cancellation
             self._means = self.features.mean(0)
             self.features = self.features - self._means
-        self._transposed = self.features.T if dense else self.features.T.tocsr()
+        elif not dense and not self.features.has_canonical_format:
+            self.features = self.features.copy()
+            self.features.sum_duplicates()
+        self.transposed = self.features.T
         self.softness, self.quadratic, self._offset = (
             _SOFTNESS.get(loss, 0.0),
             loss == "squared",
@@ -84,6 +87,20 @@ class LinearModel(Smooth):
         model._bound_slopes()
         return model
 
+    def on_rows(self, kept: np.ndarray, l2: float) -> "LinearModel":
+        """The same loss on the rows of a mask, with another penalty."""
+        features, labels, delta = self.features[kept], self.labels[kept], self._reach
+        return LinearModel(
+            features, labels, self.loss, l2, intercept=self.fits_intercept, delta=delta
+        )
+
+    def total_loss(self, labels: np.ndarray, margins: np.ndarray) -> float:
+        """The loss of any rows, summed and without the penalty."""
+        model = copy.copy(self)
+        model.rows = len(labels)
+        model = model.relabelled(labels)
+        return model.rows * model.value_at(np.zeros(0), margins, model.slopes(margins))
+
     def softened(self, softness: float) -> Self:
         """The hinge or absolute loss with its kink rounded. It lies below this one everywhere."""
         model = copy.copy(self)
@@ -100,20 +117,20 @@ class LinearModel(Smooth):
         Returns:
             The value, and the [features] gradient.
         """
-        margins, slopes = self._margins(x)
-        return self._value(x, margins, slopes), self._gradient(x, slopes)
+        margins, slopes = self.margins(x)
+        return self.value_at(x, margins, slopes), self.gradient_at(x, slopes)
 
     def value(self, x: np.ndarray) -> float:
         """The value alone."""
-        return self._value(x, *self._margins(x))
+        return self.value_at(x, *self.margins(x))
 
     def gradient(self, x: np.ndarray) -> np.ndarray:
         """The gradient alone."""
-        return self._gradient(x, self._margins(x)[1])
+        return self.gradient_at(x, self.margins(x)[1])
 
     def hessian(self, x: np.ndarray) -> Product:
         """Products with the Hessian at ``x``."""
-        return self._weighted_gram(self._bends(self._margins(x)[1]))
+        return self._weighted_gram(self.bends(self.margins(x)[1]))
 
     def intercept(self, x: np.ndarray) -> float:
         """Find the intercept that goes with some weights.
@@ -124,7 +141,7 @@ class LinearModel(Smooth):
         Returns:
             The best b; 0 if none is fitted.
         """
-        self._margins(x)
+        self.margins(x)
         return self._offset - float(self._means @ x)
 
     @cached_property
@@ -135,37 +152,45 @@ class LinearModel(Smooth):
         product = self._weighted_gram(np.full(self.rows, 1 / self.softness))
         return 1.01 * extreme_eigenpair(product, self.size, largest=True).value or 1.0
 
+    @cached_property
+    def sizes(self) -> np.ndarray:
+        """The root mean square of each column of ``features``."""
+        if isinstance(x := self.features, np.ndarray):
+            return np.sqrt(np.einsum("ij,ij->j", x, x) / self.rows)
+        return np.sqrt(np.bincount(x.indices, x.data**2, self.size) / self.rows)
+
     def spreads(self) -> np.ndarray:
         """The root mean square of each column; about its mean, if there is an intercept."""
         means = np.asarray(self.features.mean(0)).ravel() * self.fits_intercept
-        squares = self.features.power(2) if sparse.issparse(self.features) else self.features**2
-        squares = np.asarray(squares.mean(0)).ravel()
-        variances = squares - means**2
-        return np.sqrt(np.where(variances > 1e-14 * squares, variances, 0))
+        variances = self.sizes**2 - means**2
+        return np.sqrt(np.where(variances > 1e-14 * self.sizes**2, variances, 0))
 
     def _weighted_gram(self, bends: np.ndarray) -> Product:
         def product(v: np.ndarray) -> np.ndarray:
             change = self.features @ v
             if self.fits_intercept and bends.any():
                 change -= bends @ change / bends.sum()
-            return self._gradient(v, bends * change)
+            return self.gradient_at(v, bends * change)
 
         return product
 
-    def _value(self, x: np.ndarray, margins: np.ndarray, slopes: np.ndarray) -> float:
+    def value_at(self, x: np.ndarray, margins: np.ndarray, slopes: np.ndarray) -> float:
+        """The value, given the margins and the slopes there."""
         if self.loss == "logistic":
             total = np.logaddexp(0, -self.labels * margins).sum()
         else:
             total = slopes @ (margins - self.labels - self.softness / 2 * slopes)
         return float(total / self.rows + self.l2 / 2 * (x @ x))
 
-    def _gradient(self, x: np.ndarray, slopes: np.ndarray) -> np.ndarray:
-        gradient = self._transposed @ slopes
+    def gradient_at(self, x: np.ndarray, slopes: np.ndarray) -> np.ndarray:
+        """The gradient, given the slopes."""
+        gradient = self.transposed @ slopes
         gradient /= self.rows
         gradient += self.l2 * x
         return gradient
 
-    def _slopes(self, margins: np.ndarray) -> np.ndarray:
+    def slopes(self, margins: np.ndarray) -> np.ndarray:
+        """The derivative of each row's loss."""
         if self.loss == "logistic":
             return -self.labels * expit(-self.labels * margins)
         residuals = margins - self.labels
@@ -173,16 +198,20 @@ class LinearModel(Smooth):
             return np.minimum(np.maximum(residuals / self.softness, self.low), self.high)
         return np.where(residuals > 0, self.high, self.low) * (residuals != 0)
 
-    def _bends(self, slopes: np.ndarray) -> np.ndarray:
+    def bends(self, slopes: np.ndarray) -> np.ndarray:
+        """The second derivatives that go with those."""
         if self.loss == "logistic":
             return np.abs(slopes) * (1 - np.abs(slopes))
         return ((self.low < slopes) & (slopes < self.high)) / (self.softness or math.inf)
 
-    def _margins(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+    def margins(self, x: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
         """The margins and the loss's slopes there. With an intercept the slopes sum to zero."""
-        margins = self.features @ x
+        return self.with_intercept(self.features @ x)
+
+    def with_intercept(self, margins: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The same from X w."""
         if not self.fits_intercept:
-            return margins, self._slopes(margins)
+            return margins, self.slopes(margins)
         slopes = self._balance(margins) if self.softness else self._balance_kinks(margins)
         return margins + self._offset, slopes
 
@@ -193,8 +222,8 @@ class LinearModel(Smooth):
         low, high = kinks.min() - slack, kinks.max() + slack
         offset = min(max(self._offset, low), high)
         for _ in range(100):
-            slopes = self._slopes(margins + offset)
-            total, bend = float(slopes.sum()), float(self._bends(slopes).sum())
+            slopes = self.slopes(margins + offset)
+            total, bend = float(slopes.sum()), float(self.bends(slopes).sum())
             if not abs(total) > 1e-14 * np.abs(slopes).sum():
                 break
             low, high = (low, offset) if total > 0 else (offset, high)

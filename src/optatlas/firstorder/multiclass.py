@@ -4,7 +4,6 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from optatlas.firstorder.linear import LinearModel
 from optatlas.firstorder.objectives import Objective
 
 
@@ -14,8 +13,8 @@ class OneVsRest(Objective):
     The models share no weight, so the sum is as smooth and as strongly convex as each of them.
     """
 
-    def __init__(self, models: Sequence[LinearModel]) -> None:
-        self.models = models
+    def __init__(self, models: Sequence[Objective]) -> None:
+        self.models, self.convex = models, all(model.convex for model in models)
 
     def both(self, x: np.ndarray) -> tuple[float, np.ndarray]:
         """The value and the gradient, at the weights of one class after another."""

@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Literal, Self
 
-from pydantic import Field, PositiveInt, model_validator
+from pydantic import Field, NonNegativeFloat, PositiveInt, model_validator
 
 from optatlas.core.errors import InputError
 from optatlas.core.settings import Settings
@@ -50,6 +50,11 @@ class ConvexCase(Fit, TableCase):
 
     input: FileOrFunction  # type: ignore[assignment]
     """LIBSVM text, a table, or a convex torch function as file.py:name."""
+    l2: NonNegativeFloat | Literal["auto"] | None = None  # type: ignore[assignment]
+    """The penalty is l2 |w|² / 2, beside the mean loss; null is 1 / rows, or 0 for a function, and
+    auto chooses it by cross-validation."""
+    folds: int = Field(default=5, ge=0, le=20)
+    """The folds of the cross-validation, which scores held-out rows; 0 leaves it out."""
     constraint: Constraint | None = None
     """A set for the weights, such as simplex, {kind: l1, radius: 2} or {kind: box, low: 0}; the
     kinds are ball, box, simplex and l1."""
@@ -64,17 +69,28 @@ class ConvexCase(Fit, TableCase):
     tolerance: float = Field(default=1e-9, ge=0, lt=1)
     """Stop when the gap is certified to be this share of the gap at the start."""
 
+    @property
+    def validated(self) -> bool:
+        """Whether rows are held out."""
+        return isinstance(self.input, Path) and self.folds > 0 and not self.constraint
+
     @model_validator(mode="after")
     def _is_complete(self) -> Self:
         if not isinstance(self.input, Path) and not (self.start or self.shape):
             raise InputError("a function needs start (an array file) or shape")
         if self.constraint and self.constraint.kind not in ("ball", "box", "simplex", "l1"):
             raise InputError("constraint: the kinds for weights are ball, box, simplex and l1")
+        if self.folds in (1, 2):
+            raise InputError("folds must be 0, or from 3 to 20")
+        if self.l2 == "auto" and not self.validated:
+            raise InputError("l2=auto needs a file of rows, folds above 0 and no constraint")
         refuse_foreign_keys(self, "a file" if isinstance(self.input, Path) else "a function", _KEYS)
         return self
 
 
 _KEYS = {
-    **dict.fromkeys(("loss", "scale", "delta", "target", "ignore", "features"), ("a file",)),
+    **dict.fromkeys(
+        ("loss", "scale", "delta", "target", "ignore", "features", "folds"), ("a file",)
+    ),
     **dict.fromkeys(("shape", "smoothness"), ("a function",)),
 }

@@ -7,7 +7,9 @@ from optatlas.firstorder.convex.problems import Fitted, describe, read_model
 from optatlas.studies.online_to_batch.keys import ConvexCase
 
 
-def read_case(case: ConvexCase, file: Path) -> Fitted:
+def read_case(case: ConvexCase, file: Path, chosen: float | None = None) -> Fitted:
+    """``chosen`` takes the place of l2=auto."""
+    case = case.model_copy(update={"l2": chosen}) if case.l2 == "auto" else case
     kind = case.constraint.kind if case.constraint else None
     # In a ball a feature that no row has keeps a weight of 0. In a simplex or a box it need not.
     fitted = read_model(file, case, compact=not case.start and kind in (None, "ball", "l1"))
@@ -19,4 +21,5 @@ def read_case(case: ConvexCase, file: Path) -> Fitted:
 
 
 def inspect(case: ConvexCase) -> str:
-    return describe(read_case(case, Path(case.input)))
+    about = describe(read_case(case, Path(case.input)))
+    return about + " Cross-validation will replace that l2." * (case.l2 == "auto")

@@ -2,6 +2,7 @@
 
 from pathlib import Path
 
+from optatlas.firstorder.settings import Fit
 from optatlas.pipeline.problems import plan_solves
 from optatlas.pipeline.runs import Run
 from optatlas.pipeline.study import LIGHT, Apply, Cost, Method, Study
@@ -9,6 +10,7 @@ from optatlas.studies.online_to_batch.keys import ConvexBenchmark, ConvexCase
 from optatlas.studies.shared.keys import Predict, case_keys
 
 _OURS, _RIVALS = "optatlas.firstorder.convex.methods", "optatlas.firstorder.convex.baselines"
+_LINEAR = "optatlas.firstorder.convex.fitting"
 METHODS = {
     "universal": Method(f"{_OURS}:universal", "O2B universal"),
     "convex": Method(f"{_OURS}:convex", "O2B, step 1/(4L)"),
@@ -21,6 +23,8 @@ METHODS = {
     "nag": Method(f"{_RIVALS}:nag", "NAG"),
     "nag_strong": Method(f"{_RIVALS}:nag_strong", "NAG, constant momentum"),
     "lbfgs_tuned": Method("optatlas.firstorder.convex.lbfgs:lbfgs_tuned", "L-BFGS, tuned"),
+    "newton": Method(f"{_LINEAR}:newton", "Newton"),
+    "dual_coordinate": Method(f"{_LINEAR}:dual_coordinate", "Dual coordinate descent"),
     "gd": Method(f"{_RIVALS}:gd", "Gradient descent"),
     "growing": Method(f"{_OURS}:growing", "O2B universal, growing ball"),
     "subgradient": Method(f"{_RIVALS}:subgradient", "Subgradient descent"),
@@ -39,12 +43,28 @@ def plan_benchmark(run: Run, settings: ConvexBenchmark) -> None:
 
 def plan_case(run: Run, case: ConvexCase) -> None:
     """The candidates on the user's problem, then the best of them."""
-    smooth = (
-        case.loss not in ("hinge", "absolute") if isinstance(case.input, Path) else case.smoothness
-    )
+    is_file, kinked = isinstance(case.input, Path), case.loss in ("hinge", "absolute")
+    suits = {
+        "restart": not kinked if is_file else case.smoothness,
+        "newton": is_file and not case.constraint,
+        "dual_coordinate": kinked and not case.constraint and case.l2 != 0,
+    }
+    keys, chooser = case_keys(case), None
+    if case.validated:
+        data = {key: keys[key] for key in ("input", "sheet", "folds", "seed", *Fit.model_fields)}
+        validation = run.add("validate", problem=run.name, case=data)
+        chooser = validation if case.l2 == "auto" else None
+    del keys["folds"]
     for method in run.methods:
-        if method != "restart" or smooth or method in (case.method, *case.extra_methods):
-            run.add("fit", problem=run.name, method=method, seeds=[case.seed], case=case_keys(case))
+        if suits.get(method, True) or method in (case.method, *case.extra_methods):
+            run.add(
+                "fit",
+                problem=run.name,
+                method=method,
+                seeds=[case.seed],
+                links=[chooser],
+                case=keys,
+            )
     run.gather("deliver")
     run.gather("plot_case")
 
@@ -59,7 +79,7 @@ STUDY = Study(
     gets="weights.csv",
     suffixes=(".txt", ".csv", ".tsv", ".svm", ".libsvm", ".bz2"),
     methods=METHODS,
-    case_methods=("universal", "restart", "lbfgs_tuned"),
+    case_methods=("universal", "restart", "lbfgs_tuned", "newton", "dual_coordinate"),
     benchmark=ConvexBenchmark,
     case=ConvexCase,
     plan_benchmark=plan_benchmark,
@@ -68,6 +88,7 @@ STUDY = Study(
         "generate": Cost(),
         "solve": Cost(),
         "probe": Cost(),
+        "validate": Cost(mem_mb=(1000, 4000, 4000)),
         "fit": Cost(mem_mb=(1000, 4000, 4000), gpu=True),
         "claims": LIGHT,
         "deliver": LIGHT,
