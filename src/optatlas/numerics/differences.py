@@ -204,7 +204,8 @@ def checked_against_values(
     way /= np.linalg.norm(way)
     matters = np.array([found.eps / math.sqrt(factor * way.size), found.gamma / factor / way.size])
     errors: list[np.ndarray] = []
-    for step in 1e-4 * max(1.0, float(np.linalg.norm(point))) * 4.0 ** np.arange(8):
+    # Steps that differ by powers of two would all be rounded alike.
+    for step in 1e-4 * max(1.0, float(np.linalg.norm(point))) * 3.7 ** np.arange(8):
         try:
             (ahead, front), (behind, back) = both(point + step * way), both(point - step * way)
         except UNDEFINED:
@@ -214,7 +215,7 @@ def checked_against_values(
         errors.append(np.array([slope, bend]))
         if not (wrong := np.abs(errors[-1]) > matters).any():
             break
-        wrong &= np.abs(errors[-1]) * step ** np.arange(1, 3) > 1e-12 * abs(found.loss)
+        wrong &= np.abs(errors[-1]) * step ** np.arange(1, 3) > 1e-12 * max(abs(ahead), abs(behind))
         steady = np.ptp(errors[-3:], axis=0) < np.abs(errors[-1]) / 100
         if len(errors) > 2 and (wrong & steady).any():
             reason = "The gradients do not follow the values, as after detach or a custom backward."
