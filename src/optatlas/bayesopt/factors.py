@@ -12,13 +12,16 @@ from typing import Any
 import numpy as np
 
 from optatlas.core.errors import InputError, listing, suggest
+from optatlas.formats.column_kinds import bare
 from optatlas.formats.numbers import parse_number
+from optatlas.formats.table_shapes import fold
 
 MAX_LEVELS = 100_000
 MAX_ORDERED_LEVELS = 200
 _LISTED_INTEGERS = 1000
 _KEYS = {
     "categorical": ("levels",),
+    "smiles": ("levels",),
     "binary": ("levels",),
     "ordered": ("levels",),
     "discrete": ("levels", "log"),
@@ -43,8 +46,20 @@ def _plain(number: float) -> int | float:
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
+def position(names: Sequence[str], name: object) -> int:
+    """Which factor is meant, perhaps without its unit or in another letter case."""
+    found = [i for i, own in enumerate(names) if own == str(name)]
+    found = found or [i for i, own in enumerate(names) if fold(str(name)) in (fold(own), bare(own))]
+    if len(found) != 1:
+        raise InputError(f"there is no factor '{name}'; {suggest(name, names)}")
+    return found[0]
+
+
 class Labels:
     """Named levels, with or without an order."""
+
+    smiles: Any = None
+    """For molecules: each level's SMILES, by level."""
 
     def __init__(self, name: str, levels: Sequence[Any], *, ordered: bool = False) -> None:
         self.name, self.levels, self.ordered = name, tuple(levels), ordered
@@ -58,17 +73,23 @@ class Labels:
             number = float(level) if isinstance(level, bool) else as_number(level)
             self._by_number.setdefault(number, []).append(i)
 
-    def encode(self, value: object) -> float:
-        """The code of a label. ``105.0`` is the level ``105``; letter case counts, as in SMILES."""
+    def find(self, value: object) -> int | None:
+        """A label's position. ``105.0`` is the level ``105``; letter case counts, as in SMILES."""
         text = str(value).strip()
         if text in self._by_text:
             return self._by_text[text]
         number = as_number(value)
         if number is None and self._by_number.keys() == {0, 1}:
             number = _TRUTH.get(text.casefold())
-        if number is not None and len(found := self._by_number.get(number, [])) == 1:
-            return found[0]
-        raise InputError(f"'{text}' is not a known level; {suggest(text, self.levels)}")
+        found = [] if number is None else self._by_number.get(number, [])
+        return found[0] if len(found) == 1 else None
+
+    def encode(self, value: object) -> float:
+        """The code of a label."""
+        if (code := self.find(value)) is None:
+            text = str(value).strip()
+            raise InputError(f"'{text}' is not a known level; {suggest(text, self.levels)}")
+        return code
 
     def decode(self, code: float) -> Any:
         """The label of a code."""
@@ -127,7 +148,10 @@ class Range:
             values = np.array([float(f"{value:.{digits}e}") for value in values])
         else:
             digits = 4 - math.floor(math.log10(self._width))
-            values = np.array([round(value, digits) for value in values.tolist()])
+            power = 10.0 ** min(abs(digits), 300)
+            values = (
+                np.rint(values * power) / power if digits > 0 else np.rint(values / power) * power
+            )
         return np.clip(values, self.low, self.high) + 0.0
 
     def draw(self, uniform: np.ndarray) -> np.ndarray:
@@ -217,6 +241,8 @@ def make_factor(name: str, given: Any) -> Factor:
                 raise InputError(f"a {kind} factor has no key '{key}'; {suggest(key, keys)}")
         if not isinstance(log := given.get("log", False), bool):
             raise InputError("log should be true or false")
+        if kind == "smiles":
+            return _molecules(name, given.get("levels"))
         if "levels" in _KEYS[kind]:
             return _listed(name, kind, given.get("levels", (0, 1) if kind == "binary" else ()), log)
         return _bounded(name, given, whole=kind == "integer", log=log)
@@ -230,6 +256,15 @@ def _implied_type(given: Mapping[str, Any]) -> str:
     levels = given["levels"] if isinstance(given["levels"], Sequence | np.ndarray) else [None]
     text = any(isinstance(level, str) or as_number(level) is None for level in levels)
     return "categorical" if text or (len(levels) <= 2 and "log" not in given) else "discrete"
+
+
+def _molecules(name: str, levels: Any) -> Factor:
+    """The levels are SMILES, or a mapping of names to them."""
+    named = isinstance(levels, Mapping)
+    factor = _listed(name, "categorical", list(levels) if named else levels, log=False)
+    assert isinstance(factor, Labels)
+    factor.smiles = {level: str(levels[level] if named else level) for level in factor.levels}
+    return factor
 
 
 def _listed(name: str, kind: str, levels: Any, log: bool) -> Factor:

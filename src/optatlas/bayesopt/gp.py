@@ -147,6 +147,50 @@ class GaussianProcess:
         noise = vectors @ (np.sqrt(np.maximum(variances, 0)) * rng.standard_normal(len(points)))
         return self._mean + v @ self._whitened + self._scale * noise
 
+    def likeness(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """The prior correlation between two sets of points."""
+        return self._covariance(self.kernel.features(a), self.kernel.features(b)) / self._amplitude
+
+    def doubt(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The posterior covariance of [sums, points] weighted sums of the function."""
+        features = self.kernel.features(points)
+        v = weights @ self._project(features)
+        prior = weights @ self._covariance(features, features) @ weights.T
+        return self._scale**2 * (prior - v @ v.T)
+
+    def mean(self, points: np.ndarray) -> np.ndarray:
+        """The posterior mean alone, which costs less."""
+        alpha, parts = (
+            self._whitened @ self._root,
+            np.array_split(points, 1 + len(points) // _CHUNK),
+        )
+        rows = (self._covariance(self.kernel.features(part), self._features) for part in parts)
+        return self._mean + np.concatenate([row @ alpha for row in rows])
+
+    def _evidence(self) -> float:
+        """The log likelihood of theta, with the constant mean integrated out."""
+        ones, misfit = self._root.sum(1), self._whitened @ self._whitened / self._scale**2
+        return float(np.log(self._root.diagonal()).sum() - (misfit + math.log(ones @ ones)) / 2)
+
+    def plausible(self, count: int, thinning: int, rng: np.random.Generator) -> list[Self]:
+        """Copies with theta drawn from its posterior, by elliptical slice sampling."""
+        models, model = [], self
+        for step in range(count * thinning):
+            offset = model.theta - self._prior_mean
+            other = self._prior_sd * rng.standard_normal(len(offset))
+            level = model._evidence() - rng.exponential()
+            high = rng.uniform(0, 2 * math.pi)
+            low, angle, trial = high - 2 * math.pi, high, copy.copy(model)
+            while high - low > 1e-6:
+                trial.theta = self._prior_mean + offset * math.cos(angle) + other * math.sin(angle)
+                if trial.condition(self._points, self._values)._evidence() > level:
+                    model = trial
+                    break
+                low, high = (angle, high) if angle < 0 else (low, angle)
+                angle = rng.uniform(low, high)
+            models += [model] * (step % thinning == thinning - 1)
+        return models
+
     def believing(self, point: np.ndarray, at_most: float = math.inf) -> Self:
         """A copy that is sure that the function at ``point`` equals its mean, or ``at_most``."""
         v = self._project(self.kernel.features(point[None]))[0]

@@ -7,10 +7,12 @@ from typing import Any, Protocol
 import numpy as np
 
 from optatlas.bayesopt.formulas import one_hot, path_heat
+from optatlas.bayesopt.similarity import GraphHeat
 from optatlas.bayesopt.space import Space
 
 PER_FACTOR_UP_TO = 10
 RUNS_A_WEIGHT = 12
+_CODED_LEVELS = 64
 
 
 class Kernel(Protocol):
@@ -95,31 +97,52 @@ class Radial:
         return k, gradient
 
 
-class Hamming(Radial):
+class Hamming:
     """A profile of H = sum_i w_i [x_i != x'_i] over the categorical factors.
 
     theta is a shared ln w and, with ``per_factor``, an offset for each factor.
     """
 
     def __init__(self, space: Space, profile: Profile, *, per_factor: bool) -> None:
+        # Matches are a product of one-hot codes, but for factors with too many levels for that.
         columns = np.array(space.unordered)
-        levels, count = space.sizes[columns].astype(int), len(columns)
-        spread, prior = np.ones((count, 1)), [(-math.log(count), 1.5)]
+        few, count = space.sizes[columns] <= _CODED_LEVELS, len(columns)
+        self._coded, self._compared, self._profile = columns[few], columns[~few], profile
+        self._levels = space.sizes[self._coded].astype(int)
+        spread, prior = np.ones((count, 1)), [(-math.log(count + len(space.graphs)), 1.5)]
         if per_factor:
             spread, prior = np.hstack([spread, np.eye(count)]), prior + [(0.0, 1.0)] * count
-        # Two different one-hot codes are at squared distance 2.
-        super().__init__(
-            lambda points: one_hot(points[:, columns], levels) * math.sqrt(0.5),
-            profile,
-            spread.repeat(levels, 0),
-            prior,
-        )
-        self._starts = np.cumsum(levels) - levels
+        self._spread = np.vstack([spread[few], spread[~few]])
+        self.prior_mean, self.prior_sd = np.array(prior).T
 
-    def _distances(self, weights: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        h = (a * (-2 * weights)) @ b.T
-        h += weights[self._starts].sum()
+    def features(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """One-hot codes, and the level numbers of the factors that have none."""
+        return one_hot(points[:, self._coded], self._levels), points[:, self._compared].T
+
+    def _distances(self, weights: np.ndarray, a: Any, b: Any) -> np.ndarray:
+        coded = len(self._coded)
+        h = a[0] @ (b[0] * -weights[:coded].repeat(self._levels)).T
+        h += weights[:coded].sum()
+        for weight, left, right in zip(weights[coded:], a[1], b[1], strict=True):
+            h += weight * (left[:, None] != right)
         return h
+
+    def matrix(self, theta: np.ndarray, a: Any, b: Any) -> np.ndarray:
+        """See :class:`Kernel`."""
+        return self._profile(self._distances(np.exp(self._spread @ theta), a, b), False)[0]
+
+    def gram(self, theta: np.ndarray, a: Any) -> Gram:
+        """See :class:`Kernel`."""
+        weights = np.exp(self._spread @ theta)
+        k, slope = self._profile(self._distances(weights, a, a), True)
+
+        def gradient(outer: np.ndarray) -> np.ndarray:
+            g, owners = outer * slope, np.arange(len(self._levels)).repeat(self._levels)
+            same = np.bincount(owners, np.einsum("ij,ij->j", a[0], g @ a[0]))
+            same = np.append(same, [g[codes[:, None] == codes].sum() for codes in a[1]])
+            return ((g.sum() - same) * weights) @ self._spread
+
+        return k, gradient
 
 
 class PathHeat:
@@ -201,8 +224,10 @@ def _product(matrices: Sequence[np.ndarray]) -> np.ndarray:
 
 
 def with_other_factors(space: Space, categorical: Callable[[], Kernel]) -> Kernel:
-    """Multiply a kernel of the categorical factors by path and Matern 5/2 kernels of the rest."""
+    """Multiply a kernel of the categorical factors by those of graphs, paths and numbers."""
     parts = [categorical()] if space.unordered else []
+    labelled = len(space.unordered) + len(space.graphs)
+    parts += [GraphHeat(i, graph, labelled) for i, graph in space.graphs.items()]
     if space.ordered:
         parts.append(PathHeat(space))
     if columns := list(space.numeric):

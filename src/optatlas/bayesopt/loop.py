@@ -1,14 +1,15 @@
 """Driving a searcher with a function."""
 
-import math
 import time
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
-from optatlas.bayesopt.campaign import Searcher, SpaceUsedUp
+from optatlas.bayesopt.campaign import Campaign, Searcher, SpaceUsedUp
 from optatlas.bayesopt.space import Goal, Row
+from optatlas.bayesopt.targets import Targets
 from optatlas.core.checkpoints import Loop
 
 
@@ -18,7 +19,7 @@ class Trials:
 
     rows: list[Row]
     values: np.ndarray
-    """NaN marks a failed run."""
+    """[runs], or [runs, targets] where there are several. NaN marks a missing result."""
     seconds: float
     """CPU time of a suggestion, on average, without the objective's."""
 
@@ -27,8 +28,13 @@ class Trials:
         return (np.fmax if goal == "max" else np.fmin).accumulate(self.values)
 
 
+def _unnamed(value: Any) -> Targets:
+    """For a searcher that does not say what its targets are."""
+    return Targets(dict.fromkeys(value if isinstance(value, Mapping) else ["result"], "min"))
+
+
 def optimize(
-    objective: Callable[[Row], float | None],
+    objective: Callable[[Row], Any],
     searcher: Searcher,
     evaluations: int,
     *,
@@ -38,7 +44,7 @@ def optimize(
     """Ask, evaluate and tell until ``evaluations`` runs are done or the space is used up.
 
     Args:
-        objective: Gives a row's result, or None or NaN if the run failed.
+        objective: Gives a row's result as the searcher is told it, or None or NaN if it failed.
         searcher: The method.
         evaluations: The number of runs, those of ``start`` included.
         batch: Rows to ask for at a time.
@@ -48,8 +54,10 @@ def optimize(
         The ``rows`` tried and their ``values`` in order, with NaN for a failed run, and the mean
         CPU ``seconds`` of a suggestion.
     """
-    done: list[tuple[Row, float]] = []
+    done: list[tuple[Row, Any]] = []
     waiting, told, asked, seconds = list(start), 0, 0, 0.0
+
+    targets = searcher.targets if isinstance(searcher, Campaign) else None
 
     def catch_up() -> int:
         for row, value in done[told:]:
@@ -68,6 +76,7 @@ def optimize(
                 break
             seconds, asked = seconds + time.process_time() - clock, asked + len(waiting)
         value = objective(dict(row := waiting.pop(0)))
-        done.append((row, float(value) if value is not None and math.isfinite(value) else math.nan))
+        values = (targets or _unnamed(value)).values(value).tolist()
+        done.append((row, values[0] if len(values) == 1 else values))
     catch_up()
     return Trials([row for row, _ in done], np.array([v for _, v in done]), seconds / max(asked, 1))

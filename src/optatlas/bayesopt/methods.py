@@ -13,6 +13,7 @@ from optatlas.bayesopt.trust import PAPER_SCHEDULE
 
 def _optimizer(task: Task, **choices: Any) -> Optimizer:
     effort: dict[str, Any] = {"initial": task.initial, "generations": task.generations}
+    effort |= {"targets": task.targets, "replicates": task.replicates}
     return Optimizer(task.space, task.goal, task.seed, **effort, **choices)
 
 

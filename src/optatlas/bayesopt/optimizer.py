@@ -3,24 +3,26 @@
 import math
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Literal
 
 import numpy as np
 
-from optatlas.bayesopt.campaign import Campaign
+from optatlas.bayesopt.acquisition import Acquisition, FrontScore, RuleScore
+from optatlas.bayesopt.campaign import Campaign, SpaceUsedUp
 from optatlas.bayesopt.gp import GaussianProcess
 from optatlas.bayesopt.kernels import KernelFactory, hamming_kernel
-from optatlas.bayesopt.rules import Belief, Rule, continuous_beta, expected_improvement, grid_beta
-from optatlas.bayesopt.search import POPULATION, Moves, ascend, evolve, polish, sobol
+from optatlas.bayesopt.rules import Rule, expected_improvement
+from optatlas.bayesopt.search import POPULATION, Moves, ascend, evolve, polish, refine, sobol
+from optatlas.bayesopt.similarity import GraphHeat
 from optatlas.bayesopt.space import Goal, Row, Space
+from optatlas.bayesopt.surrogate import Surrogate
 from optatlas.bayesopt.trust import Schedule, TrustRegion
 from optatlas.core.errors import InputError
 
 _HEAT, _SCHEDULE = hamming_kernel(), Schedule()
-_SOBOL_POINTS, _POLISHED, _JOINTLY_DRAWN = 2048, 8, 256
-_WARM_STEPS, _COLD_GROWTH = 15, 1.5
-_SEPARATION = 0.01
-"""A suggestion differs from each pending or failed point by this share of some range."""
+_SOBOL_POINTS, _POLISHED, _DESIGNED = 2048, 8, 512
+_NOISY = 0.2
+"""A campaign is noisy if replicates differ by this share of the spread of all its results."""
 
 
 @dataclass(frozen=True)
@@ -41,7 +43,11 @@ class Optimizer(Campaign):
         space: What may be tried.
         goal: Whether results should be high or low.
         seed: The seed of every random choice.
-        rule: The acquisition rule.
+        targets: In place of ``goal``, what is wanted of each result by name: ``"max"``, ``"min"``,
+            or a mapping with ``goal`` or ``near``, ``at_least``, ``at_most`` and ``bounds``.
+        replicates: Whether a tried row may be suggested again. With ``"auto"`` it may once
+            replicates have shown much noise, or no other row is left.
+        rule: The acquisition rule for one high or low target. Others get expected hypervolume.
         kernel: Builds the kernel; by default heat kernels for labels and Matern 5/2 for numbers.
         trust: The trust region's schedule, for spaces too large to list; None searches everywhere.
         initial: Runs in the starting design; by default twice the factors, from 5 to 20.
@@ -54,63 +60,73 @@ class Optimizer(Campaign):
         goal: Goal = "min",
         seed: int = 0,
         *,
+        targets: Mapping[str, Any] | None = None,
+        replicates: bool | Literal["auto"] = False,
         rule: Rule = expected_improvement,
         kernel: KernelFactory = _HEAT,
         trust: Schedule | None = _SCHEDULE,
         initial: int | None = None,
         generations: int = 10,
     ) -> None:
-        super().__init__(space, goal, seed)
+        super().__init__(space, goal, seed, targets=targets)
+        if replicates not in (True, False, "auto"):
+            raise InputError(f"replicates should be true, false or auto, not {replicates!r}")
+        self.replicates = replicates
         self.rule, self.kernel, self.generations = rule, kernel, generations
         self.initial = min(max(5, 2 * len(space)), 20) if initial is None else initial
         self._moves = Moves(space)
         self._wide = [i for i in space.numeric if not self._moves.local[i]]
-        bounded = trust is not None and self._moves.local.any()
+        bounded = self.targets.plain and self._moves.local.any()
         self._region = TrustRegion(space, trust) if trust and bounded else None
-        self._model: GaussianProcess | None = None
-        self._conditioned = self._fitted = self._cold = 0
+        self._surrogates = [Surrogate(space, seed, smooth=bool(self._wide)) for _ in self.targets]
+
+    @property
+    def modelled(self) -> list[str]:
+        """The targets whose results differ, so that there is something to learn from."""
+        low = np.fmin.reduce(self.results, initial=math.inf)
+        varies = np.fmax.reduce(self.results, initial=-math.inf) > low
+        return [name for name, own in zip(self.targets.names, varies, strict=True) if own]
 
     @property
     def has_model(self) -> bool:
         """Whether there are results that differ, and so something to learn from."""
-        return len(self.gains) > 1 and bool(np.ptp(self.gains) > 0)
+        return bool(self.modelled)
 
-    def model(self) -> GaussianProcess:
-        """The Gaussian process of ``gains`` on scaled points, brought up to date."""
-        if not self.has_model:
+    def model(self, target: str | None = None) -> GaussianProcess:
+        """A target's Gaussian process on scaled points, by default the first's, brought up to date.
+
+        That of a target which should be low is fitted to minus its results.
+        """
+        own = self.targets[i := 0 if target is None else self.targets.index(target)]
+        if own.name not in self.modelled:
             raise InputError("a model needs two runs with different results")
-        points, runs = self.space.scaled(self.points), len(self.gains)
-        small = self.space.listed is not None or self._wide
-        if self._model is None or runs - self._fitted >= max(2 if small else 5, runs // 50):
-            kernel = self.kernel(self.space, runs, np.random.default_rng([self.seed, runs, 1]))
-            old, model = self._model, GaussianProcess(kernel, 1e-6 if self._wide else 1e-5)
-            if old and len(old.theta) == len(model.theta) and runs < _COLD_GROWTH * self._cold:
-                self._model = model.fit(points, self.gains, _WARM_STEPS, old.theta)
-            else:  # now and then a fresh start, to leave a mode that few runs led into
-                self._model, self._cold = model.fit(points, self.gains), runs
-            self._fitted = runs
-        elif runs > self._conditioned:
-            self._model.condition(points, self.gains)
-        self._conditioned = runs
-        return self._model
+        known = ~np.isnan(values := own.sign * self.results[:, i])
+        return self._surrogates[i].of(self.kernel, self.points[known], values[known])
 
-    def predict(self, rows: Iterable[Mapping[str, Any]]) -> tuple[np.ndarray, np.ndarray]:
+    def predict(
+        self, rows: Iterable[Mapping[str, Any]], target: str | None = None
+    ) -> tuple[np.ndarray, np.ndarray]:
         """Predict the function at some rows.
 
         Args:
             rows: Each maps every factor's name to its setting.
+            target: Which result to predict; by default the first.
 
         Returns:
-            The posterior mean [rows] and standard deviation [rows], in the results' unit.
+            The posterior mean [rows] and standard deviation [rows], in the results' unit and
+            within their bounds.
 
         Raises:
             InputError: There are not yet two runs with different results.
         """
-        mean, sd = self.model().predict(self.space.scaled(self.space.encode(rows)))
-        return self.sign * mean, sd
+        own = self.targets[0 if target is None else self.targets.index(target)]
+        mean, sd = self.model(target).predict(self.space.scaled(self.space.encode(rows)))
+        return own.bounded(own.sign * mean, sd)
 
     def best(self) -> Recommendation:
         """Recommend the run with the best posterior mean.
+
+        With several targets it is a balanced one on the front, and the figures are the first's.
 
         Returns:
             Its row, the posterior mean and deviation there, and the mean of its readings.
@@ -118,58 +134,115 @@ class Optimizer(Campaign):
         Raises:
             InputError: No run has a result yet.
         """
-        if not len(self.gains):
+        if not len(self.results):
             raise InputError("no run has a result yet")
-        point = self.points[self.model().fitted().argmax() if self.has_model else 0]
-        row = self.space.decode(point)
-        reading = self.sign * float(self.gains[(self.points == point).all(1)].mean())
-        if not self.has_model:
+        means = self.results.copy()
+        for i in map(self.targets.index, self.modelled):
+            model = self.model(self.targets.names[i])
+            means[:, i] = self.targets[i].sign * model.mean(self.space.scaled(self.points))
+        point = self.points[self.targets.merit(means).argmax()]
+        row, readings = self.space.decode(point), self.results[(self.points == point).all(1), 0]
+        readings = readings[~np.isnan(readings)]
+        reading = float(readings.mean()) if len(readings) else math.nan
+        if self.targets.names[0] not in self.modelled:
             return Recommendation(row, reading, math.nan, reading)
         mean, sd = self.predict([row])
         return Recommendation(row, float(mean[0]), float(sd[0]), reading)
 
+    @property
+    def repeating(self) -> bool:
+        """Whether tried rows compete with the untried ones."""
+        if self.replicates != "auto":
+            return bool(self.replicates)
+        for name in self.modelled:
+            known = ~np.isnan(values := self.results[:, self.targets.index(name)])
+            values = values[known]
+            at = np.unique(self.points[known], axis=0, return_inverse=True)[1]
+            scatter = ((values - (np.bincount(at, values) / np.bincount(at))[at]) ** 2).sum()
+            if scatter > _NOISY**2 * values.var() * max(len(values) - at.max() - 1, 1):
+                return True
+        return False
+
+    def repeatable(self) -> np.ndarray:
+        """The tried points that are allowed and not pending, if replicates are."""
+        points, space = np.unique(self.points, axis=0), self.space
+        if not self.replicates:
+            return points[:0]
+        pending = {point.tobytes() for point in self.pending}
+        keys = [point.tobytes() for point in points]
+        free = [k not in pending and (space.listed is None or k in self._positions) for k in keys]
+        return points[np.array(free, bool) & space.allows(points) & space.on_steps(points)]
+
     def propose(self) -> np.ndarray:
-        """A point of the starting design, or the one that the rule scores highest."""
-        runs = len(self.gains) + len(self.pending) + len(self.failed)
-        if runs < self.initial or not self.has_model:
-            return self._design(runs)
-        acquisition = _Acquisition(self, runs + 1)
+        """A point of the starting design, or the one that scores highest."""
+        runs = len(self.results) + len(self.pending) + len(self.failed)
+        try:
+            if runs < self.initial or not self.has_model:
+                return self._design(runs)
+            acquisition = self._acquisition()
+            points, scores = self._candidates(acquisition)
+        except SpaceUsedUp:
+            if not len(again := self.repeatable()):
+                raise
+            if not self.has_model:
+                return again[np.argmin([(self.points == own).all(1).sum() for own in again])]
+            return again[self._acquisition().smooth(self.space.scaled(again)).argmax()]
+        if self.repeating and len(again := self.repeatable()):
+            points = np.vstack([points[scores.argmax()], again])
+            scores = acquisition.smooth(self.space.scaled(points))
+        return points[scores.argmax()]
+
+    def _acquisition(self) -> Acquisition:
+        return RuleScore(self) if self.targets.plain else FrontScore(self)
+
+    def _candidates(self, acquisition: Acquisition) -> tuple[np.ndarray, np.ndarray]:
+        """Untried points that include the most promising, and their scores."""
         if self.space.listed is not None:
             points = self.untried()
-            return points[acquisition.smooth(self.space.scaled(points)).argmax()]
-        points = self._search(acquisition)
-        scores = acquisition(points)
+            return points, acquisition.smooth(self.space.scaled(points))
+        scores = acquisition(points := self._search(acquisition))
         if scores.max() == -math.inf:  # the ball is used up, or all that was found is forbidden
-            points = self.untried()
-            scores = acquisition(points)
-        return points[scores.argmax()]
+            scores = acquisition(points := self.untried())
+        return points, scores
 
     def _design(self, runs: int) -> np.ndarray:
         """Sobol points for numbers; otherwise the row least like those taken."""
         space = self.space
-        if len(self._wide) == len(space) and space.listed is None:
+        if len(self._wide) == len(space) and space.listed is None and not space.entangled:
             point = space.draw(sobol(runs + 1, len(space), self.seed)[-1:])
             if self.is_new(point)[0]:
                 return point[0]
-        points = self.rng.permutation(self.untried())[:512]
+        points = self.rng.permutation(self.untried())[:_DESIGNED]
         scaled, likeness = space.scaled(points), np.zeros(len(points))
         reach = np.where(self._moves.local, 1e-9, 0.25)
+        graphs = {i: GraphHeat(i, graph, 1) for i, graph in space.graphs.items()}
         for taken in space.scaled(np.vstack([self.points, *self.pending, *self.failed])):
+            alike = np.maximum(1 - np.abs(scaled - taken) / reach, 0)
+            for i, kernel in graphs.items():
+                own = kernel.features(scaled), kernel.features(taken[None])
+                alike[:, i] = kernel.matrix(np.array([9, kernel.prior_mean[1]]), *own)[:, 0]
             # Squared, so that pairs of levels are balanced as well as single ones.
-            likeness += np.maximum(1 - np.abs(scaled - taken) / reach, 0).sum(1) ** 2
+            likeness += alike.sum(1) ** 2
         return points[likeness.argmin()]
 
-    def _search(self, acquisition: "_Acquisition") -> np.ndarray:
+    def _search(self, acquisition: Acquisition) -> np.ndarray:
         """The most promising points of a space that is too large to list."""
         space, rng = self.space, self.rng
-        leaders = self.points[np.argsort(-self.model().fitted(), kind="stable")[:5]]
+        leaders = acquisition.leaders
+        if space.entangled:
+            leaders = space.repair(self._moves.nudge(leaders, 0.02, rng), rng)
+            seeds = np.vstack([leaders, space.sample(2 * POPULATION, rng)])
+            return refine(acquisition, space, self._moves, seeds, rng)
         if len(self._wide) == len(space):
             points = space.draw(sobol(_SOBOL_POINTS, len(space), rng))
+            if not self.targets.plain:  # the gaps in a front are too thin for Sobol points to find
+                near = self._moves.nudge(np.resize(leaders, (_DESIGNED, len(space))), 0.1, rng)
+                points = np.vstack([points[:_DESIGNED], near])
             points = points[np.argsort(-acquisition(points))[:_POLISHED]]
             starts = np.vstack([points, leaders[:2]])
         else:
             radius = len(space)
-            if self._region:
+            if self._region and isinstance(acquisition, RuleScore):
                 self._region.update(self.points, self.gains, self.initial)
                 if self._region.centre is None:
                     return self._restart(self._region.finished)
@@ -197,64 +270,3 @@ class Optimizer(Campaign):
         points = np.vstack([self.untried(), space.sample(min(100 * len(space), 5000), self.rng)])
         mean, sd = model.predict(space.scaled(points))
         return points[[(mean + 2 * sd).argmax()]]
-
-
-class _Acquisition:
-    """The rule's score for one suggestion, given what is pending and what failed."""
-
-    def __init__(self, optimizer: Optimizer, step: int) -> None:
-        self._optimizer, space = optimizer, optimizer.space
-        model, gains = optimizer.model(), optimizer.gains
-        self._best = float(model.fitted().max())
-        unread = np.array([*optimizer.failed, *optimizer.pending]).reshape(-1, len(space))
-        self._unread = space.scaled(unread)
-        for i, point in enumerate(self._unread):
-            # A failure may be an accident, so it counts as mediocre and not as the worst.
-            at_most = float(np.median(gains)) if i < len(optimizer.failed) else math.inf
-            model = model.believing(point, at_most)
-        if len(unread):
-            self._best = max(self._best, float(model.predict(self._unread)[0].max()))
-        self._model, self._centre, self._scale = model, gains.mean(), gains.std()
-        if space.finite:
-            size = (
-                np.log(space.sizes).sum() if space.listed is None else math.log(len(space.listed))
-            )
-            self._beta = grid_beta(step, 1) + 2 * size
-        else:  # stand-ins for the unknown constants: a = 1, and b = 2 / the prior's length
-            self._beta = continuous_beta(step, len(space), a=1, b=4 / math.sqrt(len(space)))
-
-    def smooth(self, scaled: np.ndarray) -> np.ndarray:
-        """Scores of scaled points, in standard units so that no tolerance depends on the user's."""
-        mean, sd = self._model.predict(scaled)
-        mean, sd = (mean - self._centre) / self._scale, sd / self._scale
-        rng = self._optimizer.rng
-
-        def draw() -> np.ndarray:
-            values, hopeful = mean.copy(), np.argsort(-mean - 2 * sd)[:_JOINTLY_DRAWN]
-            values[hopeful] = (self._model.draw(scaled[hopeful], rng) - self._centre) / self._scale
-            return values
-
-        best = (self._best - self._centre) / self._scale
-        scores = np.asarray(self._optimizer.rule(Belief(mean, sd, best, self._beta, rng, draw)))
-        if scores.shape != mean.shape:
-            raise InputError(f"a rule must return one score a point, not shape {scores.shape}")
-        return scores
-
-    def __call__(self, points: np.ndarray) -> np.ndarray:
-        """Likewise for points, with minus infinity for those that may not be suggested."""
-        space = self._optimizer.space
-        scaled, new = space.scaled(points), self._optimizer.is_new(points)
-        if not space.finite:
-            for point in self._unread:
-                new &= np.abs(scaled - point).max(1) >= _SEPARATION
-        return np.where(new, self.smooth(scaled), -math.inf)
-
-    def may_win(self, points: np.ndarray) -> np.ndarray:
-        """Which points are predicted to be within one standard deviation of the best, or above."""
-        mean, sd = self._model.predict(self._optimizer.space.scaled(points))
-        return mean + sd > self._best
-
-    def is_random(self, points: np.ndarray) -> bool:
-        """Whether the rule draws its scores, and so has no slope to climb."""
-        scaled = self._optimizer.space.scaled(points)
-        return not np.array_equal(self.smooth(scaled), self.smooth(scaled))

@@ -28,7 +28,7 @@ class OptunaSearcher:
         self._asked: list[tuple[Row, Any]] = []
         self._distributions = {}
         for i, factor in enumerate(space.factors):
-            if i in space.unordered:
+            if i in space.unordered or i in space.graphs:
                 found = optuna.distributions.CategoricalDistribution(range(int(factor.size)))
             elif np.isfinite(factor.size):
                 found = optuna.distributions.IntDistribution(0, int(factor.size) - 1)

@@ -11,7 +11,7 @@ from optatlas.bayesopt.trust import local_factors
 Score = Callable[[np.ndarray], np.ndarray]
 
 POPULATION, PARENTS, ELITES = 100, 20, 10
-_ASCENT_STEPS = 10
+_ASCENT_STEPS, _REFINEMENTS = 10, 8
 _NEIGHBOURS_A_FACTOR = 64
 _DIFFERENCE = 1e-5
 
@@ -62,6 +62,16 @@ class Moves:
             changed[columns == i, i] = factor.draw(uniform[columns == i])
         return changed
 
+    def nudge(self, points: np.ndarray, reach: float, rng: np.random.Generator) -> np.ndarray:
+        """Move most numbers by about a share of their range, and change one label if none moved."""
+        moved = points.copy()
+        steps = reach * rng.standard_normal(points.shape) * (rng.random(points.shape) < 0.7)
+        for i, factor in self._space.numeric.items():
+            moved[:, i] = factor.nearest((factor.unit(points[:, i]) + steps[:, i]).clip(0, 1))
+        same = (moved == points).all(1)
+        moved[same] = self.mutate(points[same], rng)
+        return moved
+
     def inside(
         self, points: np.ndarray, centre: np.ndarray, radius: int, rng: np.random.Generator
     ) -> np.ndarray:
@@ -99,6 +109,23 @@ def evolve(
         children = moves.inside(children, centre, radius, rng)
         points = np.vstack([points[best[:ELITES]], children])
         scores = np.concatenate([scores[best[:ELITES]], score(children)])
+    return points[_best_distinct(points, scores)]
+
+
+def refine(
+    score: Score, space: Space, moves: Moves, seeds: np.ndarray, rng: np.random.Generator
+) -> np.ndarray:
+    """The fittest points of a search by ever smaller random steps, each repaired; best first."""
+    points, scores = seeds, score(seeds)
+    for reach in np.geomspace(0.3, 0.005, _REFINEMENTS):
+        best = _best_distinct(points, scores)
+        parents = points[best][(len(best) * rng.random(2 * POPULATION) ** 3).astype(int)]
+        children = moves.nudge(parents, reach, rng)
+        children[::4] = moves.mutate(parents[::4], rng)
+        children[1::8] = moves.mutate(crossover(points[best], len(children[1::8]), rng), rng)
+        children = space.repair(children, rng)
+        points = np.vstack([points[best], children])
+        scores = np.concatenate([scores[best], score(children)])
     return points[_best_distinct(points, scores)]
 
 

@@ -1,7 +1,8 @@
 """What a search method is given, and the form that it has."""
 
+from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Literal, Protocol
 
 from optatlas.bayesopt.campaign import Campaign
 from optatlas.bayesopt.space import Goal, Space
@@ -21,6 +22,10 @@ class Task:
     """Runs in the starting design; None leaves it to the method."""
     generations: int = 10
     """The effort of the genetic search for each suggestion."""
+    targets: Mapping[str, Any] | None = None
+    """In place of ``goal``, for :class:`Campaign`: what is wanted of each result."""
+    replicates: bool | Literal["auto"] = False
+    """For :class:`Optimizer`: whether a tried row may be suggested again."""
 
 
 class SearchMethod(Protocol):

@@ -32,7 +32,7 @@ PAPER_SCHEDULE = Schedule(failures=40, floor=0, remember=False)
 def local_factors(space: Space) -> np.ndarray:
     """Which factors count in a Hamming distance: labels, and numbers with few levels."""
     few = space.sizes <= _FEW_LEVELS
-    few[space.unordered + space.ordered] = True
+    few[[*space.unordered, *space.ordered, *space.graphs]] = True
     return few
 
 
