@@ -1,6 +1,5 @@
 """Working out, from a table alone, which columns are factors and of what kind."""
 
-import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from optatlas.bayesopt.factors import MAX_LEVELS, MAX_ORDERED_LEVELS, as_number
-from optatlas.core.errors import InputError, listing
+from optatlas.bayesopt.targets import Targets
+from optatlas.core.errors import InputError
 from optatlas.formats.account import NOT_USED, warn
 from optatlas.formats.cell_faults import Faults
 from optatlas.formats.column_kinds import (
@@ -25,7 +25,7 @@ from optatlas.formats.numbers import MISSING, is_number, unit_of
 from optatlas.formats.roles import ID, Role, suited, warn_of_spellings
 from optatlas.formats.tables import Table
 
-PREDICTIONS = ("predicted_mean", "predicted_sd", "upper_bound", "lower_bound")
+PREDICTIONS = ("predicted_mean", "predicted_sd", "upper_bound", "lower_bound", "chance_to_meet")
 _RUNS = ("run", "exp", "exp.", "experiment", "trial", "row", "entry", "replicate", "rep")
 _NUMBERED = ("run", "exp", "experiment", "sample", "trial", "row", "entry", "reaction")
 _ORDERS = ("run order", "std order", "standard order", "column 1")
@@ -53,7 +53,15 @@ _RESULT = re.compile(
     r"|measured|observed|throughput|ausbeute|reinheit|umsatz)\b"
 )
 _AMOUNT = re.compile(r"(-?\d+(?:[.,]\d+)?) ?((?:mol|wt)? ?%|°[CF]?|[mµ]?[MLg]|h|min|eq\.?|equiv)")
-_FEW_VALUES, _FEWEST_SUMMED, _MOST_COMBINED = 8, 4, 10
+_FEW_VALUES = 8
+
+
+def predicted_columns(targets: Targets) -> list[str]:
+    """The last columns of next.csv, which a sheet that they are pasted into need not name."""
+    if targets.plain:
+        return [*PREDICTIONS[:2], "upper_bound" if targets[0].sign > 0 else "lower_bound"]
+    names = [f"{kind} ({name})" for name in targets.names for kind in PREDICTIONS[:2]]
+    return names + ["chance_to_meet"] * any(target.required for target in targets)
 
 
 def other_columns(table: Table, names: Sequence[str]) -> list[str]:
@@ -132,10 +140,16 @@ def _is_result(table: Table, name: str, target: str, names: list[str]) -> bool:
     waits = any(blanks[0]) and not all(blanks[0]) and blanks[0] == blanks[1]
     sparse = after and 2 * sum(blanks[0]) >= len(table) and not _CHOICE.search(spellings(name)[-1])
     if len(names) > 1 and (waits or sparse or (named(name) and all(map(named, between)))):
-        warn(table.path, f"'{name}' is taken as another result, and is not used; set factors")
+        warn(
+            table.path,
+            f"'{name}' is taken as another result, and is not used; set targets or factors",
+        )
         return True
     if after or named(name):
-        warn(table.path, f"'{name}' may be another result, but is taken as a factor; set factors")
+        warn(
+            table.path,
+            f"'{name}' may be another result, but is taken as a factor; set targets or factors",
+        )
     return False
 
 
@@ -191,7 +205,7 @@ def factor_of(
                 f"'{name}' mixes numbers and words, which are all taken as labels; "
                 "write numbers only, or list it under categorical",
             )
-        return _labels(table, name, [*distinct, *[""] * blank], codes=codes)
+        return _labels(table, name, [*distinct, *[""] * blank], codes=codes, ordered=not labels)
     for row, cell in enumerate(table.text(name)):
         if cell not in numbers:
             fix = "give a number, or list the column under categorical"
@@ -207,7 +221,9 @@ def factor_of(
     return {"type": kind, "low": values[0], "high": values[-1]}
 
 
-def _labels(table: Table, name: str, cells: list[str], *, codes: bool) -> dict[str, Any]:
+def _labels(
+    table: Table, name: str, cells: list[str], *, codes: bool, ordered: bool = True
+) -> dict[str, Any]:
     levels: dict[object, str] = {}
     for cell in cells:
         number = None if codes else as_number(cell)
@@ -215,7 +231,7 @@ def _labels(table: Table, name: str, cells: list[str], *, codes: bool) -> dict[s
     if "smiles" not in name.casefold():  # where case tells aromatic atoms apart
         kind = f"levels of '{name}'"
         warn_of_spellings(table.path, levels.values(), kind, ", or else set space")
-    if amounts := _by_amount(list(levels.values())):
+    if ordered and (amounts := _by_amount(list(levels.values()))):
         return {"type": "ordered", "levels": amounts}
     return {"type": "categorical", "levels": sorted(levels.values())}
 
@@ -228,25 +244,3 @@ def _by_amount(cells: list[str]) -> list[str]:
     if not one_unit or not 2 < len(amounts) == len(cells) <= MAX_ORDERED_LEVELS:
         return []
     return sorted(amounts, key=amounts.__getitem__)
-
-
-def warn_of_mixture(table: Table, rows: Sequence[dict[str, Any]]) -> None:
-    """Warn where some factors have the same sum in every run, which suggestions will not keep."""
-    columns = {name: [as_number(row[name]) for row in rows] for name in (rows[0] if rows else ())}
-    values = {n: np.array(v, float) for n, v in columns.items() if None not in v and len({*v}) > 1}
-    names = list(values)
-    groups: list[Sequence[str]] = [names]
-    if len(names) <= _MOST_COMBINED:
-        groups = [g for k in range(len(names), 1, -1) for g in itertools.combinations(names, k)]
-    for group in (group for group in groups if len(group) > 1):
-        parts = np.column_stack([values[name] for name in group])
-        sums = parts.sum(axis=1)
-        same = np.ptp(sums) <= min(0.05 * np.ptp(parts, axis=0).min(), 0.011 * abs(sums[0]))
-        whole = np.isclose(sums.mean(), [1, 100], rtol=0.011).any()
-        if same and len(np.unique(parts, axis=0)) >= _FEWEST_SUMMED - whole:
-            warn(
-                table.path,
-                f"{listing(group)} add up to {np.median(sums):g} in every row, which suggestions "
-                "will not keep; leave one of them out of factors, or set candidates",
-            )
-            return

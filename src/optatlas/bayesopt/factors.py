@@ -46,12 +46,12 @@ def _plain(number: float) -> int | float:
     return int(number) if number.is_integer() and abs(number) < 2**53 else number
 
 
-def position(names: Sequence[str], name: object) -> int:
+def position(names: Sequence[str], name: object, kind: str = "factor") -> int:
     """Which factor is meant, perhaps without its unit or in another letter case."""
     found = [i for i, own in enumerate(names) if own == str(name)]
     found = found or [i for i, own in enumerate(names) if fold(str(name)) in (fold(own), bare(own))]
     if len(found) != 1:
-        raise InputError(f"there is no factor '{name}'; {suggest(name, names)}")
+        raise InputError(f"there is no {kind} '{name}'; {suggest(name, names)}")
     return found[0]
 
 

@@ -1,45 +1,40 @@
 """Reading a search space and a sheet of past runs."""
 
+import contextlib
 import math
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any
+
+import numpy as np
 
 from optatlas.bayesopt.campaign import Campaign
 from optatlas.bayesopt.columns import (
     PREDICTIONS,
-    SET_ASIDE,
     blank_levels,
     factor_of,
     filled,
     limit_levels,
-    other_columns,
-    setting_columns,
-    warn_of_mixture,
+    predicted_columns,
 )
-from optatlas.bayesopt.factors import MAX_LEVELS, Range
+from optatlas.bayesopt.factors import Labels, make_factor, position
+from optatlas.bayesopt.mixtures import constant_sums
 from optatlas.bayesopt.result_cells import read_results
-from optatlas.bayesopt.space import MAX_FACTORS, Goal, Row, Space
-from optatlas.core.errors import InputError, listing, suggest
-from optatlas.formats.account import NOT_USED
+from optatlas.bayesopt.sheet_tables import (
+    factor_columns,
+    give_roles,
+    only_result,
+    read_tables,
+    settings_of,
+)
+from optatlas.bayesopt.space import Goal, Row, Space
+from optatlas.bayesopt.space_files import blamed, read_declared, with_tables_read
+from optatlas.bayesopt.targets import Targets
+from optatlas.core.errors import InputError, listing
+from optatlas.formats.account import warn
 from optatlas.formats.cell_faults import Faults
-from optatlas.formats.numbers import is_number
-from optatlas.formats.roles import ID, Role, resolve
-from optatlas.formats.tables import Table, read_table
-from optatlas.formats.text import MIB, first_bytes, first_text, read_text
-from optatlas.formats.workbook_cells import is_workbook
-from optatlas.formats.yamlfile import MAX_YAML_BYTES, read_yaml
-
-MAX_RUNS, MAX_CANDIDATES, MAX_COLUMNS = 5000, 500_000, 2 * MAX_FACTORS
-_FACTOR, _TARGET = Role("factor", "factors", many=True, rest=True), Role("target", "target")
-_SPACE_KEYS = ("factors", "forbidden", "target", "goal")
-_MOST_EXPLAINED = 50  # finding the nearest level to a bad cell is slow
-_OTHER_COLUMNS = 20
-_LIST = re.compile(r"\[([^][{}]+)\]|(?m:^ *- [^:\n]*\n)++")
-_PASTED_CELLS = 3
-"""next.csv ends in so many predictions, which a sheet need not have names for."""
+from optatlas.formats.tables import Table
 
 
 @dataclass(frozen=True)
@@ -48,15 +43,22 @@ class Sheet:
 
     space: Space
     target: str
+    """The column of results, or the first of several."""
     goal: Goal | None
     """None if nobody said."""
     columns: list[str]
     """The sheet's columns in order, with ids and notes."""
     headers: dict[str, str]
     """Each factor's column."""
-    runs: list[tuple[Row, float]] = field(default_factory=list)
-    """Finished runs; NaN marks a failed one."""
+    runs: list[tuple[Row, Any]] = field(default_factory=list)
+    """Finished runs with their result, or a mapping of several. NaN marks a missing one."""
     pending: list[Row] = field(default_factory=list)
+    targets: dict[str, Any] = field(default_factory=dict)
+    """By column, what is wanted of each result. A goal that nobody gave is None."""
+
+    def wishes(self, goal: Goal = "max") -> dict[str, Any]:
+        """The ``targets`` of an optimiser, with ``goal`` where nobody gave one."""
+        return _with_goal(self.targets or {self.target: {"goal": self.goal}}, goal)
 
     def tell(self, campaign: Campaign) -> None:
         """Hand every run to a campaign."""
@@ -65,8 +67,15 @@ class Sheet:
         campaign.tell_pending(self.pending)
 
 
+def _with_goal(targets: Mapping[str, Any], goal: Goal) -> dict[str, Any]:
+    return {
+        name: own | {"goal": goal} if own.get("goal", goal) is None else own
+        for name, own in targets.items()
+    }
+
+
 def read_space(path: Path) -> Space:
-    """Read a YAML or JSON file of ``factors`` and ``forbidden`` combinations.
+    """Read a YAML or JSON file of ``factors``, with what is forbidden, constrained or described.
 
     Args:
         path: The file.
@@ -74,30 +83,68 @@ def read_space(path: Path) -> Space:
     Returns:
         The space.
     """
-    return _space(path, _declared(path))
+    declared = read_declared(path)
+    known = with_tables_read(declared.get("descriptors", {}))
+    with blamed(path):
+        return _space(declared, _with_levels(declared.get("factors", {}), known, None), known)
 
 
-def _declared(path: Path) -> dict[str, Any]:
-    # YAML is slow to parse, so a list that is plainly too long is refused from its text.
-    for found in _LIST.finditer(read_text(path, MAX_YAML_BYTES)):
-        if (found[1].count(",") + 1 if found[1] else found[0].count("\n")) > MAX_LEVELS:
-            raise InputError(f"{path}: lists over {MAX_LEVELS:,} levels, the limit for a factor")
-    content = read_yaml(path)
-    for key in content:
-        if key not in _SPACE_KEYS:
-            raise InputError(f"{path}: unknown key '{key}'; {suggest(key, _SPACE_KEYS)}")
-    if content.get("goal") not in (None, "max", "min"):
-        raise InputError(f"{path}: goal should be max or min, not {content['goal']!r}")
-    if not isinstance(content.get("factors", {}), dict):
-        raise InputError(f"{path}: factors should map names to levels or bounds")
-    return content
+def _space(
+    declared: dict[str, Any],
+    factors: dict[str, Any],
+    known: dict[str, Any],
+    candidates: list[Row] | None = None,
+) -> Space:
+    rules = declared.get("forbidden") or (), candidates
+    return Space(factors, *rules, constraints=declared.get("constraints", ()), descriptors=known)
 
 
-def _space(path: Path, declared: dict[str, Any], candidates: list[Row] | None = None) -> Space:
-    try:
-        return Space(declared.get("factors", {}), declared.get("forbidden") or (), candidates)
-    except InputError as error:
-        raise InputError(f"{path}: {error}") from error
+def _with_levels(
+    factors: dict[str, Any], known: dict[str, Any], source: Table | None, *, extend: bool = False
+) -> dict[str, Any]:
+    """Labels whose levels are not listed, or with ``extend`` all, take those of the tables."""
+    factors = {str(name): given for name, given in factors.items()}
+    names = list(factors)
+    with_rows = {
+        names[position(names, n)]: own for n, own in known.items() if isinstance(own, dict)
+    }
+    for name, given in factors.items():
+        own = {"type": given} if isinstance(given, str) else given
+        if not isinstance(own, dict) or own.get("type") not in ("categorical", "smiles"):
+            continue
+        if "levels" not in own:
+            cells = source.text(name) if source and name in source else []
+            own = own | {"levels": list(dict.fromkeys(filter(None, cells)))}
+        elif not extend:
+            continue
+        factors[name] = own
+        if name in with_rows:
+            seen = Labels(name, own["levels"])
+            more = [level for level in with_rows[name] if seen.find(level) is None]
+            factors[name] = own | {"levels": [*own["levels"], *more]}
+    return factors
+
+
+def _stated_targets(
+    declared: dict[str, Any],
+    target: str | None,
+    goal: Goal | None,
+    targets: Mapping[str, Any] | None,
+) -> dict[str, Any]:
+    """Each target as a mapping. The keys outrank the space file, and "" is one without a name."""
+    if targets and (target or goal):
+        raise InputError("give targets, or target and goal, but not both")
+    stated = targets or declared.get("targets") or {}
+    stated = {
+        str(n): dict(t) if isinstance(t, Mapping) else {"goal": str(t)} for n, t in stated.items()
+    }
+    if stated and not target:
+        if goal:
+            raise InputError("the space file has targets, so leave the key 'goal' out of the case")
+        return stated
+    name = target or str(declared.get("target") or "")
+    own = stated.get(name, {"goal": declared.get("goal")})
+    return {name: own | {"goal": goal} if goal else own}
 
 
 def read_sheet(
@@ -109,8 +156,13 @@ def read_sheet(
     goal: Goal | None = None,
     factors: Sequence[str] = (),
     categorical: Sequence[str] = (),
+    targets: Mapping[str, Any] | None = None,
+    bounds: Mapping[str, Any] | None = None,
+    constraints: Sequence[Mapping[str, Any]] | None = None,
+    descriptors: Mapping[str, Path] | None = None,
+    smiles: Sequence[str] = (),
 ) -> Sheet:
-    """Read past runs. A blank result is pending, and one such as ``failed`` is a failure.
+    """Read past runs. A row with no result is pending, and one such as ``failed`` is a failure.
 
     Args:
         path: The sheet, which may be empty; None stands for an empty one.
@@ -120,195 +172,155 @@ def read_sheet(
         target: The column of results; by default the space file's, or the only one left over.
         goal: By default the space file's.
         factors: The factors' columns, where no space file lists them; by default all but the
-            target, ids, notes and other results.
+            targets, ids, notes and other results.
         categorical: Those of them whose numbers are only labels, or stand beside words.
+        targets: In place of ``target`` and ``goal``, what is wanted of each column of results.
+        bounds: By target, the two values that it cannot pass.
+        constraints: More of them than the space file has. Where neither states any, a sum that is
+            the same in every row is kept.
+        descriptors: By factor, a table of what is known of its levels.
+        smiles: The factors whose levels are SMILES.
 
     Returns:
         The ``space``, ``target`` and ``goal``, with the finished ``runs`` and the ``pending`` rows.
-        Its ``tell`` hands them to an optimiser.
+        ``wishes()`` gives an optimiser's ``targets``, and ``tell`` hands it the runs.
     """
-    declared = _declared(space) if space else {}
-    target = target or str(declared.get("target") or "")
+    declared = read_declared(space) if space else {}
+    wanted = _stated_targets(declared, target, goal, targets)
     listed = bool(declared.get("factors"))
     if listed and (factors or categorical):
         key = "factors" if factors else "categorical"
         raise InputError(f"{space}: lists the factors, so leave the key '{key}' out of the case")
     names = [str(name) for name in declared.get("factors") or factors]
-    table = pool = None
-    # Where no factor is named, nearly every column is one.
-    widest = MAX_COLUMNS if names else MAX_FACTORS + _OTHER_COLUMNS
-    if path and _has_cells(path):
-        required = names or ([target] if target else [])
-        table = read_table(
-            path, required, spare=_PASTED_CELLS, max_rows=MAX_RUNS, max_columns=widest
-        )
-    if candidates:
-        pool = read_table(candidates, names, max_rows=MAX_CANDIDATES, max_columns=widest)
-        if not len(pool):
-            raise InputError(f"{candidates}: has no rows; list the settings that may be tried")
-    if table is not None:
-        table = _without_blank_runs(table, names, target)
+    results = list(filter(None, wanted))
+    with blamed(space) if space and not targets else contextlib.nullcontext():
+        pasted = len(predicted_columns(Targets(_with_goal(wanted, "max"))))
+    table, pool = read_tables(path, candidates, names, results, pasted)
     source = table if pool is None else pool
     if not listed and (source is None or not len(source)):
         raise InputError(f"{path}: has no runs to show what may be tried; set space or candidates")
-    if table is not None and not target and pool is None and not names:
-        raise InputError(f"{path}: set target to the column of results: {listing(table.columns)}")
 
     shared = [n for n in (source.columns if source else ()) if table is None or n in table]
-    stated, ids = {"factors": names or None, "target": target or None}, list[str]()
+    stated, ids = {"factors": names or None, "target": results or None}, list[str]()
     if source is not None and not names:
-        names, ids = _factor_columns(source, table, target)
-    if table is not None:
-        target = target or _only_result(table, [*names, *ids])
+        names, ids = factor_columns(source, table, results)
+    results = results or ["result" if table is None else only_result(table, [*names, *ids])]
+    if table:
+        results = [table.columns[table.index(name)] for name in results]
+    if len(set(results)) < len(results):
+        raise InputError(f"targets: {listing(wanted)} name one column twice")
+    wanted = _bounded(results, wanted, declared.get("bounds", {}) | dict(bounds or {}))
+    known = declared.get("descriptors", {}) | dict(descriptors or {})
+    known = with_tables_read(known | dict.fromkeys(smiles, "smiles"))
+    blanks: dict[str, str] = {}
     if source is not None and not listed:
         limit_levels(source, names)
         blanks = blank_levels(source, names)
         table, pool = (read if read is None else filled(read, blanks) for read in (table, pool))
     own = {id(read): Faults(read) for read in (table, pool) if read is not None}
     for faults in own.values():
-        _account(faults.table, names, target, ids, stated, shared)
-    results = read_results(own[id(table)], target) if table and target else []
+        give_roles(faults.table, names, results, ids, stated, shared)
+    cells = [read_results(own[id(table)], name) for name in results] if table else []
+    source = table if pool is None else pool
+    origin = space or (source.path if source is not None else Path())
     if source is not None and not listed:
-        faults = own[id(table if pool is None else pool)]
-        labels = {source.index(name) for name in categorical}
-        if idle := labels - set(map(source.index, names)):
-            raise InputError(f"categorical: '{source.columns[min(idle)]}' is not a factor")
+        with blamed(origin):
+            labels = {position(names, name) for name in (*categorical, *known)}
         declared["factors"] = {
             name: factor_of(
-                faults,
+                own[id(source)],
                 name,
                 ranges=pool is None,
-                labels=source.index(name) in labels,
+                labels=i in labels,
                 blank=blanks.get(name) == "",
             )
-            for name in names
+            for i, name in enumerate(names)
         }
-        faults.refuse()
-    origin = space or (source.path if source is not None else Path())
-    found = _space(origin, declared)
-    if pool is not None:
-        found = _space(origin, declared, _rows(own[id(pool)], found))
-    goal = goal or declared.get("goal")
-    if table is None:
-        target = target or "result"
-        return Sheet(found, target, goal, [*names, target], dict(zip(names, names, strict=True)))
+        own[id(source)].refuse()
+    with blamed(origin):
+        given = _with_levels(declared["factors"], known, source, extend=not listed and pool is None)
+        made = [make_factor(name, factor) for name, factor in given.items()]
+    allowed = None if pool is None else settings_of(own[id(pool)], made)
+    rows = settings_of(own[id(table)], made) if table else []
+    if constraints is not None:
+        earlier = declared.get("constraints", [])
+        declared["constraints"] = [*earlier, *constraints] if isinstance(earlier, list) else earlier
+    with blamed(origin):
+        found = _space(declared, given, known, allowed)
+    if table and pool is None and "constraints" not in declared and (sums := constant_sums(rows)):
+        found = _keeping(table, sums, declared, given, known) or found
 
+    first = next(iter(wanted.values())).get("goal", "max")
+    goal = None if first is None else "max" if Targets(wanted)[0].sign > 0 else "min"
+    if table is None:
+        headers = dict(zip(names, names, strict=True))
+        return Sheet(found, results[0], goal, [*names, *results], headers, targets=wanted)
     headers = {name: table.columns[table.index(name)] for name in found.names}
-    columns = [name for name in table.columns if name not in PREDICTIONS]
-    if target not in table:
-        return Sheet(found, target, goal, [*columns, target], headers)
-    sheet = Sheet(found, table.columns[table.index(target)], goal, columns, headers)
-    rows = _rows(own[id(table)], found)
-    for settings, result in zip(rows, results, strict=True):
-        if result is None:
-            sheet.pending.append(settings)
-        else:
-            sheet.runs.append((settings, result))
-    if pool is None:
-        warn_of_mixture(table, rows)
+    columns = [name for name in table.columns if name.split(" (")[0] not in PREDICTIONS]
+    wanted = {table.columns[table.index(n)] if n in table else n: t for n, t in wanted.items()}
+    columns += [name for name in wanted if name not in columns]
+    sheet = Sheet(found, next(iter(wanted)), goal, columns, headers, targets=wanted)
+    if table:
+        _sort_runs(sheet, table, rows, cells)
     return sheet
 
 
-def _has_cells(path: Path) -> bool:
-    start = first_text(path, MIB)
-    # No text at all from a file with content means that it is binary, which the reader reports.
-    binary = not start and not is_workbook(path) and len(first_bytes(path, 5)) > 4
-    return binary or bool(re.search(r'[^\s,;"]', start))
+def _bounded(columns: list[str], wanted: dict[str, Any], bounds: dict[str, Any]) -> dict[str, Any]:
+    """The targets by their columns, with the bounds that were given apart."""
+    targets = dict(zip(columns, wanted.values(), strict=True))
+    for name, ends in bounds.items():
+        column = columns[position(columns, name, "target for the bounds")]
+        targets[column] = targets[column] | {"bounds": ends}
+    Targets(_with_goal(targets, "max"))
+    return targets
 
 
-def _without_blank_runs(table: Table, names: list[str], target: str) -> Table:
-    """Leave out the rows whose ids were typed ahead, and those of dashes."""
-    if names:
-        wanted = [*names, *([target] if target in table else other_columns(table, table.columns))]
-    else:
-        wanted = other_columns(table, table.columns)
-        wanted = wanted[1:] if len(wanted) > 2 and all(table.text(wanted[0])) else wanted
-    used = [i for i, name in enumerate(table.columns) if name in wanted]
-    used += map(table.index, [*names, *[target] * (target in table)])
-    kept = [i for i, row in enumerate(table.rows) if any(row[j].strip("-–—") for j in used)]
-    return replace(table, rows=[table.rows[i] for i in kept], lines=[table.lines[i] for i in kept])
-
-
-def _factor_columns(source: Table, sheet: Table | None, target: str) -> tuple[list[str], list[str]]:
-    """The settings and the ids among the columns that the sheet and the source of levels share."""
-    names = [name for name in source.columns if sheet is None or name in sheet]
-    if target in source:
-        names = [name for name in names if name != source.columns[source.index(target)]]
-    factors, ids = setting_columns(source, names, target)
-    if not factors:
-        raise InputError(
-            f"{source.path}: has no column of settings that the sheet has; set factors"
+def _keeping(
+    table: Table, sums: list[dict[str, Any]], declared: dict[str, Any], *rest: Any
+) -> Space | None:
+    """The space with the sheet's sums as constraints, if its factors can keep them."""
+    said = " and ".join(f"{listing(own['sum'])} add up to {own['equals']:g}" for own in sums)
+    try:
+        space = _space(declared | {"constraints": sums}, *rest)
+    except InputError:
+        warn(
+            table.path, f"{said} in every row, which the space's steps cannot keep; set constraints"
         )
-    return factors, ids
+        return None
+    warn(
+        table.path,
+        f"{said} in every row, so the suggestions do too; set constraints to change that",
+    )
+    return space
 
 
-def _only_result(table: Table, names: list[str]) -> str:
-    taken = {table.columns[table.index(name)] for name in names}
-    spare = other_columns(table, [name for name in table.columns if name not in taken])
-    if len(spare) != 1:
-        choices = listing(spare or table.columns)
-        raise InputError(f"{table.path}: set target to the column of results: {choices}")
-    return spare[0]
-
-
-def _account(
-    table: Table,
-    names: list[str],
-    target: str,
-    ids: list[str],
-    stated: dict[str, Any],
-    shared: list[str],
+def _sort_runs(
+    sheet: Sheet, table: Table, rows: list[Row], cells: list[list[float | None]]
 ) -> None:
-    """Give each column of the sheet, or of the candidates, its role. Those that are
-    ``shared`` by both have been weighed as factors already, with any warning."""
-    if target in table and table.index(target) in map(table.index, names):
-        raise InputError(f"{table.path}: '{target}' cannot be both the target and a factor")
-    has_target = target in table
-
-    def own(columns: Sequence[str]) -> tuple[str, ...]:
-        return tuple(table.columns[table.index(name)] for name in columns)
-
-    roles = [
-        replace(_FACTOR, inferred=own(names)),
-        replace(_TARGET, inferred=own([target] * has_target), numeric=False),
-        Role(ID, "", many=True, inferred=own(ids)),
-        *SET_ASIDE,
-        Role(
-            NOT_USED,
-            "",
-            many=True,
-            inferred=tuple(n for n in other_columns(table, table.columns) if n in shared),
-        ),
-    ]
-    resolve(table, roles, stated | ({} if has_target else {"target": None}))
-
-
-def _rows(faults: Faults, space: Space) -> list[Row]:
-    """A table's settings, checked against the space and spelled as it spells them."""
-    table, columns = faults.table, []
-    for factor in space.factors:
-        name = table.columns[table.index(factor.name)]
-        cells: list[Any] = list(table.text(name))
-        if isinstance(factor, Range):
-            good = {cell for cell in set(cells) if is_number(cell)}
-            at = [row for row, cell in enumerate(cells) if cell in good]
-            part = replace(
-                table, rows=[table.rows[i] for i in at], lines=[table.lines[i] for i in at]
+    """Put each row among the finished or the pending, and warn of results past their bounds."""
+    waiting: list[np.ndarray] = []
+    for line, row, values in zip(table.lines, rows, zip(*cells, strict=True), strict=True):
+        point = sheet.space.encode([row])[0]
+        if all(value is None for value in values):
+            sheet.pending.append(row)
+            waiting.append(point)
+            continue
+        numbers = {
+            n: math.nan if v is None else v for n, v in zip(sheet.targets, values, strict=True)
+        }
+        sheet.runs.append((row, numbers if len(numbers) > 1 else numbers[sheet.target]))
+        # The same settings exactly may be a replicate that is still under way.
+        i = sheet.space.meant(np.array(waiting), point) if waiting else None
+        if i is not None and (waiting[i] != point).any():
+            del waiting[i], sheet.pending[i]
+            warn(
+                table.path,
+                f"row {line} is taken as a pending run above it, rounded; delete that row",
             )
-            for row, value in zip(at, faults.matrix([name], part)[:, 0].tolist(), strict=True):
-                cells[row] = factor.low if math.isnan(value) else value  # reported already
-        known: dict[Any, Any] = {}
-        problems: dict[Any, str] = {"": "is empty"}
-        for cell in dict.fromkeys(cells):
-            try:
-                known[cell] = factor.decode(factor.encode(cell))
-            except InputError as error:
-                problems.setdefault(cell, str(error))
-                if len(problems) > _MOST_EXPLAINED:
-                    break
-        for row, cell in enumerate(cells):
-            if cell in problems and cell not in known:
-                faults.add(row, name, problems[cell], "fill it in or delete the row" * (cell == ""))
-        columns.append([known.get(cell) for cell in cells])
-    faults.refuse()
-    return [dict(zip(space.names, row, strict=True)) for row in zip(*columns, strict=True)]
+    for target, values in zip(Targets(sheet.wishes()), cells, strict=True):
+        (low, high), lines = target.bounds, zip(table.lines, values, strict=True)
+        if past := [line for line, v in lines if v is not None and (v < low or v > high)]:
+            warn(
+                table.path,
+                f"'{target.name}' is past its bounds in row {listing(past)}; check bounds",
+            )

@@ -11,7 +11,7 @@ from scipy.optimize import brentq
 from optatlas.bayesopt.factors import Labels
 from optatlas.core.errors import InputError, listing, require
 
-ANCHORS, MAX_DESCRIPTORS = 256, 5000
+ANCHORS = 256
 _MODES, _BITS, _FAINT = 128, 2048, 1e-3
 _TYPICAL_LIKENESS = 0.25
 

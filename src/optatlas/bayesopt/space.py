@@ -154,8 +154,11 @@ class Space:
         Returns:
             [rows] booleans, true where none is broken.
         """
-        allowed = self._rules.allow(points)
-        return allowed & self._amounts.met(points).all(1) if self._amounts else allowed
+        return self._rules.allow(points) & self.meets_constraints(points)
+
+    def meets_constraints(self, points: np.ndarray) -> np.ndarray:
+        """Which points meet every constraint, forbidden or not."""
+        return self._amounts.met(points).all(1) if self._amounts else np.ones(len(points), bool)
 
     def on_steps(self, points: np.ndarray) -> np.ndarray:
         """Which points lie between no steps, as a past run may."""
