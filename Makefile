@@ -44,9 +44,9 @@ $(VENV)/.run: $(SETUP) | $(BIN)/python
 	@touch $@
 
 $(VENV)/.test: $(SETUP) | $(BIN)/python
-	$(INSTALL) --editable '.[peers,dev]'
+	$(INSTALL) --editable '.[peers,chemistry,dev]'
 	@touch $(VENV)/.run $@
 
 $(VENV)/.speed: $(VENV)/.test
-	$(INSTALL) --editable '.[exponax]'
+	$(INSTALL) --editable '.[exponax,planners]'
 	@touch $@

@@ -131,7 +131,7 @@ class HeatSampler(BaseSampler):
         self._optimizer, self._told = Optimizer(self._space, seed=self._seed, **options), set()
 
     def _catch_up(self, study: Study, own: FrozenTrial, parameters: Distributions) -> int:
-        """Tell the optimiser of the other trials, and count the earlier ones that cannot be told."""
+        """Tell the optimiser of the other trials, and count earlier ones that cannot be told."""
         optimizer, awaited = self._optimizer, 0
         optimizer.cancel_pending()
         trials = [t for t in study.get_trials(deepcopy=False) if t.number not in self._told]

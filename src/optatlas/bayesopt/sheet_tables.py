@@ -89,6 +89,7 @@ def factor_columns(
 
 
 def only_result(table: Table, names: list[str]) -> str:
+    """The one column that is left for the results."""
     taken = {table.columns[table.index(name)] for name in names}
     spare = other_columns(table, [name for name in table.columns if name not in taken])
     if len(spare) != 1:

@@ -64,7 +64,7 @@ def read_declared(path: Path) -> dict[str, Any]:
 
 
 def read_descriptors(path: Path, factor: str) -> dict[str, Any]:
-    """Each level's numbers, or else its SMILES. The levels are in the factor's column, or the first."""
+    """Each level's numbers or SMILES. The levels are in the factor's column, or the first."""
     table = read_table(path, max_rows=MAX_LEVELS, max_columns=MAX_DESCRIPTORS)
     names = table.columns
     counted = (

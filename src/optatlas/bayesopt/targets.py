@@ -74,6 +74,14 @@ class Target:
         spread = sd * np.sqrt(np.maximum(second - first**2, 0))
         return np.clip(mean + sd * first, *self.bounds), spread
 
+    def stated(self) -> dict[str, Any]:
+        """The target as a space file has it."""
+        given = {"near": self.near} if self.goal == "near" else {"goal": self.goal}
+        limits = {"at_least": self.at_least, "at_most": self.at_most}
+        bounds = [end if math.isfinite(end) else None for end in self.bounds]
+        limits = {key: value for key, value in limits.items() if math.isfinite(value)}
+        return (given if self.goal else {}) | limits | {"bounds": bounds}
+
     def __str__(self) -> str:
         goals = {"max": "high", "min": "low", "near": f"near {self.near:g}"}
         limits = {"at least": self.at_least, "at most": self.at_most}

@@ -1,17 +1,16 @@
-"""Write the next experiments, the best run so far and the factors' effects."""
+"""Write a case's files, and say what they show and how far to trust them."""
 
 import logging
-import math
-from collections.abc import Sequence
-from pathlib import Path
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
+from optatlas.core.errors import listing
 from optatlas.core.intervals import exact
-from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Findings, Headline, Listing, compare
 from optatlas.report.wording import number
+from optatlas.studies.shared.campaigns import artefacts
 from optatlas.studies.shared.campaigns.plans import (
     Plan,
     best_run,
@@ -22,107 +21,116 @@ from optatlas.studies.shared.campaigns.plans import (
 )
 
 log = logging.getLogger("optatlas.experiments")
-WEAK_FIT = 0.1
+WEAK_FIT, SURE, RIVAL = 0.1, 0.9, 0.05
 
 
 def deliver(step: Step, remarks: Sequence[str] = ()) -> None:
     plans = read_plans(step)
     (method, plan), *others = plans.items()
+    targets, folder = plan["targets"], step.public
     for name, own in plans.items():
-        step.measure("runs", len(own["runs"]), problem=own["target"], method=name)
-        if own["model"]:
-            step.measure("leave_one_out_r2", explained(own), problem=own["target"], method=name)
-            step.measure("noise_sd", own["model"]["noise_sd"], problem=own["target"], method=name)
-    warnings, notes = list(plan["warnings"]), list(remarks)
-    if plan["designed"]:
-        notes.append(
-            f"{plan['designed']} of the rows are a starting design, spread over the space."
-        )
-    elif plan["model"] and explained(plan) < WEAK_FIT:
-        warnings.append(
-            "The model does not yet predict runs that it has not seen; trust it little."
-        )
-    if not plan["model"] and np.isfinite(results(plan)).sum() > 1:
-        warnings.append("Every result is the same, so the suggestions only spread out.")
+        step.measure("runs", len(own["runs"]), problem=targets.names[0], method=name)
+        for target, model in own["models"].items():
+            step.measure("leave_one_out_r2", explained(model), problem=target, method=name)
+            step.measure("noise_sd", model["noise_sd"], problem=target, method=name)
+    warnings = [*plan["warnings"], *doubts(plan)]
     for warning in warnings:
         log.warning("%s", warning)
 
-    tables = [write_next(step.public, plan), *write_what_is_known(step.public, plan)]
-    tables.append(Listing("The space", ["factor", "values"], plan["factors"]))
+    tables = [artefacts.write_next(folder, plan)]
+    if plan["searched"]:
+        artefacts.write_runs(folder, plan)
+    if not targets.plain:
+        tables.append(artefacts.write_front(folder, plan))
+    elif plan["best"]:
+        tables.append(artefacts.write_best(folder, plan))
+    if plan["models"]:
+        tables.append(artefacts.write_effects(folder, plan))
+    wanted = [[target.name, f"target: {target}"] for target in targets]
+    tables.append(
+        Listing("The space", ["name", "values"], plan["factors"] + plan["constraints"] + wanted)
+    )
     baseline = min(dict(others), key=lambda name: lead(plan, plans[name]).value, default=None)
-    failed = int(np.isnan(results(plan)).sum())
-    sentence = (
-        f"{step.labels[method]} suggests {len(plan['next'])} rows from "
+    outcome = compare(lead(plan, plans[baseline]), 0) if baseline else "not compared"
+    rival = (step.labels[baseline], plans[baseline]) if baseline else None
+    said = sentence(step.labels[method], plan, rival)
+    notes = [*notes_on(plan), *remarks]
+    Findings(
+        headline(plan),
+        method,
+        baseline,
+        outcome,
+        said,
+        notes=notes,
+        warnings=warnings,
+        tables=tables,
+    ).save(folder)
+
+
+def headline(plan: Plan) -> Headline:
+    name = plan["targets"].names[0]
+    if not plan["best"]:
+        return Headline("Rows to try", exact(len(plan["next"])))
+    if not plan["targets"].plain:
+        return Headline("Runs on the front", exact(len(plan["front"])))
+    if plan["searched"]:
+        return Headline(f"Best {name} found", exact(results(plan)[best_run(plan), 0]))
+    return Headline(f"{name} of the recommended run", exact(plan["best"]["reading"]))
+
+
+def sentence(label: str, plan: Plan, rival: tuple[str, Plan] | None) -> str:
+    def reached(own: Plan) -> str:
+        if own["targets"].plain:
+            return number(results(own)[best_run(own), 0])
+        return f"a front of {len(own['front'])} runs"
+
+    def fits(own: Plan) -> str:
+        named = len(own["targets"]) > 1
+        return ", ".join(
+            f"{explained(m):.2f}" + f" for {n}" * named for n, m in own["models"].items()
+        )
+
+    failed = int(np.isnan(results(plan)).all(1).sum())
+    text = (
+        f"{label} suggests {len(plan['next'])} rows from "
         f"{len(plan['runs']) - failed} results, {failed} failed and {plan['pending']} pending runs."
     )
-    if baseline and plan["searched"]:
-        found, other = (number(results(p)[best_run(p)]) for p in (plan, plans[baseline]))
-        sentence += f" Its search reached {found}; {step.labels[baseline]} reached {other}."
-    elif plan["model"]:
-        sentence += f" It predicts left-out runs with R² = {explained(plan):.2f}"
-        rival = f"; {step.labels[baseline]}, {explained(plans[baseline]):.2f}" if baseline else ""
-        sentence += rival + "."
-    headline = Headline("Rows to try", exact(len(plan["next"])))
-    if plan["searched"]:
-        headline = Headline(f"Best {plan['target']} found", exact(results(plan)[best_run(plan)]))
-    elif plan["best"]:
-        headline = Headline(
-            f"{plan['target']} of the recommended run", exact(plan["best"]["reading"])
+    if rival and plan["searched"]:
+        return f"{text} Its search reached {reached(plan)}; {rival[0]} reached {reached(rival[1])}."
+    if plan["models"]:
+        other = f"; {rival[0]}, {fits(rival[1])}" if rival else ""
+        return f"{text} It predicts left-out runs with R² = {fits(plan)}{other}."
+    return text
+
+
+def doubts(plan: Plan) -> Iterator[str]:
+    """What the user must know before trusting the suggestions."""
+    targets, models, found = plan["targets"], plan["models"], results(plan)
+    weak = [name for name, model in models.items() if explained(model) < WEAK_FIT]
+    if weak and not plan["designed"]:
+        whose = f" of {listing(weak)}" * (len(targets) > 1)
+        yield f"The model{whose} does not yet predict runs that it has not seen; trust it little."
+    if not models and np.isfinite(found).sum(0).max() > 1:
+        yield "Every result is the same, so the suggestions only spread out."
+    elif models and (idle := [name for name in targets.names if name not in models]):
+        yield f"No two results of {listing(idle)} differ yet, so the suggestions ignore it."
+    if plan["best"] and not plan["front"]:
+        yield "No run has every result and meets every requirement yet, so the front is empty."
+
+
+def notes_on(plan: Plan) -> Iterator[str]:
+    if plan["designed"]:
+        yield f"{plan['designed']} of the rows are a starting design, spread over the space."
+    if plan["repeats"]:
+        yield (
+            f"These suggestions repeat earlier runs, to tell luck from merit: number "
+            f"{listing(i + 1 for i in plan['repeats'])}. Set replicates=false for new rows only."
         )
-    outcome = compare(lead(plan, plans[baseline]), 0) if baseline else "not compared"
-    Findings(
-        headline, method, baseline, outcome, sentence, notes=notes, warnings=warnings, tables=tables
-    ).save(step.public)
-
-
-def cells(plan: Plan, row: dict[str, object], result: object = None) -> list[object]:
-    """A row in the sheet's own columns."""
-    named = {plan["headers"][name]: value for name, value in row.items()}
-    return [(named | {plan["target"]: result}).get(column) for column in plan["columns"]]
-
-
-def write_next(folder: Path, plan: Plan) -> Listing:
-    sign, bound = (1, "upper_bound") if plan["goal"] == "max" else (-1, "lower_bound")
-    unknown = [[math.nan] * len(plan["next"])] * 2
-    mean, sd = np.array(plan["model"]["predictions"] if plan["model"] else unknown)
-    guesses = [
-        [float(f"{v:.7g}") for v in row] for row in zip(mean, sd, mean + 2 * sign * sd, strict=True)
-    ]
-    names, pairs = (
-        ["predicted_mean", "predicted_sd", bound],
-        list(zip(plan["next"], guesses, strict=True)),
-    )
-    write_table(
-        folder / "next.csv", [*plan["columns"], *names], (cells(plan, r) + g for r, g in pairs)
-    )
-    shown = [
-        [*map(str, r.values()), *(number(v) if plan["model"] else "" for v in g)] for r, g in pairs
-    ]
-    return Listing("Next experiments", [*plan["headers"].values(), *names], shown)
-
-
-def write_what_is_known(folder: Path, plan: Plan) -> list[Listing]:
-    tables, target, best = [], plan["target"], plan["best"]
-    if plan["searched"]:
-        runs = (cells(plan, row, "failed" if v is None else v) for row, v in plan["runs"])
-        write_table(folder / "runs.csv", plan["columns"], runs)
-    if best:
-        top, reading = plan["runs"][best_run(plan)]
-        rows = [["recommended", *best["row"].values(), best["reading"], best["mean"], best["sd"]]]
-        rows.append(["best reading", *top.values(), reading, None, None])
-        names = ["choice", *plan["headers"].values(), target, "predicted_mean", "predicted_sd"]
-        write_table(folder / "best.csv", names, rows)
-        shown = [
-            [*map(str, r[:-3]), *("" if v is None else number(v) for v in r[-3:])] for r in rows
-        ]
-        tables.append(Listing("Best so far", names, shown))
-    if plan["model"]:
-        effects = sorted(plan["model"]["effects"], key=lambda effect: -effect["relevance"])
-        levels = [
-            (e, *pair) for e in effects for pair in zip(e["levels"], e["changes"], strict=True)
-        ]
-        rows = [[e["factor"], e["relevance"], level, change] for e, level, change in levels]
-        write_table(folder / "effects.csv", ["factor", "relevance", "level", "effect"], rows)
-        shown = [[effect["factor"], f"{effect['relevance']:.0%}"] for effect in effects]
-        tables.append(Listing("Relevance", ["factor", "share of the main effects"], shown))
-    return tables
+    if not plan["targets"].plain:
+        yield "The rows are chosen by their expected gain in hypervolume, whatever the rule."
+    for name, model in plan["models"].items():
+        chances = {own["factor"]: own["chance_to_lead"] for own in artefacts.ranked(model)}
+        if max(chances.values()) < SURE:
+            rivals = [factor for factor, chance in chances.items() if chance >= RIVAL]
+            who = f"any of {listing(rivals)}" if len(rivals) > 1 else "any of several"
+            yield f"The data cannot yet tell the factors apart: {who} may matter most for {name}."

@@ -1,7 +1,7 @@
 """The keys of heat_kernels and gp_ucb, which share their case."""
 
 from pathlib import Path
-from typing import Literal, Self
+from typing import Any, Literal, Self
 
 from pydantic import Field, PositiveInt, model_validator
 
@@ -12,6 +12,11 @@ from optatlas.pipeline.study import Benchmark, TableCase
 from optatlas.pipeline.values import FileOrFunction, UserFile
 from optatlas.studies.shared.keys import refuse_foreign_keys
 
+SPACE_KEYS = (
+    *("space", "candidates", "factors", "categorical", "constraints", "descriptors", "smiles"),
+    *("target", "goal", "targets", "bounds"),
+)
+"""Those that say how a sheet is read."""
 _SEARCHED = "a function or a .wcnf file"
 
 
@@ -52,16 +57,28 @@ class Experiments(TableCase):
     """The column of results; by default the space file's, or the only column left over."""
     goal: Literal["max", "min"] | None = None
     """By default the space file's; failing that, max for a sheet and min for a function."""
+    targets: dict[str, Any] = {}  # noqa: RUF012
+    """In place of those two, such as {yield: max, purity: {at_least: 95}, pH: {near: 7}}."""
+    bounds: dict[str, Any] = {}  # noqa: RUF012
+    """What each target cannot pass, such as {yield: [0, 100]}."""
     batch: int | None = Field(default=None, ge=1, le=1000)
     """Rows to suggest at a time; by default 5 for a sheet and 1 for a function."""
     space: UserFile | None = None
-    """A YAML or JSON file of factors and forbidden combinations."""
+    """A YAML or JSON file of the factors, and perhaps of targets, constraints and descriptors."""
     candidates: UserFile | None = None
     """A table of the only rows that may be suggested."""
     factors: tuple[str, ...] = ()
     """The factors' columns, where no space file lists them; by default all but ids and notes."""
     categorical: tuple[str, ...] = ()
     """Those of them whose numbers are only labels, or stand beside words."""
+    constraints: tuple[dict[str, Any], ...] | None = None
+    """Such as [{sum: [a, b], equals: 100}]; null keeps a sum that all rows have, [] does not."""
+    descriptors: dict[str, UserFile] = {}  # noqa: RUF012
+    """By factor, a table with a row of numbers or a SMILES for each level."""
+    smiles: tuple[str, ...] = ()
+    """The factors whose levels are SMILES, to be compared by structure."""
+    replicates: bool | Literal["auto"] = "auto"
+    """Whether a run may be suggested again; auto allows it for a noisy sheet or a used-up space."""
     initial: PositiveInt | None = None
     """Runs in the starting design; by default twice the factors, from 5 to 20."""
     evaluations: int = Field(default=200, ge=1, le=5000)
@@ -71,11 +88,11 @@ class Experiments(TableCase):
     def _has_a_space(self) -> Self:
         if not isinstance(self.input, Path) and not (self.space or self.candidates):
             raise InputError("a function needs space or candidates, to say what may be tried")
-        given = (
-            self.space or self.candidates or self.factors or self.categorical or self.goal == "max"
-        )
-        if isinstance(self.input, Path) and not self.is_sheet and given:
+        given = any(getattr(self, key) for key in SPACE_KEYS if key not in ("target", "goal"))
+        if isinstance(self.input, Path) and not self.is_sheet and (given or self.goal == "max"):
             raise InputError("a .wcnf file is minimised in its own space; leave those keys out")
+        if self.targets and (self.target or self.goal):
+            raise InputError("give targets, or target and goal, but not both")
         refuse_foreign_keys(
             self, "a sheet" if self.is_sheet else _SEARCHED, {"evaluations": (_SEARCHED,)}
         )

@@ -4,8 +4,10 @@ import inspect
 import logging
 import math
 from collections.abc import Callable
+from typing import Any
 
 from optatlas.bayesopt.space import Row
+from optatlas.bayesopt.targets import Targets
 from optatlas.core.errors import InputError
 from optatlas.formats.functions import load_function
 
@@ -13,8 +15,11 @@ log = logging.getLogger("optatlas.objective")
 FIRST_FAILURES = 5
 
 
-def load_objective(target: str, names: list[str]) -> Callable[[Row], float]:
-    """The function takes the factors as keywords, or one dict of them.
+def load_objective(
+    target: str, names: list[str], targets: Targets | None = None
+) -> Callable[[Row], Any]:
+    """The function takes the factors as keywords, or one dict of them. For several
+    targets it returns a dict of their results, or a list in their order.
 
     A run that raises has failed, so that one crash does not lose a costly search. If the first
     few all do, the fault is the function's.
@@ -33,8 +38,9 @@ def load_objective(target: str, names: list[str]) -> Callable[[Row], float]:
     if not by_keyword and not accepts({}):
         raise InputError(f"{target}: must take one dict, or the arguments {', '.join(names)}")
     raised: list[bool] = []
+    wanted = targets or Targets({"result": "min"})
 
-    def objective(row: Row) -> float:
+    def objective(row: Row) -> Any:
         try:
             value = function(**row) if by_keyword else function(row)
         except Exception as error:
@@ -48,8 +54,9 @@ def load_objective(target: str, names: list[str]) -> Callable[[Row], float]:
             return math.nan
         raised.append(False)
         try:
-            return math.nan if value is None else float(value)
-        except (TypeError, ValueError, RuntimeError) as error:
-            raise InputError(f"{target}: must return one number, not {value!r:.40}") from error
+            values = wanted.values(value).tolist()
+        except InputError as error:
+            raise InputError(f"{target}: {error}") from error
+        return values if len(values) > 1 else values[0]
 
     return objective

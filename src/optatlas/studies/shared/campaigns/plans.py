@@ -2,18 +2,23 @@
 
 from typing import Any
 
+import moocore
 import numpy as np
 
+from optatlas.bayesopt.targets import Targets
 from optatlas.core.files import read_json
 from optatlas.core.intervals import Estimate, exact, mean_interval
 from optatlas.pipeline.step import Step
 
-Plan = dict[str, Any]
+Plan = Model = dict[str, Any]
+"""What one method suggests; and of that, what it has learnt of one target."""
 
 
 def read_plans(step: Step) -> dict[str, Plan]:
     """Each method's plan, the one to deliver first. Another must be clearly better to pass it."""
     plans = {job.method: read_json(job / "plan.json") for job in step.inputs("suggest")}
+    for plan in plans.values():
+        plan["targets"] = Targets(dict(plan["wishes"]))
     chosen = next(iter(plans))
     for method, plan in plans.items():
         if lead(plan, plans[chosen]).low > 0:
@@ -22,31 +27,40 @@ def read_plans(step: Step) -> dict[str, Plan]:
 
 
 def results(plan: Plan) -> np.ndarray:
-    """Each run's result; NaN where it failed."""
-    return np.array([value for _, value in plan["runs"]], float)
+    """[runs, targets], with NaN where a result is missing."""
+    return np.array([own for _, own in plan["runs"]], float).reshape(-1, len(plan["targets"]))
 
 
 def best_run(plan: Plan) -> int:
-    return int(np.nanargmax(results(plan) * (1 if plan["goal"] == "max" else -1)))
+    return int(np.nanargmax(plan["targets"].merit(results(plan))))
 
 
 def log_densities(plan: Plan) -> np.ndarray:
-    """How well the model predicts each run from the others."""
-    if not plan["model"]:
-        return np.empty(0)
-    mean, sd = np.array(plan["model"]["left_out"])
-    return -(((plan["model"]["readings"] - mean) / sd) ** 2 + np.log(2 * np.pi * sd**2)) / 2
+    """How well the models predict each result from the others."""
+    densities = [np.empty(0)]
+    for model in plan["models"].values():
+        mean, sd = np.array(model["left_out"])
+        densities.append(-(((model["readings"] - mean) / sd) ** 2 + np.log(2 * np.pi * sd**2)) / 2)
+    return np.concatenate(densities)
 
 
-def explained(plan: Plan) -> float:
-    """The share of the variance that the model explains in runs that it has not seen."""
-    readings = np.array(plan["model"]["readings"])
-    return float(1 - np.mean((readings - plan["model"]["left_out"][0]) ** 2) / readings.var())
+def explained(model: Model) -> float:
+    """The share of the variance that a model explains in runs that it has not seen."""
+    readings = np.array(model["readings"])
+    return float(1 - np.mean((readings - model["left_out"][0]) ** 2) / readings.var())
 
 
 def lead(plan: Plan, other: Plan) -> Estimate:
     """By how much ``plan`` is better: in what its search found, or else in predicting the sheet."""
     if not plan["searched"]:
         return mean_interval(log_densities(plan) - log_densities(other))
-    gap = results(plan)[best_run(plan)] - results(other)[best_run(other)]
-    return exact(gap if plan["goal"] == "max" else -gap)
+    targets, found = plan["targets"], (results(plan), results(other))
+    fronts = [targets.utilities(own[targets.front(own)]) for own in found]
+    if not targets.goals or not all(map(len, fronts)):
+        return exact(len(fronts[0]) - len(fronts[1]))
+    if len(targets.goals) == 1:
+        return exact(fronts[0].max() - fronts[1].max())
+    both = np.vstack(fronts)
+    reference = both.min(0) - 0.1 * np.where(np.ptp(both, axis=0) > 0, np.ptp(both, axis=0), 1)
+    ours, theirs = (moocore.hypervolume(own, ref=reference, maximise=True) for own in fronts)
+    return exact(ours - theirs)

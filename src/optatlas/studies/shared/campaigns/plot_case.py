@@ -1,17 +1,19 @@
 """Draw a case's figures."""
 
+import itertools
 from typing import Any
 
 import numpy as np
 import pandas as pd
-import seaborn as sns
 
+from optatlas.bayesopt.targets import Target
 from optatlas.pipeline.step import Step
 from optatlas.report.panels import panels
 from optatlas.report.theme import INK, MUTED, Gallery
+from optatlas.studies.shared.campaigns.artefacts import ranked, share
 from optatlas.studies.shared.campaigns.plans import Plan, explained, read_plans, results
 
-SHOWN_FACTORS, LABEL_LENGTH = 6, 26
+SHOWN_FACTORS, PAIRED_TARGETS, LABEL_LENGTH, NUMBERED_ROWS = 6, 4, 26, 12
 
 
 def main(step: Step) -> None:
@@ -20,15 +22,32 @@ def main(step: Step) -> None:
     if not plan["best"]:
         design(gallery, plan)
         return
+    colour = gallery.colour(method)
+    if len(plan["targets"]) > 1:
+        front(gallery, plan, colour)
     progress(gallery, plans if plan["searched"] else {method: plan})
-    if plan["model"]:
-        left_out(gallery, plan, gallery.colour(method))
-        effects(gallery, plan, gallery.colour(method))
+    if plan["models"]:
+        left_out(gallery, plan, colour)
+    for i, name in enumerate(plan["targets"].names):
+        if name in plan["models"]:
+            effects(gallery, f"effects_{i + 1}" if i else "effects", name, plan, colour)
 
 
 def short(label: object) -> str:
-    text, half = str(label), LABEL_LENGTH // 2
+    text, half = str(label) or "(blank)", LABEL_LENGTH // 2
     return text if len(text) <= LABEL_LENGTH else f"{text[:half]}…{text[1 - half :]}"
+
+
+def bars(target: Target, mean: Any, reach: Any) -> np.ndarray:
+    """Error bars that stop at the target's bounds."""
+    return np.abs(np.clip([np.subtract(mean, reach), np.add(mean, reach)], *target.bounds) - mean)
+
+
+def mark_wishes(line: Any, target: Target) -> None:
+    for value in filter(np.isfinite, (target.at_least, target.at_most)):
+        line(value, color=INK, linestyle="--", linewidth=0.9, label="requirement")
+    if target.goal == "near":
+        line(target.near, color=INK, linestyle=":", linewidth=0.9, label="wanted value")
 
 
 def design(gallery: Gallery, plan: Plan) -> None:
@@ -42,25 +61,56 @@ def design(gallery: Gallery, plan: Plan) -> None:
             axes.locator_params(axis="x", integer=True)
 
 
+def front(gallery: Gallery, plan: Plan, colour: str) -> None:
+    caption = (
+        "Each pair of targets. A run is on the front if it meets the requirements and no other "
+        "beats it all round. Suggestions are numbered as in next.csv, at their mean ± 1 sd."
+    )
+    targets, models, runs = plan["targets"], plan["models"], results(plan)
+    best = np.array([own for _, own in plan["front"]]).reshape(-1, len(targets))
+    shown = sorted(range(len(targets)), key=lambda i: i not in targets.goals)[:PAIRED_TARGETS]
+    pairs = [list(pair) for pair in itertools.combinations(shown, 2)]
+    with panels(gallery, "front", caption, len(pairs), 3) as grid:
+        for axes, pair in zip(grid, pairs, strict=True):
+            x, y = (targets[i] for i in pair)
+            axes.scatter(*runs[:, pair].T, s=16, color=MUTED, alpha=0.6, linewidths=0, label="runs")
+            axes.scatter(*best[:, pair].T, s=34, color=INK, linewidths=0, zorder=3, label="front")
+            if plan["next"] and x.name in models and y.name in models:
+                (mx, sx), (my, sy) = (models[own.name]["predictions"] for own in (x, y))
+                reach = bars(y, my, sy), bars(x, mx, sx)
+                axes.errorbar(
+                    mx, my, *reach, fmt="D", color=colour, elinewidth=0.7, label="suggested"
+                )
+                for i, at in enumerate(list(zip(mx, my, strict=True))[:NUMBERED_ROWS], 1):
+                    axes.annotate(str(i), at, (5, 5), textcoords="offset points", color=colour)
+            mark_wishes(axes.axvline, x)
+            mark_wishes(axes.axhline, y)
+            axes.set(xlabel=f"{short(x.name)}: {x}", ylabel=f"{short(y.name)}: {y}")
+
+
 def progress(gallery: Gallery, plans: dict[str, Plan]) -> None:
     caption = "Results in order, the best so far, and the suggestions' predictions (mean ± 2 sd)."
     method, plan = next(iter(plans.items()))
-    with panels(gallery, "progress", caption, 1) as (axes,):
-        for name, own in plans.items():
-            values, colour = results(own), gallery.colour(name) if own["searched"] else MUTED
-            runs = np.arange(1, len(values) + 1)
-            best = (np.fmax if own["goal"] == "max" else np.fmin).accumulate(values)
-            axes.scatter(runs, values, s=12, color=colour, alpha=0.6, linewidths=0)
-            label = gallery.label(name) if own["searched"] else "best so far"
-            axes.step(runs, best, where="post", color=colour, label=label)
-        if plan["model"] and plan["next"]:
-            mean, sd = np.array(plan["model"]["predictions"])
-            at = len(plan["runs"]) + 1 + np.arange(len(mean))
-            axes.errorbar(
-                at, mean, 2 * sd, fmt="D", color=gallery.colour(method), label="suggested"
-            )
-        axes.set(title="Progress", xlabel="run", ylabel=short(plan["target"]))
-        axes.locator_params(axis="x", integer=True)
+    with panels(gallery, "progress", caption, len(plan["targets"]), 3) as grid:
+        for i, (axes, target) in enumerate(zip(grid, plan["targets"], strict=True)):
+            for name, own in plans.items():
+                values = results(own)[:, i]
+                colour = gallery.colour(name) if own["searched"] else MUTED
+                runs = np.arange(1, len(values) + 1)
+                axes.scatter(runs, values, s=12, color=colour, alpha=0.6, linewidths=0)
+                if target.goal in ("max", "min"):
+                    best = target.sign * np.fmax.accumulate(target.sign * values)
+                    label = gallery.label(name) if own["searched"] else "best so far"
+                    axes.step(runs, best, where="post", color=colour, label=label)
+            if target.name in plan["models"] and plan["next"]:
+                mean, sd = np.array(plan["models"][target.name]["predictions"])
+                at, reach = len(plan["runs"]) + 1 + np.arange(len(mean)), bars(target, mean, 2 * sd)
+                axes.errorbar(
+                    at, mean, reach, fmt="D", color=gallery.colour(method), label="suggested"
+                )
+            mark_wishes(axes.axhline, target)
+            axes.set(title="Progress", xlabel="run", ylabel=short(target.name))
+            axes.locator_params(axis="x", integer=True)
 
 
 def left_out(gallery: Gallery, plan: Plan, colour: str) -> None:
@@ -68,34 +118,42 @@ def left_out(gallery: Gallery, plan: Plan, colour: str) -> None:
         "Each run predicted from the others (mean ± 2 sd). The kernel's parameters were fitted "
         "to all runs, which flatters a short sheet."
     )
-    readings, (mean, sd) = plan["model"]["readings"], np.array(plan["model"]["left_out"])
-    with gallery.figure("left_out", caption) as (axes,):
-        axes.errorbar(readings, mean, 2 * sd, fmt="none", color=colour, alpha=0.25, linewidth=0.8)
-        sns.scatterplot(x=readings, y=mean, color=colour, s=20, ax=axes)
-        axes.axline((readings[0], readings[0]), slope=1, color=MUTED, linestyle="--")
-        title, target = f"Leave one out: R² = {explained(plan):.2f}", short(plan["target"])
-        axes.set(title=title, xlabel=f"measured {target}", ylabel=f"predicted {target}")
+    targets = plan["targets"]
+    with panels(gallery, "left_out", caption, len(plan["models"]), 3) as grid:
+        for axes, (name, model) in zip(grid, plan["models"].items(), strict=True):
+            readings, (mean, sd) = model["readings"], np.array(model["left_out"])
+            reach = bars(targets[targets.index(name)], mean, 2 * sd)
+            axes.errorbar(
+                readings, mean, reach, fmt="none", color=colour, alpha=0.25, linewidth=0.8
+            )
+            axes.scatter(readings, mean, color=colour, s=16)
+            axes.axline((readings[0], readings[0]), slope=1, color=MUTED, linestyle="--")
+            axes.set_title(f"Leave one out: R² = {explained(model):.2f}")
+            axes.set(xlabel=f"measured {short(name)}", ylabel=f"predicted {short(name)}")
 
 
-def effects(gallery: Gallery, plan: Plan, colour: str) -> None:
+def effects(gallery: Gallery, figure: str, target: str, plan: Plan, colour: str) -> None:
     caption = (
-        "The predicted effect of each level, averaged over the runs, most relevant factor first."
+        f"The effect of each level on {target}, averaged over the other factors. Titles give each "
+        "factor's share of these effects. All intervals are 90%."
     )
-    ranked = sorted(plan["model"]["effects"], key=lambda e: -e["relevance"])[:SHOWN_FACTORS]
-    reach = 1.1 * max(abs(change) for e in ranked for change in e["changes"]) or 1.0
-    label = f"change in {short(plan['target'])}"
-    with panels(gallery, "effects", caption, len(ranked), 3) as grid:
-        for axes, effect in zip(grid, ranked, strict=True):
-            levels: list[Any] = effect["levels"]
+    shown = ranked(plan["models"][target])[:SHOWN_FACTORS]
+    reach = 1.05 * max(abs(end) for own in shown for end in own["low"] + own["high"]) or 1.0
+    label = f"change in {short(target)}"
+    with panels(gallery, figure, caption, len(shown), 3) as grid:
+        for axes, effect in zip(grid, shown, strict=True):
+            levels, changes, low, high = (effect[k] for k in ("levels", "changes", "low", "high"))
             if effect["numeric"] and len(levels) > 1:
-                sns.lineplot(x=levels, y=effect["changes"], marker="o", color=colour, ax=axes)
+                axes.fill_between(levels, low, high, color=colour, alpha=0.18, linewidth=0)
+                axes.plot(levels, changes, marker="o", markersize=4, color=colour)
+                axes.axhline(0, color=MUTED, linewidth=0.8)
                 axes.set(xlabel=short(effect["factor"]), ylabel=label, ylim=(-reach, reach))
                 axes.set_xscale("log" if effect["log"] else "linear")
             else:
-                axes.barh(range(len(levels)), effect["changes"], color=colour)
-                axes.set_yticks(
-                    range(len(levels)), map(short, levels), size=min(9, 170 / len(levels))
-                )
-                axes.set(xlabel=label, xlim=(-reach, reach))
-                axes.invert_yaxis()
-            axes.set_title(f"{short(effect['factor'])} ({effect['relevance']:.0%})")
+                at = range(len(levels))
+                axes.axvline(0, color=MUTED, linewidth=0.8)
+                axes.hlines(at, low, high, color=colour, alpha=0.5, linewidth=2.5)
+                axes.scatter(changes, at, color=colour, s=min(30, 500 / len(levels)), zorder=3)
+                axes.set_yticks(at, map(short, levels), size=min(9, 170 / len(levels)))
+                axes.set(xlabel=label, xlim=(-reach, reach), ylim=(len(levels) - 0.5, -0.5))
+            axes.set_title(f"{short(effect['factor'])}: {share(effect)}")

@@ -1,18 +1,18 @@
 """Reading a case's sheet and space, for its jobs and for ``optatlas inspect``."""
 
-import math
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
+import numpy as np
+
 from optatlas.bayesopt.factors import describe
 from optatlas.bayesopt.sheets import Sheet, read_sheet
+from optatlas.bayesopt.targets import Targets
 from optatlas.bayesopt.wcnf import read_wcnf
 from optatlas.core.errors import MAX_LISTED, listing
 from optatlas.formats.account import note
-from optatlas.studies.shared.campaigns.keys import Experiments
-
-_KEYS = ("space", "candidates", "target", "goal", "factors", "categorical")
+from optatlas.studies.shared.campaigns.keys import SPACE_KEYS, Experiments
 
 
 def read_input(case: Experiments) -> tuple[Sheet, Callable[..., Any] | None]:
@@ -24,7 +24,7 @@ def read_input(case: Experiments) -> tuple[Sheet, Callable[..., Any] | None]:
         sheet = Sheet(space, target, "min", [*space.names, target], {n: n for n in space.names})
         return sheet, lambda row: instance.cost(space.encode([row])[0])
     file = case.input if isinstance(case.input, Path) else None
-    return read_sheet(file, **{key: getattr(case, key) for key in _KEYS}), None
+    return read_sheet(file, **{key: getattr(case, key) for key in SPACE_KEYS}), None
 
 
 def assumptions(case: Experiments, sheet: Sheet) -> list[str]:
@@ -48,12 +48,18 @@ def inspect(case: Experiments) -> str:
     factors = sheet.space.factors
     if not case.is_sheet:
         return f"Clauses on {len(factors):,} variables."
-    results = [value for _, value in sheet.runs if not math.isnan(value)]
-    span = f" from {min(results):.10g} to {max(results):.10g}" if results else ""
+    targets = Targets(sheet.wishes())
+    results = np.array([targets.values(own) for _, own in sheet.runs]).reshape(-1, len(targets))
+    counts = []
+    for name, own in zip(targets.names, results.T, strict=True):
+        own = own[~np.isnan(own)]
+        span = f" from {own.min():.10g} to {own.max():.10g}" if len(own) else ""
+        counts.append(f"{len(own):,} results of {name}{span}")
     lines = [
-        f"{len(results):,} results of {sheet.target}{span}, {len(sheet.runs) - len(results):,} "
+        f"{', '.join(counts)}, {np.isnan(results).all(1).sum():,} "
         f"failed and {len(sheet.pending):,} pending runs. {len(factors):,} factors: "
         + "; ".join(f"{factor.name} ({describe(factor)})" for factor in factors[:MAX_LISTED])
         + ("; and more." if len(factors) > MAX_LISTED else ".")
     ]
+    lines += [f"Suggestions keep {own}." for own in sheet.space.constraints]
     return " ".join([*lines, *assumptions(case, sheet)])

@@ -1,7 +1,10 @@
 """The methods, jobs and costs of heat_kernels and gp_ucb, which share their case."""
 
+from pathlib import Path
 from typing import Any
 
+from optatlas.formats.text import read_text
+from optatlas.formats.yamlfile import MAX_YAML_BYTES
 from optatlas.pipeline.problems import chosen
 from optatlas.pipeline.runs import Run
 from optatlas.pipeline.study import LIGHT, Cost
@@ -37,9 +40,25 @@ def plan_search(
         )
 
 
+def _named_in_space(run: Run, space: Path | None) -> tuple[list[Path], bool]:
+    """The tables that a space file names, so that editing one re-runs the case; and whether RDKit
+    may be needed."""
+    if space is None or space in run.upstream:
+        return [], False
+    text = read_text(space, MAX_YAML_BYTES)
+    if "descriptors" not in text:
+        return [], "smiles" in text
+    from optatlas.bayesopt.space_files import read_declared  # slow to import
+
+    known = read_declared(space).get("descriptors", {}).values()
+    return [table for table in known if isinstance(table, Path)], True
+
+
 def plan_experiments(run: Run, case: Experiments, methods: list[str]) -> None:
     """Each method's suggestions, then the best of them."""
-    given: dict[str, Any] = {"case": case_keys(case)}
+    tables, molecules = _named_in_space(run, case.space)
+    given: dict[str, Any] = {"case": case_keys(case), "tables": tables}
+    given["uses"] = ["rdkit"] if molecules or case.smiles or case.descriptors else []
     for method in methods:
         run.add("suggest", problem=run.name, method=method, seeds=[case.seed], **given)
         given["quiet"] = True  # the first job tells how the files were read
