@@ -59,6 +59,8 @@ def plan_experiments(run: Run, case: Experiments, methods: list[str]) -> None:
     tables, molecules = _named_in_space(run, case.space)
     given: dict[str, Any] = {"case": case_keys(case), "tables": tables}
     given["uses"] = ["rdkit"] if molecules or case.smiles or case.descriptors else []
+    if case.is_sheet:  # the studies' defaults differ, and a job would take gp_ucb's as stated
+        del given["case"]["evaluations"]
     for method in methods:
         run.add("suggest", problem=run.name, method=method, seeds=[case.seed], **given)
         given["quiet"] = True  # the first job tells how the files were read
