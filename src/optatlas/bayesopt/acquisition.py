@@ -4,6 +4,7 @@ import math
 from typing import TYPE_CHECKING
 
 import numpy as np
+from scipy.spatial.distance import cdist
 
 from optatlas.bayesopt.gp import GaussianProcess
 from optatlas.bayesopt.hypervolume import HypervolumeGain
@@ -19,6 +20,8 @@ _SEPARATION = 0.01
 """A suggestion differs from each pending or failed point by this share of some range."""
 _MARGIN = 0.1
 """The reference point is below the front by this share of the front's extent."""
+_STRAY, _EDGE = 2.0, 0.15
+"""What it costs in the score to stray from the front's settings, and to sit at a range's end."""
 _HOPE = 1e-12
 
 
@@ -133,6 +136,7 @@ class FrontScore(Acquisition):
         on_front, merit = targets.front(means), targets.merit(means)
         ranked = np.argsort(-merit - optimizer.rng.random(len(merit)) * on_front)
         self.leaders = counted[ranked[: min(max(on_front.sum(), _LEADERS), 4 * _LEADERS)]]
+        self._near, self._numeric = space.scaled(self.leaders), optimizer.wide
         self._gain = self._hypervolume(means, on_front) if targets.goals else None
 
     def _hypervolume(self, means: np.ndarray, on_front: np.ndarray) -> HypervolumeGain:
@@ -141,7 +145,7 @@ class FrontScore(Acquisition):
         utilities = targets.utilities(means)
         front = utilities[on_front]
         known = front if len(front) else utilities
-        reference = known.min(0) - _MARGIN * np.maximum(np.ptp(known, axis=0), SPREAD * scales)
+        reference = known.min(0) - _MARGIN * np.maximum(np.ptp(known, axis=0), scales)
         ceiling = utilities.max(0) + 1e3 * scales
         for j, goal in enumerate(goals):
             bound = 0 if goal.goal == "near" else goal.utility(np.array(goal.bounds)).max()
@@ -164,6 +168,11 @@ class FrontScore(Acquisition):
             if target.required:
                 miss = target.shortfall(mean[:, i]) / sd[:, i]
                 scores += np.log(target.chance(mean[:, i], sd[:, i]) + _HOPE / (1 + miss**2))
+        # A factor that a few runs show no effect of would be sent to its ends, and teach nothing.
+        numbers, near = scaled[:, self._numeric], self._near[:, self._numeric]
+        if len(self._numeric):
+            scores -= _STRAY * cdist(numbers, near, "sqeuclidean").min(1)
+            scores -= _EDGE * ((2 * numbers - 1) ** 4).sum(1)
         if len(self._failed):
             scores += np.log(1 - 0.99 * self._models[0].likeness(scaled, self._failed)).sum(1)
         return scores
@@ -171,6 +180,3 @@ class FrontScore(Acquisition):
     def is_random(self, points: np.ndarray) -> bool:
         """See :class:`Acquisition`."""
         return False
-
-
-SPREAD = 1.0

@@ -22,6 +22,7 @@ def open_boxes(
     Many goals give very many boxes, of which the largest are kept.
     """
     low, high = reference[None].copy(), ceiling[None].copy()
+    front = front[(front > reference).all(1)]
     cap = front.max(0, initial=-np.inf)
     cap = cap + (cap - reference) / 2
     for point in front[np.argsort(-front[:, 0])]:

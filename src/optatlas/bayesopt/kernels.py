@@ -5,9 +5,10 @@ from collections.abc import Callable, Sequence
 from typing import Any, Protocol
 
 import numpy as np
+from scipy.special import expit
 
 from optatlas.bayesopt.formulas import one_hot, path_heat
-from optatlas.bayesopt.similarity import GraphHeat
+from optatlas.bayesopt.similarity import LevelGraph
 from optatlas.bayesopt.space import Space
 
 PER_FACTOR_UP_TO = 10
@@ -186,6 +187,56 @@ class PathHeat:
             return np.array([np.vdot(*pair) for pair in zip(blocks, slopes, strict=True)])
 
         return k, gradient
+
+
+class GraphHeat:
+    """The kernel of a factor whose levels have descriptors: rho + (1 - rho) (s c + (1 - s) g).
+
+    c is the heat kernel of the levels' graph. g is that of the space which the descriptors span,
+    a Gaussian, and it learns which of them matter. With s = 1 and no time to diffuse, this is the
+    kernel of a factor without descriptors, so the runs can show that they are of no use.
+    theta is ln(-ln rho), the logit of s, ln beta, and then the Gaussian's.
+    """
+
+    def __init__(self, column: int, graph: LevelGraph, labelled: int) -> None:
+        self._column, self._graph, count = column, graph, graph.places.shape[1]
+        spread, prior = np.ones((count, 1)), [(-1.0, 1.0)]
+        if graph.weighed:
+            spread, prior = np.hstack([spread, np.eye(count)]), prior + [(0.0, 1.5)] * count
+        self._gaussian = Radial(graph.places.__getitem__, exponential, spread, prior)
+        own = [(1 - math.log(labelled), 1.5), (-1.0, 2.0), (math.log(graph.time) - 0.5, 1.5)]
+        self.prior_mean, self.prior_sd = np.array(own + prior).T
+
+    def features(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+        """The distinct levels, each point's position among them, and their coordinates."""
+        levels, at = np.unique(points[:, self._column].astype(int), return_inverse=True)
+        return levels, at, self._gaussian.features(levels)
+
+    def matrix(self, theta: np.ndarray, a: Any, b: Any) -> np.ndarray:
+        """See :class:`Kernel`."""
+        rho, share = math.exp(-math.exp(theta[0])), expit(theta[1])
+        table = share * self._graph.heat(math.exp(theta[2]), a[0], b[0])
+        table += (1 - share) * self._gaussian.matrix(theta[3:], a[2], b[2])
+        return (rho + (1 - rho) * table)[:, b[1]][a[1]]
+
+    def gram(self, theta: np.ndarray, a: Any) -> Gram:
+        """See :class:`Kernel`."""
+        (levels, at, places), share = a, expit(theta[1])
+        rho = math.exp(-(weight := math.exp(theta[0])))
+        # A complex step gives the derivative to rounding error.
+        heat = self._graph.heat(np.exp(theta[2] + 1e-30j), levels, levels)
+        gaussian, slopes = self._gaussian.gram(theta[3:], places)
+        table = share * heat.real + (1 - share) * gaussian
+
+        def gradient(outer: np.ndarray) -> np.ndarray:
+            pairs = np.bincount((at[:, None] * len(levels) + at).ravel(), outer.ravel())
+            pairs = pairs.reshape(table.shape)
+            by_share = share * (1 - share) * np.vdot(pairs, heat.real - gaussian)
+            by_time = share * np.vdot(pairs, heat.imag) * 1e30
+            rest = np.append([by_share, by_time], (1 - share) * slopes(pairs))
+            return np.append(-weight * rho * np.vdot(pairs, 1 - table), (1 - rho) * rest)
+
+        return (rho + (1 - rho) * table)[:, at][at], gradient
 
 
 class Product:

@@ -13,10 +13,9 @@ from optatlas.bayesopt.gp import GaussianProcess
 from optatlas.bayesopt.kernels import KernelFactory, hamming_kernel
 from optatlas.bayesopt.rules import Rule, expected_improvement
 from optatlas.bayesopt.search import POPULATION, Moves, ascend, evolve, polish, refine, sobol
-from optatlas.bayesopt.similarity import GraphHeat
 from optatlas.bayesopt.space import Goal, Row, Space
 from optatlas.bayesopt.surrogate import Surrogate
-from optatlas.bayesopt.trust import Schedule, TrustRegion
+from optatlas.bayesopt.trust import Schedule, TrustRegion, untested_changes
 from optatlas.core.errors import InputError
 
 _HEAT, _SCHEDULE = hamming_kernel(), Schedule()
@@ -49,9 +48,12 @@ class Optimizer(Campaign):
             replicates have shown much noise, or no other row is left.
         rule: The acquisition rule for one high or low target. Others get expected hypervolume.
         kernel: Builds the kernel; by default heat kernels for labels and Matern 5/2 for numbers.
-        trust: The trust region's schedule, for spaces too large to list; None searches everywhere.
+        trust: How suggestions keep near the best run, for one target; None searches everywhere.
         initial: Runs in the starting design; by default twice the factors, from 5 to 20.
         generations: Generations of the genetic search for each suggestion.
+
+    Attributes:
+        wide: The positions of the numeric factors that have many values.
     """
 
     def __init__(
@@ -75,10 +77,11 @@ class Optimizer(Campaign):
         self.rule, self.kernel, self.generations = rule, kernel, generations
         self.initial = min(max(5, 2 * len(space)), 20) if initial is None else initial
         self._moves = Moves(space)
-        self._wide = [i for i in space.numeric if not self._moves.local[i]]
+        self.wide = [i for i in space.numeric if not self._moves.local[i]]
         bounded = self.targets.plain and self._moves.local.any()
         self._region = TrustRegion(space, trust) if trust and bounded else None
-        self._surrogates = [Surrogate(space, seed, smooth=bool(self._wide)) for _ in self.targets]
+        self._probes = trust.probes if trust and bounded else 0
+        self._surrogates = [Surrogate(space, seed, smooth=bool(self.wide)) for _ in self.targets]
 
     @property
     def modelled(self) -> list[str]:
@@ -199,6 +202,10 @@ class Optimizer(Campaign):
         """Untried points that include the most promising, and their scores."""
         if self.space.listed is not None:
             points = self.untried()
+            tried = np.vstack([self.points, *self.pending, *self.failed])
+            if self._probes and len(tried) % self._probes == 0:
+                near = untested_changes(points, acquisition.leaders[0], tried)
+                points = points[near] if len(near) else points
             return points, acquisition.smooth(self.space.scaled(points))
         scores = acquisition(points := self._search(acquisition))
         if scores.max() == -math.inf:  # the ball is used up, or all that was found is forbidden
@@ -208,19 +215,18 @@ class Optimizer(Campaign):
     def _design(self, runs: int) -> np.ndarray:
         """Sobol points for numbers; otherwise the row least like those taken."""
         space = self.space
-        if len(self._wide) == len(space) and space.listed is None and not space.entangled:
+        if len(self.wide) == len(space) and space.listed is None and not space.entangled:
             point = space.draw(sobol(runs + 1, len(space), self.seed)[-1:])
             if self.is_new(point)[0]:
                 return point[0]
         points = self.rng.permutation(self.untried())[:_DESIGNED]
         scaled, likeness = space.scaled(points), np.zeros(len(points))
         reach = np.where(self._moves.local, 1e-9, 0.25)
-        graphs = {i: GraphHeat(i, graph, 1) for i, graph in space.graphs.items()}
         for taken in space.scaled(np.vstack([self.points, *self.pending, *self.failed])):
             alike = np.maximum(1 - np.abs(scaled - taken) / reach, 0)
-            for i, kernel in graphs.items():
-                own = kernel.features(scaled), kernel.features(taken[None])
-                alike[:, i] = kernel.matrix(np.array([9, kernel.prior_mean[1]]), *own)[:, 0]
+            for i, graph in space.graphs.items():
+                levels = scaled[:, i].astype(int), taken[[i]].astype(int)
+                alike[:, i] = graph.heat(graph.time, *levels)[:, 0]
             # Squared, so that pairs of levels are balanced as well as single ones.
             likeness += alike.sum(1) ** 2
         return points[likeness.argmin()]
@@ -233,7 +239,7 @@ class Optimizer(Campaign):
             leaders = space.repair(self._moves.nudge(leaders, 0.02, rng), rng)
             seeds = np.vstack([leaders, space.sample(2 * POPULATION, rng)])
             return refine(acquisition, space, self._moves, seeds, rng)
-        if len(self._wide) == len(space):
+        if len(self.wide) == len(space):
             points = space.draw(sobol(_SOBOL_POINTS, len(space), rng))
             if not self.targets.plain:  # the gaps in a front are too thin for Sobol points to find
                 near = self._moves.nudge(np.resize(leaders, (_DESIGNED, len(space))), 0.1, rng)
@@ -248,7 +254,7 @@ class Optimizer(Campaign):
                     return self._restart(self._region.finished)
                 radius = self._region.radius
                 leaders = np.vstack([self.points[self._region.centre], leaders])
-                if radius == 1 and not self._wide:
+                if radius == 1 and not self.wide:
                     near = self._moves.neighbours(leaders[0])
                     if len(near := near[self.is_new(near)]):
                         fresh = self._region.freshest(near, leaders[0])
@@ -258,9 +264,9 @@ class Optimizer(Campaign):
             points = evolve(acquisition, self._moves, seeds, radius, self.generations, rng)
             points[0] = ascend(acquisition, self._moves, points[0], leaders[0], radius)
             starts = points[:_POLISHED]
-        if not self._wide or acquisition.is_random(starts):
+        if not self.wide or acquisition.is_random(starts):
             return points
-        return np.vstack([polish(acquisition.smooth, space, starts, self._wide), points])
+        return np.vstack([polish(acquisition.smooth, space, starts, self.wide), points])
 
     def _restart(self, centres: list[int]) -> np.ndarray:
         """A new centre: the best confidence bound under a model of earlier regions' best runs."""

@@ -13,7 +13,8 @@ from optatlas.core.errors import InputError, listing, require
 
 ANCHORS = 256
 _MODES, _BITS, _FAINT = 128, 2048, 1e-3
-_TYPICAL_LIKENESS = 0.25
+_TYPICAL_LIKENESS, _SHARPNESS = 0.25, 3.0
+_WEIGHED_APART, _COMPONENTS = 24, 64
 
 
 def fingerprints(smiles: Sequence[Any]) -> sparse.csr_array:
@@ -64,15 +65,18 @@ def described(factor: Labels, given: Any) -> Any:
     return ((values - values.mean(0)) / values.std(0))[:, varies].filled(0)
 
 
-def _distances(features: Any) -> np.ndarray:
-    """[levels, anchors] squared distances, to all the levels or to some from all over."""
-    count = features.shape[0]
-    anchors = np.arange(count)
-    if count > ANCHORS:
-        anchors = np.random.default_rng(0).permutation(count)[:ANCHORS]
-    norms = np.asarray((features * features).sum(1))
-    chosen = features[anchors].toarray() if sparse.issparse(features) else features[anchors]
-    return np.maximum(norms[:, None] + norms[anchors] - 2 * (features @ chosen.T), 0)
+def _anchors(features: Any) -> np.ndarray:
+    """The descriptors of all the levels, or of some from all over."""
+    chosen = features[np.sort(np.random.default_rng(0).permutation(features.shape[0])[:ANCHORS])]
+    return chosen.toarray() if sparse.issparse(chosen) else chosen
+
+
+def _places(features: Any, anchors: np.ndarray) -> np.ndarray:
+    """Few descriptors as they are, and many as principal components, with variances summing to 1."""
+    if sparse.issparse(features) or features.shape[1] > _WEIGHED_APART:
+        axes = np.linalg.svd(anchors - anchors.mean(0), full_matrices=False)[2]
+        features = features @ axes[:_COMPONENTS].T
+    return (features - features.mean(0)) / (math.sqrt(features.var(0).sum()) or 1)
 
 
 class LevelGraph:
@@ -85,16 +89,21 @@ class LevelGraph:
         modes: [levels, modes] orthonormal eigenvectors of the Laplacian.
         rates: Their eigenvalues. Every other eigenvalue is taken as 1.
         time: How long heat takes to make two levels typically a quarter alike.
+        places: [levels, coordinates] of the levels among their descriptors.
+        weighed: Whether each coordinate is one descriptor, which may have a weight of its own.
     """
 
     def __init__(self, features: Any) -> None:
-        squares = _distances(features)
-        count = squares.shape[1]
+        anchors = _anchors(features)
+        self.places, count = _places(features, anchors), len(anchors)
+        self.weighed = not sparse.issparse(features) and 1 < features.shape[1] <= _WEIGHED_APART
+        squares = np.asarray((features * features).sum(1))[:, None] + (anchors * anchors).sum(1)
+        squares = np.maximum(squares - 2 * (features @ anchors.T), 0)
         ranks = min(1, count - 1), min(max(3, round(count**0.5)), count - 1)
         nearest, further = np.partition(squares, ranks, 1)[:, ranks].T[..., None]
         # With many descriptors all distances are alike, so they count from the nearest neighbour.
         reach = np.maximum(further - nearest, 0.05 * further + 1e-12)
-        ties = np.exp(-NEAR * np.maximum(squares - nearest, 0) / reach) + _FAINT / count
+        ties = np.exp(-_SHARPNESS * np.maximum(squares - nearest, 0) / reach) + _FAINT / count
         ties /= ties.sum(1, keepdims=True)
         ties /= np.sqrt(ties.sum(0))
         weights, vectors = np.linalg.eigh(ties.T @ ties)
@@ -110,48 +119,10 @@ class LevelGraph:
 
         self.time = math.exp(brentq(likeness, -10, 30)) if len(ties) > 1 else 1.0
 
-
-NEAR = 2.0
-
-
-class GraphHeat:
-    """The heat kernel of one factor's graph, blended with that of the complete graph.
-
-    k = rho + (1 - rho) c, where c is exp(-beta L) scaled to a unit diagonal and rho = exp(-w).
-    theta is ln w and ln beta. As beta goes to 0 it becomes the kernel of a factor with no
-    descriptors, so the runs can show that they are of no use.
-    """
-
-    def __init__(self, column: int, graph: LevelGraph, labelled: int) -> None:
-        self._column, self._graph = column, graph
-        self.prior_mean = np.array([1 - math.log(labelled), math.log(graph.time)])
-        self.prior_sd = np.array([1.5, 1.0])
-
-    def features(self, points: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The distinct levels, and each point's place among them."""
-        return np.unique(points[:, self._column].astype(int), return_inverse=True)
-
-    def _table(self, theta: np.ndarray, a: np.ndarray, b: np.ndarray) -> np.ndarray:
-        weight, time = np.exp(theta)
+    def heat(self, time: complex, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """exp(-time L) between two lists of levels, scaled to a unit diagonal."""
         rest = np.exp(-time)
-        heat = np.exp(-time * self._graph.rates) - rest
-        left, right = self._graph.modes[a], self._graph.modes[b]
-        table = left @ (right * heat).T + rest * (a[:, None] == b)
-        table /= np.sqrt(np.outer((left * left) @ heat + rest, (right * right) @ heat + rest))
-        return table + np.exp(-weight) * (1 - table)
-
-    def matrix(self, theta: np.ndarray, a: Any, b: Any) -> np.ndarray:
-        """See :class:`Kernel`."""
-        return self._table(theta, a[0], b[0])[:, b[1]][a[1]]
-
-    def gram(self, theta: np.ndarray, a: Any) -> Any:
-        """See :class:`Kernel`."""
-        levels, at = a
-
-        def gradient(outer: np.ndarray) -> np.ndarray:
-            pairs = np.bincount((at[:, None] * len(levels) + at).ravel(), outer.ravel())
-            # A complex step gives derivatives to rounding error.
-            steps = (self._table(step, levels, levels) for step in theta + 1e-30j * np.eye(2))
-            return np.array([pairs @ table.imag.ravel() for table in steps]) * 1e30
-
-        return self.matrix(theta, a, a), gradient
+        kept = np.exp(-time * self.rates) - rest
+        left, right = self.modes[a], self.modes[b]
+        table = left @ (right * kept).T + rest * (a[:, None] == b)
+        return table / np.sqrt(np.outer((left * left) @ kept + rest, (right * right) @ kept + rest))

@@ -9,6 +9,7 @@ from optatlas.bayesopt.space import Space
 from optatlas.core.settings import Settings
 
 _FEW_LEVELS = 20
+_FADING, _AS_FRESH = 0.3, 0.2
 
 
 class Schedule(Settings):
@@ -24,9 +25,12 @@ class Schedule(Settings):
     """Its least value. With 0, a region that shrinks to nothing restarts elsewhere."""
     remember: bool = True
     """At radius 1, whether a change that has lost waits until the others have had their turn."""
+    probes: int = 2
+    """A space that can be listed has no ball. There, one suggestion in so many changes one factor
+    of the best run, to a level that has hardly been tried near it; 0 is none."""
 
 
-PAPER_SCHEDULE = Schedule(failures=40, floor=0, remember=False)
+PAPER_SCHEDULE = Schedule(failures=40, floor=0, remember=False, probes=0)
 
 
 def local_factors(space: Space) -> np.ndarray:
@@ -34,6 +38,21 @@ def local_factors(space: Space) -> np.ndarray:
     few = space.sizes <= _FEW_LEVELS
     few[[*space.unordered, *space.ordered, *space.graphs]] = True
     return few
+
+
+def untested_changes(points: np.ndarray, centre: np.ndarray, tried: np.ndarray) -> np.ndarray:
+    """The positions of the points that differ from the centre in one factor, by a level that the
+    tried points say least about.
+
+    A model writes a level off after one run under poor conditions, and then stays with the first
+    good one. So a run counts for less with each other factor in which it differs from the centre.
+    """
+    near = np.flatnonzero((points != centre).sum(1) == 1)
+    columns, tested = (points[near] != centre).argmax(1), np.zeros(len(near))
+    weights = _FADING ** ((tried != centre).sum(1) - 1.0)
+    for j in np.unique(columns):
+        tested[columns == j] = (points[near[columns == j], j, None] == tried[:, j]) @ weights
+    return near[tested <= tested.min(initial=math.inf) + _AS_FRESH]
 
 
 class TrustRegion:
