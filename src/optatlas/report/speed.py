@@ -11,17 +11,19 @@ from optatlas.report.wording import number
 
 @dataclass(frozen=True)
 class Row:
-    """One measurement of ours beside a peer's; for both, less is better."""
+    """One measurement of ours beside a peer's; less is better, unless it has ``at_least``."""
 
     work: str
     ours: float
     peer: str
     theirs: float
-    unit: Literal["s", "MB"] = "s"
+    unit: Literal["s", "MB", "%"] = "s"
     at_most: float | None = None
     """The target for ours / theirs, if there is one."""
     budget: float | None = None
     """The target for ours alone, if there is one."""
+    at_least: float | None = None
+    """The target for ours / theirs, where more is better."""
 
     def cells(self) -> list[str]:
         """The row as text: work, ours, peer, theirs, ratio, target, met."""
@@ -30,6 +32,9 @@ class Row:
         met = [value <= goal for value, goal in goals if goal is not None]
         targets = [f"ratio ≤ {number(self.at_most)}"] if self.at_most is not None else []
         targets += [f"≤ {number(self.budget)} {self.unit}"] if self.budget is not None else []
+        if self.at_least is not None:
+            met.append(ratio >= self.at_least)
+            targets.append(f"ratio ≥ {number(self.at_least)}")
         return [
             self.work,
             f"{number(self.ours)} {self.unit}",
