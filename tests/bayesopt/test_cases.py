@@ -2,11 +2,16 @@ import csv
 import json
 import shutil
 
+import numpy as np
+import openpyxl
+import pandas as pd
 import pytest
 
+from optatlas.bayesopt.sheets import read_sheet
 from optatlas.core.errors import InputError
 from optatlas.pipeline.config import load_config
 from optatlas.pipeline.layout import WORKFLOW
+from optatlas.studies.shared.campaigns.artefacts import write_workbook
 from optatlas.studies.shared.campaigns.objectives import load_objective
 
 EXAMPLE = WORKFLOW / "config/examples/heat_kernels"
@@ -39,6 +44,38 @@ def test_pasting_the_suggestions_back_gives_the_next_batch(optatlas, tmp_path):
         stream.write("30,XPhoss,K2CO3,DMF,slow,90,1,\n")
     assert "row 31, column 'ligand'" in optatlas(tmp_path, *command, fails=True)
     assert len(rows(result / "next.csv")) == 5
+
+
+def test_a_workbook_of_recipes_with_three_targets(optatlas, tmp_path):
+    folder = WORKFLOW / "config/examples/gp_ucb"
+    runs = pd.read_csv(folder / "recipes.csv")
+    runs.to_excel(tmp_path / "recipes.xlsx", index=False)
+    space = folder / "recipes.yaml"
+    optatlas(tmp_path, "run", "gp_ucb", "--input", "recipes.xlsx", "--set", f"space={space}")
+    result = tmp_path / "results/cases/gp_ucb/recipes"
+    batch = pd.read_excel(result / "next.xlsx")
+    pd.testing.assert_frame_equal(batch, pd.read_csv(result / "next.csv"), check_dtype=False)
+    assert batch.loc[:, "resin":"fibre"].sum(axis=1).tolist() == [100] * 5
+    assert (batch.loc[:, "silica":"fibre"] == 0).any(axis=1).all()
+    assert batch["chance_to_meet"].min() > 0.5
+    good = runs[runs.gloss >= 80]
+    beaten = [
+        ((good.strength > r.strength) & (good.cost <= r.cost)).any() for r in good.itertuples()
+    ]
+    assert set(pd.read_csv(result / "front.csv").cost) == set(good.cost[~np.array(beaten)])
+    assert (result / "figures/front.png").exists()
+    pasted = (folder / "recipes.csv").read_text() + (result / "next.csv").read_text().split(
+        "\n", 1
+    )[1]
+    (tmp_path / "more.csv").write_text(pasted)
+    assert len(read_sheet(tmp_path / "more.csv", space=space).pending) == 5
+
+
+def test_text_stays_text_in_a_workbook(tmp_path):
+    write_workbook(tmp_path / "a.xlsx", ["=a", "b"], [["=1+1", 2.5], ["007", float("nan")]])
+    cells = list(openpyxl.load_workbook(tmp_path / "a.xlsx").active.iter_rows())
+    assert [(row[0].value, row[0].data_type) for row in cells[1:]] == [("=1+1", "s"), ("007", "s")]
+    assert [row[1].value for row in cells] == ["b", 2.5, None]
 
 
 def test_a_wcnf_file_is_searched_until_its_space_is_used_up(optatlas, tmp_path):

@@ -1,8 +1,6 @@
 import math
-import pickle
 
 import numpy as np
-import optuna
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
@@ -13,7 +11,6 @@ from optatlas.bayesopt.effects import factor_effects
 from optatlas.bayesopt.loop import optimize
 from optatlas.bayesopt.methods import with_rule
 from optatlas.bayesopt.optimizer import Optimizer
-from optatlas.bayesopt.optuna_sampler import HeatSampler
 from optatlas.bayesopt.peers import OptunaSearcher
 from optatlas.bayesopt.sheets import read_sheet
 from optatlas.bayesopt.space import Space
@@ -97,7 +94,7 @@ def test_direct_arylation(public_data):
     rows, values = zip(*sheet.runs, strict=True)
     problem = problems.lookup(sheet.space, sheet.space.encode(rows), np.array(values))
     best = [optimize(problem, Optimizer(sheet.space, "max", s), 50).values.max() for s in range(8)]
-    assert np.mean(best) > 92
+    assert np.mean(best) > 96
 
 
 @settings(max_examples=20)
@@ -219,38 +216,6 @@ def test_bad_tells_are_refused_and_change_nothing():
         with pytest.raises(InputError, match=message):
             optimizer.tell(bad, value)
     assert (len(optimizer.pending), len(optimizer.gains)) == (1, 0)
-
-
-def test_optuna_sampler():
-    def objective(trial):
-        kind = trial.suggest_categorical("kind", [None, "a", 3.5])
-        rate, depth = (
-            trial.suggest_float("rate", 1e-4, 1, log=True),
-            trial.suggest_int("depth", 2, 12, step=2),
-        )
-        if trial.number == 4:
-            raise optuna.TrialPruned
-        if kind == "a":
-            trial.suggest_float("only_for_a", 0, 1)
-        return (kind is None) - (math.log10(rate) + 3) ** 2 - (depth - 8) ** 2 / 10
-
-    study = optuna.create_study(sampler=HeatSampler(), direction="maximize")
-    study.optimize(objective, n_trials=15)
-    study.sampler = pickle.loads(pickle.dumps(study.sampler))
-    study.optimize(objective, n_trials=15)
-    assert study.best_value > 0.98
-
-
-def test_optuna_sampler_repeats_no_running_or_finished_trial():
-    grid = {name: optuna.distributions.IntDistribution(0, 2) for name in "xy"}
-    study = optuna.create_study(sampler=HeatSampler())
-    for number in range(9):
-        trial = study.ask(grid)
-        if number % 3 == 0:
-            study.tell(trial, trial.params["x"] + number)
-    assert distinct(trial.params for trial in study.trials) == 9
-    with pytest.warns(UserWarning, match="used up"):
-        study.ask(grid)
 
 
 def test_a_peer_searches_the_same_space():

@@ -248,6 +248,12 @@ FORMS = [
         text("t,kind,y\n1.5,a,3\n2,b,\n3,a,failed\n4,b,2\n"),
     ),
     Form("space.yaml", reader("bayesopt.sheets:read_space"), example("heat_kernels/space.yaml")),
+    Form("recipes.yaml", reader("bayesopt.sheets:read_space"), example("gp_ucb/recipes.yaml")),
+    Form(
+        "ligands.csv",
+        reader("bayesopt.space_files:read_descriptors", factor="ligand"),
+        text("ligand,angle,kind\nA,145,x\nB,170.5,y\nC,,x\nD,182,y\n"),
+    ),
     Form("ranges.yaml", reader("bayesopt.sheets:read_space"), example("gp_ucb/space.yaml")),
     Form(
         "clauses.wcnf",

@@ -1,5 +1,6 @@
 from .campaign import Campaign as Campaign
 from .campaign import SpaceUsedUp as SpaceUsedUp
+from .effects import factor_effects as factor_effects
 from .grid import play as play
 from .loop import optimize as optimize
 from .optimizer import Optimizer as Optimizer

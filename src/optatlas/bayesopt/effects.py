@@ -12,7 +12,7 @@ from optatlas.bayesopt.search import sobol
 
 _LEVELS, _GRID, _DRAWS = 40, 11, 1200
 _SETTINGS, _JOINT_POINTS, _KERNEL_CELLS = 256, 400, 2e7
-_MODELS, _THINNING, _SAMPLED_RUNS, _SAMPLED_FACTORS = 24, 6, 150, 30
+_MODELS, _SAMPLED_RUNS, _SAMPLED_FACTORS = 24, 120, 30
 _TAILS = (0.05, 0.95)
 
 
@@ -103,7 +103,7 @@ def factor_effects(optimizer: Optimizer, target: str | None = None) -> list[Effe
     sign = optimizer.targets[0 if target is None else optimizer.targets.index(target)].sign
     models = [optimizer.model(target)]
     if runs <= _SAMPLED_RUNS and len(space) <= _SAMPLED_FACTORS:
-        models = models[0].plausible(_MODELS, _THINNING, rng)
+        models = models[0].plausible(_MODELS, rng)
     cost = np.minimum(space.sizes, _LEVELS).sum() * runs * len(models) * max(len(space) / 10, 1)
     count = 2 ** round(math.log2(np.clip(_KERNEL_CELLS / cost, 16, _SETTINGS)))
     others = space.sample(count, rng) if space.constraints else np.empty(0)

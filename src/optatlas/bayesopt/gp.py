@@ -13,7 +13,7 @@ from optatlas.bayesopt.kernels import Kernel
 FITTED_RUNS = 1000
 """Parameters are fitted to at most so many runs; predictions use them all."""
 _PRIOR_MEAN, _PRIOR_SD = (0.0, -6.0), (1.5, 3.0)  # of ln amplitude and ln noise variance
-_CHUNK = 2048
+_CHUNK, _BURN_IN, _THINNING = 2048, 25, 6
 _BELIEF_NOISE = 1e-6
 
 
@@ -172,23 +172,41 @@ class GaussianProcess:
         ones, misfit = self._root.sum(1), self._whitened @ self._whitened / self._scale**2
         return float(np.log(self._root.diagonal()).sum() - (misfit + math.log(ones @ ones)) / 2)
 
-    def plausible(self, count: int, thinning: int, rng: np.random.Generator) -> list[Self]:
-        """Copies with theta drawn from its posterior, by elliptical slice sampling."""
-        models, model = [], self
-        for step in range(count * thinning):
+    def _at(self, theta: np.ndarray) -> Self:
+        other = copy.copy(self)
+        other.theta = theta
+        return other.condition(self._points, self._values)
+
+    def _wandered(self, steps: int, rng: np.random.Generator) -> Self:
+        """A copy after so many steps of elliptical slice sampling of theta."""
+        model = self
+        for _ in range(steps):
             offset = model.theta - self._prior_mean
             other = self._prior_sd * rng.standard_normal(len(offset))
-            level = model._evidence() - rng.exponential()
-            high = rng.uniform(0, 2 * math.pi)
-            low, angle, trial = high - 2 * math.pi, high, copy.copy(model)
+            level, angle = model._evidence() - rng.exponential(), rng.uniform(0, 2 * math.pi)
+            low, high = angle - 2 * math.pi, angle
             while high - low > 1e-6:
-                trial.theta = self._prior_mean + offset * math.cos(angle) + other * math.sin(angle)
-                if trial.condition(self._points, self._values)._evidence() > level:
+                trial = self._at(self._prior_mean + offset * math.cos(angle) + other * math.sin(angle))
+                if trial._evidence() > level:
                     model = trial
                     break
                 low, high = (angle, high) if angle < 0 else (low, angle)
                 angle = rng.uniform(low, high)
-            models += [model] * (step % thinning == thinning - 1)
+        return model
+
+    def plausible(self, count: int, rng: np.random.Generator) -> list[Self]:
+        """Copies with theta drawn from its posterior.
+
+        Factors that changed together give it several modes, so chains start from the prior. One
+        that ends far below the fit has found none, and starts again from the fit.
+        """
+        models: list[Self] = []
+        while len(models) < count:
+            start = self._prior_mean + self._prior_sd * rng.standard_normal(len(self.theta))
+            model = self._at(start)._wandered(_BURN_IN, rng)
+            if model._evidence() < self._evidence() - len(self.theta):
+                model = self._wandered(_THINNING, rng)
+            models += [model, model._wandered(_THINNING, rng)]
         return models
 
     def believing(self, point: np.ndarray, at_most: float = math.inf) -> Self:

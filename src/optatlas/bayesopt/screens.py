@@ -4,6 +4,9 @@ import itertools
 
 import numpy as np
 
+from optatlas.bayesopt.effects import factor_effects
+from optatlas.bayesopt.loop import optimize
+from optatlas.bayesopt.optimizer import Optimizer
 from optatlas.bayesopt.problems import Problem, lookup
 from optatlas.bayesopt.space import Space
 
@@ -45,3 +48,25 @@ def screen(seed: int) -> Problem:
     space = Space(factors)
     points = np.array(list(itertools.product(*(factor.codes for factor in space.factors))))
     return lookup(space, points, yields.ravel().clip(0, 100))
+
+
+def covered(seed: int, runs: int, noise: float = 3.0) -> tuple[list[bool], list[bool]]:
+    """Run a noisy campaign on a screen, and check its intervals against the whole table.
+
+    Returns:
+        Whether each level's true effect is in its interval, and likewise each factor's share.
+    """
+    problem, rng = screen(seed), np.random.default_rng(seed)
+    space, optimizer = problem.space, Optimizer(problem.space, "max", seed)
+    optimize(lambda row: problem(row) + noise * rng.standard_normal(), optimizer, runs, batch=4)
+    assert space.listed is not None
+    yields = np.array(list(map(problem.function, space.listed)))
+    truths = [
+        np.array([yields[column == code].mean() for code in factor.codes]) - yields.mean()
+        for factor, column in zip(space.factors, space.listed.T, strict=True)
+    ]
+    levels, shares, total = list[bool](), [], sum(truth.var() for truth in truths)
+    for effect, truth in zip(factor_effects(optimizer), truths, strict=True):
+        levels += ((effect.low <= truth) & (truth <= effect.high)).tolist()
+        shares.append(bool(effect.relevance_low <= truth.var() / total <= effect.relevance_high))
+    return levels, shares

@@ -72,7 +72,7 @@ def _anchors(features: Any) -> np.ndarray:
 
 
 def _places(features: Any, anchors: np.ndarray) -> np.ndarray:
-    """Few descriptors as they are, and many as principal components, with variances summing to 1."""
+    """Few descriptors as they are, many as principal components; the variances sum to 1."""
     if sparse.issparse(features) or features.shape[1] > _WEIGHED_APART:
         axes = np.linalg.svd(anchors - anchors.mean(0), full_matrices=False)[2]
         features = features @ axes[:_COMPONENTS].T

@@ -40,25 +40,21 @@ def plan_search(
         )
 
 
-def _named_in_space(run: Run, space: Path | None) -> tuple[list[Path], bool]:
-    """The tables that a space file names, so that editing one re-runs the case; and whether RDKit
-    may be needed."""
-    if space is None or space in run.upstream:
-        return [], False
-    text = read_text(space, MAX_YAML_BYTES)
-    if "descriptors" not in text:
-        return [], "smiles" in text
+def tables_of_space(space: Path) -> list[Path]:
+    """The tables that a space file names, so that editing one runs the case again."""
+    if "descriptors" not in read_text(space, MAX_YAML_BYTES):
+        return []
     from optatlas.bayesopt.space_files import read_declared  # slow to import
 
     known = read_declared(space).get("descriptors", {}).values()
-    return [table for table in known if isinstance(table, Path)], True
+    return [table for table in known if isinstance(table, Path)]
 
 
 def plan_experiments(run: Run, case: Experiments, methods: list[str]) -> None:
     """Each method's suggestions, then the best of them."""
-    tables, molecules = _named_in_space(run, case.space)
+    tables = tables_of_space(case.space) if case.space and case.space not in run.upstream else []
     given: dict[str, Any] = {"case": case_keys(case), "tables": tables}
-    given["uses"] = ["rdkit"] if molecules or case.smiles or case.descriptors else []
+    given["uses"] = ["rdkit"] if case.space or case.smiles or case.descriptors else []
     if case.is_sheet:  # the studies' defaults differ, and a job would take gp_ucb's as stated
         del given["case"]["evaluations"]
     for method in methods:
