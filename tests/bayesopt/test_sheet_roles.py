@@ -133,3 +133,45 @@ def test_the_order_of_rows_and_columns_does_not_matter(read, columns, order):
     sheet, _ = read("\n".join(",".join(line[i] for i in columns) for line in lines))
     clean, _ = read(HEAD + BODY)
     assert (kinds(sheet), sheet.runs) == (kinds(clean), [clean.runs[i] for i in order])
+
+
+def with_columns(**columns):
+    lines = (HEAD + BODY).splitlines()
+    added = zip(*([name, *cells.split(",")] for name, cells in columns.items()), strict=True)
+    return "".join(f"{','.join(own)},{line}\n" for own, line in zip(added, lines, strict=True))
+
+
+READINGS = "3.4,1.2,4.1,2,6.2,5"
+
+
+@pytest.mark.parametrize(
+    "columns",
+    [
+        {"Std": "4,1,6,2,5,3", "PtType": "1,1,0,-1,1,0"},
+        {"Std": "4,1,9,2,,", "CenterPt": "1,1,0,1,1,0"},
+        {"Space Type": "Axial,Center,Axial,Factorial,Axial,Center", "Pattern": "+-,--,00,++,a0,0A"},
+        {"rep1": READINGS, "rep2": READINGS, "rep3": READINGS},
+        {"Replicate A": READINGS, "Titer_2": READINGS, "yield1": READINGS},
+        {"Mean": READINGS, "Std": "0.1,0.2,0.1,0.3,0.2,0.4"},
+    ],
+)
+def test_a_designs_bookkeeping_and_replicate_readings_are_no_factors(read, columns):
+    (sheet, said), (clean, _) = read(with_columns(**columns)), read(HEAD + BODY)
+    assert (kinds(sheet), sheet.runs) == (kinds(clean), clean.runs)
+    assert all(f"'{name}' is taken" in said for name in columns)
+
+
+@pytest.mark.parametrize(
+    ("name", "cells", "warns"),
+    [
+        ("Seq", "4,1,6,2,5,3", True),
+        ("Blocks", "1,1,1,2,2,2", True),
+        ("Layers", "4,1,6,2,5,3", False),
+        ("Std (mM)", "4,1,6,2,5,3", False),
+        ("Pattern", "grid,line,grid,line,grid,line", False),
+        ("x1", READINGS, False),
+    ],
+)
+def test_columns_that_only_look_like_those_stay_factors(read, name, cells, warns):
+    sheet, said = read(with_columns(**{name: cells}))
+    assert (name in sheet.space.names, f"'{name}' may only" in said) == (True, warns)

@@ -42,6 +42,12 @@ _NAMES_RUNS = re.compile(
     r"(sample|specimen|vial|well|plate|batch|lot|test|reaction|rxn|job|iteration|order|versuch"
     r"|probe|coupon|formulation|recipe)( (name|code|label|number))?|name|label|code"
 )
+_DESIGN = re.compile(r"(pt|point|space) ?type|cent(er|re) ?(pt|point)s?|std ?order|run ?order")
+_PERHAPS_DESIGN = re.compile(r"blocks?|blk|whole ?plots?")
+_REPEATED = re.compile(
+    r"(.* )?(rep|repl|replicate|repeat|reading|measurement|trial|run)( ?#?\d+| [a-f])"
+    r"|std|sd|stdev|std\.? ?dev\.?|sem|rsd|mean|avg|average|median"
+)
 _CHOICE = re.compile(
     r"\b(ligand|catalyst|solvent|base|additive|reagent|substrate|material|alloy|polymer|resin"
     r"|strain|medium|buffer|enzyme|smiles|method|type|supplier|coating|dopant|precursor)s?\b"
@@ -53,7 +59,7 @@ _RESULT = re.compile(
     r"|measured|observed|throughput|ausbeute|reinheit|umsatz)\b"
 )
 _AMOUNT = re.compile(r"(-?\d+(?:[.,]\d+)?) ?((?:mol|wt)? ?%|°[CF]?|[mµ]?[MLg]|h|min|eq\.?|equiv)")
-_FEW_VALUES = 8
+_FEW_VALUES, _FEWEST_SHUFFLED = 8, 5
 
 
 def predicted_columns(targets: Targets) -> list[str]:
@@ -88,12 +94,31 @@ def setting_columns(
 ) -> tuple[list[str], list[str]]:
     """Of ``names``, the factors and the ids. A doubtful choice draws a warning."""
     names = [name for name in other_columns(table, names) if any(table.text(name))]
-    ids = [name for name in names if _names_the_rows(table, name, names)]
+    ids = [n for n in names if _is_of_the_design(table, n) or _names_the_rows(table, n, names)]
     names = [name for name in names if name not in ids]
     factors = [
         n for n in names if not _is_result(table, n, target, names) and not _is_note(table, n)
     ]
     return factors, ids
+
+
+def _is_of_the_design(table: Table, name: str) -> bool:
+    """Whether a column is the bookkeeping of a program for designed experiments."""
+    cells, header = list(filter(None, table.text(name))), spellings(name)[-1]
+    order = header == "std" and all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
+    signs = header == "pattern" and all(re.fullmatch(r"[-−+0aA]+", cell) for cell in cells)
+    if _DESIGN.fullmatch(header) or signs or (order and not is_quantity(name)):
+        warn(table.path, f"'{name}' is taken to describe the design, and is no factor; set factors")
+        return True
+    if _PERHAPS_DESIGN.fullmatch(header):
+        warn(table.path, f"'{name}' may only group the runs, but is taken as a factor; set factors")
+    return False
+
+
+def _numbers_the_rows(table: Table, name: str) -> bool:
+    """Whether a column counts the rows, in their order or in another."""
+    shuffled = set(table.text(name)) == set(map(str, range(1, len(table) + 1)))
+    return numbers_rows(table, name) or (shuffled and len(table) >= _FEWEST_SHUFFLED)
 
 
 def _names_the_rows(table: Table, name: str, names: list[str]) -> bool:
@@ -103,7 +128,11 @@ def _names_the_rows(table: Table, name: str, names: list[str]) -> bool:
     numeric = mostly_numbers(table, name)
     if _NAMES_RUNS.fullmatch(header) and (not numeric or all(map(str.isdecimal, cells))):
         return True
-    if _CHOICE.search(header) or is_quantity(name) or (numeric and not numbers_rows(table, name)):
+    if (
+        _CHOICE.search(header)
+        or is_quantity(name)
+        or (numeric and not _numbers_the_rows(table, name))
+    ):
         return False
     others = zip(*(table.text(other) for other in names if other != name), strict=True)
     if 2 * len(set(others)) > len(table) and (
@@ -139,7 +168,8 @@ def _is_result(table: Table, name: str, target: str, names: list[str]) -> bool:
     blanks = [[c.casefold() in MISSING for c in table.text(n)] for n in (name, target)]
     waits = any(blanks[0]) and not all(blanks[0]) and blanks[0] == blanks[1]
     sparse = after and 2 * sum(blanks[0]) >= len(table) and not _CHOICE.search(spellings(name)[-1])
-    if len(names) > 1 and (waits or sparse or (named(name) and all(map(named, between)))):
+    beside = named(name) and all(map(named, between))
+    if len(names) > 1 and (waits or sparse or beside or _is_reading(table, name, target)):
         warn(
             table.path,
             f"'{name}' is taken as another result, and is not used; set targets or factors",
@@ -151,6 +181,15 @@ def _is_result(table: Table, name: str, target: str, names: list[str]) -> bool:
             f"'{name}' may be another result, but is taken as a factor; set targets or factors",
         )
     return False
+
+
+def _is_reading(table: Table, name: str, target: str) -> bool:
+    """Whether a column is one of a run's replicate readings, or their mean or spread."""
+    header = spellings(name)[-1]
+    numbered = re.fullmatch(r"(.*?) ?#?\d+", header)
+    again = numbered and (numbered[1] == spellings(target)[-1] or _RESULT.fullmatch(numbered[1]))
+    dosed = header == "std" and is_quantity(name)  # the amount of a standard
+    return bool(again or _REPEATED.fullmatch(header)) and not dosed and mostly_numbers(table, name)
 
 
 def blank_levels(table: Table, names: Sequence[str]) -> dict[str, str]:

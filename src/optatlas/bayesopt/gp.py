@@ -186,7 +186,9 @@ class GaussianProcess:
             level, angle = model._evidence() - rng.exponential(), rng.uniform(0, 2 * math.pi)
             low, high = angle - 2 * math.pi, angle
             while high - low > 1e-6:
-                trial = self._at(self._prior_mean + offset * math.cos(angle) + other * math.sin(angle))
+                trial = self._at(
+                    self._prior_mean + offset * math.cos(angle) + other * math.sin(angle)
+                )
                 if trial._evidence() > level:
                     model = trial
                     break
