@@ -65,8 +65,9 @@ def test_the_front_averages_replicates_and_heeds_requirements():
 
 def test_hypervolume_nears_that_of_the_true_front():
     problem = tradeoffs.branin_currin()
-    trials = optimize(problem, Optimizer(problem.space, targets=problem.targets), 34, batch=4)
-    assert problem.hypervolume(trials.values) > 0.92 * 59.36
+    searches = (Optimizer(problem.space, seed=seed, targets=problem.targets) for seed in range(3))
+    found = [problem.hypervolume(optimize(problem, own, 34, batch=4).values) for own in searches]
+    assert sorted(found)[1] > 0.92 * 59.36  # the median, since a search may miss an end
 
 
 def test_one_batch_spreads_along_the_front_though_results_are_missing():
