@@ -125,7 +125,7 @@ def test_replicates_compete_only_once_noise_has_shown(noise, repeats):
 
 
 def test_the_effects_intervals_cover_the_truth():
-    for hits in zip(*(covered(seed, 16) for seed in range(4)), strict=True):
+    for hits in zip(*map(covered, range(3), (14, 30, 60)), strict=True):
         assert np.concatenate(hits).mean() > 0.75
 
 
