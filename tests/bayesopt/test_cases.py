@@ -53,7 +53,7 @@ def test_a_workbook_of_recipes_with_three_targets(optatlas, tmp_path):
     space = folder / "recipes.yaml"
     optatlas(tmp_path, "run", "gp_ucb", "--input", "recipes.xlsx", "--set", f"space={space}")
     result = tmp_path / "results/cases/gp_ucb/recipes"
-    batch = pd.read_excel(result / "next.xlsx")
+    batch = pd.read_excel(result / "next.xlsx", engine="openpyxl")
     pd.testing.assert_frame_equal(batch, pd.read_csv(result / "next.csv"), check_dtype=False)
     assert batch.loc[:, "resin":"fibre"].sum(axis=1).tolist() == [100] * 5
     assert (batch.loc[:, "silica":"fibre"] == 0).any(axis=1).all()

@@ -1,19 +1,17 @@
 """How promising each point is for one suggestion, given what is pending and what failed."""
 
 import math
-from typing import TYPE_CHECKING
+from typing import Protocol
 
 import numpy as np
 from scipy.spatial.distance import cdist
 
 from optatlas.bayesopt.gp import GaussianProcess
 from optatlas.bayesopt.hypervolume import HypervolumeGain
-from optatlas.bayesopt.rules import Belief, continuous_beta, grid_beta
+from optatlas.bayesopt.rules import Belief, Rule, continuous_beta, grid_beta
+from optatlas.bayesopt.space import Space
 from optatlas.bayesopt.targets import Targets
 from optatlas.core.errors import InputError
-
-if TYPE_CHECKING:
-    from optatlas.bayesopt.optimizer import Optimizer
 
 _JOINTLY_DRAWN, _LEADERS = 256, 5
 _SEPARATION = 0.01
@@ -25,6 +23,38 @@ _STRAY, _EDGE = 2.0, 0.15
 _HOPE = 1e-12
 
 
+class Modelled(Protocol):
+    """What a score reads of an optimiser."""
+
+    space: Space
+    targets: Targets
+    rule: Rule
+    rng: np.random.Generator
+    wide: list[int]
+    points: np.ndarray
+    results: np.ndarray
+    pending: list[np.ndarray]
+    failed: list[np.ndarray]
+
+    @property
+    def gains(self) -> np.ndarray:
+        """The runs' results, where more is better."""
+
+    @property
+    def modelled(self) -> list[str]:
+        """The targets that have a model."""
+
+    @property
+    def repeating(self) -> bool:
+        """Whether tried rows compete with the untried ones."""
+
+    def model(self, target: str | None = None) -> GaussianProcess:
+        """A target's model."""
+
+    def is_new(self, points: np.ndarray) -> np.ndarray:
+        """Which points may be suggested."""
+
+
 class Acquisition:
     """What the scores of one target and of several share.
 
@@ -34,7 +64,7 @@ class Acquisition:
 
     leaders: np.ndarray
 
-    def __init__(self, optimizer: "Optimizer") -> None:
+    def __init__(self, optimizer: Modelled) -> None:
         self._optimizer, space = optimizer, optimizer.space
         unread = np.array([*optimizer.failed, *optimizer.pending]).reshape(-1, len(space))
         self._unread, self._repeats = space.scaled(unread), optimizer.repeating
@@ -74,7 +104,7 @@ class Acquisition:
 class RuleScore(Acquisition):
     """The optimiser's rule, for one target."""
 
-    def __init__(self, optimizer: "Optimizer") -> None:
+    def __init__(self, optimizer: Modelled) -> None:
         super().__init__(optimizer)
         space, gains, fitted = optimizer.space, optimizer.gains, optimizer.model().fitted()
         self.leaders = optimizer.points[np.argsort(-fitted, kind="stable")[:_LEADERS]]
@@ -119,7 +149,7 @@ class FrontScore(Acquisition):
     The front is that of the posterior means, which discounts luck and fills in missing results.
     """
 
-    def __init__(self, optimizer: "Optimizer") -> None:
+    def __init__(self, optimizer: Modelled) -> None:
         super().__init__(optimizer)
         space, names = optimizer.space, optimizer.modelled
         self._targets = targets = Targets({t.name: t for t in optimizer.targets if t.name in names})
