@@ -121,13 +121,13 @@ def factor_effects(optimizer: Optimizer, target: str | None = None) -> list[Effe
     shares /= np.maximum(shares.sum(0), 1e-300)
     leads = np.bincount(shares.argmax(0), minlength=len(space)) / shares.shape[1]
     effects = []
-    for i, factor in enumerate(space.factors):
+    for i, setting in enumerate(space.factors):
         (low, high), (least, most) = (np.quantile(own[i], _TAILS, 0) for own in (draws, shares))
         share = float(shares[i].mean())
         effects.append(
             Effect(
-                factor.name,
-                [factor.decode(code) for code in factors[i].codes],
+                setting.name,
+                [setting.decode(code) for code in factors[i].codes],
                 means[i].tolist(),
                 share,
                 numeric=i in space.numeric,

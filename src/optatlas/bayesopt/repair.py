@@ -51,7 +51,7 @@ class Repair:
         if not (bad := ~amounts.met(points).all(1)).any():
             return points
         x = amounts.of(points[bad])
-        low, high = self._support(x, np.equal(amounts.columns, keep), rng)
+        low, high = self._support(x, np.array([i == keep for i in amounts.columns]), rng)
         x = self._projected(x, low, high)
         if scatter and len(self._weights):
             x = self._projected(self._walked(x, low, high, rng), low, high)
@@ -152,8 +152,8 @@ class Repair:
         self, ideal: np.ndarray, low: np.ndarray, high: np.ndarray, rng: np.random.Generator
     ) -> np.ndarray:
         """Round every setting, then change one at a time until the sums hold again."""
-        below, above = self._either_side(ideal)
-        x = np.where(ideal - below < above - ideal, below, above).clip(low, high)
+        sides = self._either_side(ideal)
+        x = np.where(ideal - sides[0] < sides[1] - ideal, sides[0], sides[1]).clip(low, high)
         width, weights = self._amounts.width, self._weights
         fine = 10.0 ** np.maximum(12 - np.floor(np.log10(width)), 0)
         for _ in range(8 + len(width) // 2):

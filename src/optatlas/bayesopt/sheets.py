@@ -317,8 +317,8 @@ def _sort_runs(
                 table.path,
                 f"row {line} is taken as a pending run above it, rounded; delete that row",
             )
-    for target, values in zip(Targets(sheet.wishes()), cells, strict=True):
-        (low, high), lines = target.bounds, zip(table.lines, values, strict=True)
+    for target, column in zip(Targets(sheet.wishes()), cells, strict=True):
+        (low, high), lines = target.bounds, zip(table.lines, column, strict=True)
         if past := [line for line, v in lines if v is not None and (v < low or v > high)]:
             warn(
                 table.path,

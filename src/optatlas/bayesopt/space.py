@@ -80,7 +80,9 @@ class Space:
     def _check(self, amounts: Amounts) -> None:
         if self._candidates is not None:
             met = amounts.met(self._candidates)
-            refuse_unmet(self.constraints, lambda own: met[:, own].all(1).any(), "no candidate")
+            refuse_unmet(
+                self.constraints, lambda own: bool(met[:, own].all(1).any()), "no candidate"
+            )
             return
         rng = np.random.default_rng(0)
         if not amounts.met(self.repair(self.draw(rng.random((32, len(self)))), rng)).all(1).any():
@@ -158,7 +160,9 @@ class Space:
 
     def meets_constraints(self, points: np.ndarray) -> np.ndarray:
         """Which points meet every constraint, forbidden or not."""
-        return self._amounts.met(points).all(1) if self._amounts else np.ones(len(points), bool)
+        if not self._amounts:
+            return np.ones(len(points), bool)
+        return np.asarray(self._amounts.met(points).all(1))
 
     def on_steps(self, points: np.ndarray) -> np.ndarray:
         """Which points lie between no steps, as a past run may."""

@@ -79,7 +79,9 @@ def write_runs(folder: Path, plan: Plan) -> None:
 def write_best(folder: Path, plan: Plan) -> Listing:
     best, names = plan["best"], plan["targets"].names
     top, readings = plan["runs"][best_run(plan)]
-    rows = [["recommended", *best["row"].values(), best["reading"], best["mean"], best["sd"]]]
+    rows: list[list[Any]] = [
+        ["recommended", *best["row"].values(), best["reading"], best["mean"], best["sd"]]
+    ]
     rows.append(["best reading", *top.values(), readings[0], None, None])
     header = ["choice", *plan["headers"].values(), names[0], "predicted_mean", "predicted_sd"]
     write_table(folder / "best.csv", header, rows)

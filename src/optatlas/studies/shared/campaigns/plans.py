@@ -10,8 +10,10 @@ from optatlas.core.files import read_json
 from optatlas.core.intervals import Estimate, exact, mean_interval
 from optatlas.pipeline.step import Step
 
-Plan = Model = dict[str, Any]
-"""What one method suggests; and of that, what it has learnt of one target."""
+Plan = dict[str, Any]
+"""What one method suggests."""
+Model = dict[str, Any]
+"""What it has learnt of one target."""
 
 
 def read_plans(step: Step) -> dict[str, Plan]:
