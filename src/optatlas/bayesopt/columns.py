@@ -1,6 +1,5 @@
 """Working out, from a table alone, which columns are factors and of what kind."""
 
-import itertools
 import re
 from collections.abc import Sequence
 from dataclasses import replace
@@ -9,7 +8,8 @@ from typing import Any
 import numpy as np
 
 from optatlas.bayesopt.factors import MAX_LEVELS, MAX_ORDERED_LEVELS, as_number
-from optatlas.core.errors import InputError, listing
+from optatlas.bayesopt.targets import Targets
+from optatlas.core.errors import InputError
 from optatlas.formats.account import NOT_USED, warn
 from optatlas.formats.cell_faults import Faults
 from optatlas.formats.column_kinds import (
@@ -25,7 +25,7 @@ from optatlas.formats.numbers import MISSING, is_number, unit_of
 from optatlas.formats.roles import ID, Role, suited, warn_of_spellings
 from optatlas.formats.tables import Table
 
-PREDICTIONS = ("predicted_mean", "predicted_sd", "upper_bound", "lower_bound")
+PREDICTIONS = ("predicted_mean", "predicted_sd", "upper_bound", "lower_bound", "chance_to_meet")
 _RUNS = ("run", "exp", "exp.", "experiment", "trial", "row", "entry", "replicate", "rep")
 _NUMBERED = ("run", "exp", "experiment", "sample", "trial", "row", "entry", "reaction")
 _ORDERS = ("run order", "std order", "standard order", "column 1")
@@ -42,6 +42,12 @@ _NAMES_RUNS = re.compile(
     r"(sample|specimen|vial|well|plate|batch|lot|test|reaction|rxn|job|iteration|order|versuch"
     r"|probe|coupon|formulation|recipe)( (name|code|label|number))?|name|label|code"
 )
+_DESIGN = re.compile(r"(pt|point|space) ?type|cent(er|re) ?(pt|point)s?|std ?order|run ?order")
+_PERHAPS_DESIGN = re.compile(r"blocks?|blk|whole ?plots?")
+_REPEATED = re.compile(
+    r"(.* )?(rep|repl|replicate|repeat|reading|measurement|trial|run)( ?#?\d+| [a-f])"
+    r"|std|sd|stdev|std\.? ?dev\.?|sem|rsd|mean|avg|average|median"
+)
 _CHOICE = re.compile(
     r"\b(ligand|catalyst|solvent|base|additive|reagent|substrate|material|alloy|polymer|resin"
     r"|strain|medium|buffer|enzyme|smiles|method|type|supplier|coating|dopant|precursor)s?\b"
@@ -53,7 +59,15 @@ _RESULT = re.compile(
     r"|measured|observed|throughput|ausbeute|reinheit|umsatz)\b"
 )
 _AMOUNT = re.compile(r"(-?\d+(?:[.,]\d+)?) ?((?:mol|wt)? ?%|°[CF]?|[mµ]?[MLg]|h|min|eq\.?|equiv)")
-_FEW_VALUES, _FEWEST_SUMMED, _MOST_COMBINED = 8, 4, 10
+_FEW_VALUES, _FEWEST_SHUFFLED = 8, 5
+
+
+def predicted_columns(targets: Targets) -> list[str]:
+    """The last columns of next.csv, which a sheet that they are pasted into need not name."""
+    if targets.plain:
+        return [*PREDICTIONS[:2], "upper_bound" if targets[0].sign > 0 else "lower_bound"]
+    names = [f"{kind} ({name})" for name in targets.names for kind in PREDICTIONS[:2]]
+    return names + ["chance_to_meet"] * any(target.required for target in targets)
 
 
 def other_columns(table: Table, names: Sequence[str]) -> list[str]:
@@ -80,12 +94,31 @@ def setting_columns(
 ) -> tuple[list[str], list[str]]:
     """Of ``names``, the factors and the ids. A doubtful choice draws a warning."""
     names = [name for name in other_columns(table, names) if any(table.text(name))]
-    ids = [name for name in names if _names_the_rows(table, name, names)]
+    ids = [n for n in names if _is_of_the_design(table, n) or _names_the_rows(table, n, names)]
     names = [name for name in names if name not in ids]
     factors = [
         n for n in names if not _is_result(table, n, target, names) and not _is_note(table, n)
     ]
     return factors, ids
+
+
+def _is_of_the_design(table: Table, name: str) -> bool:
+    """Whether a column is the bookkeeping of a program for designed experiments."""
+    cells, header = list(filter(None, table.text(name))), spellings(name)[-1]
+    order = header == "std" and all(map(str.isdecimal, cells)) and len(set(cells)) == len(cells)
+    signs = header == "pattern" and all(re.fullmatch(r"[-−+0aA]+", cell) for cell in cells)
+    if _DESIGN.fullmatch(header) or signs or (order and not is_quantity(name)):
+        warn(table.path, f"'{name}' is taken to describe the design, and is no factor; set factors")
+        return True
+    if _PERHAPS_DESIGN.fullmatch(header):
+        warn(table.path, f"'{name}' may only group the runs, but is taken as a factor; set factors")
+    return False
+
+
+def _numbers_the_rows(table: Table, name: str) -> bool:
+    """Whether a column counts the rows, in their order or in another."""
+    shuffled = set(table.text(name)) == set(map(str, range(1, len(table) + 1)))
+    return numbers_rows(table, name) or (shuffled and len(table) >= _FEWEST_SHUFFLED)
 
 
 def _names_the_rows(table: Table, name: str, names: list[str]) -> bool:
@@ -95,7 +128,11 @@ def _names_the_rows(table: Table, name: str, names: list[str]) -> bool:
     numeric = mostly_numbers(table, name)
     if _NAMES_RUNS.fullmatch(header) and (not numeric or all(map(str.isdecimal, cells))):
         return True
-    if _CHOICE.search(header) or is_quantity(name) or (numeric and not numbers_rows(table, name)):
+    if (
+        _CHOICE.search(header)
+        or is_quantity(name)
+        or (numeric and not _numbers_the_rows(table, name))
+    ):
         return False
     others = zip(*(table.text(other) for other in names if other != name), strict=True)
     if 2 * len(set(others)) > len(table) and (
@@ -131,12 +168,28 @@ def _is_result(table: Table, name: str, target: str, names: list[str]) -> bool:
     blanks = [[c.casefold() in MISSING for c in table.text(n)] for n in (name, target)]
     waits = any(blanks[0]) and not all(blanks[0]) and blanks[0] == blanks[1]
     sparse = after and 2 * sum(blanks[0]) >= len(table) and not _CHOICE.search(spellings(name)[-1])
-    if len(names) > 1 and (waits or sparse or (named(name) and all(map(named, between)))):
-        warn(table.path, f"'{name}' is taken as another result, and is not used; set factors")
+    beside = named(name) and all(map(named, between))
+    if len(names) > 1 and (waits or sparse or beside or _is_reading(table, name, target)):
+        warn(
+            table.path,
+            f"'{name}' is taken as another result, and is not used; set targets or factors",
+        )
         return True
     if after or named(name):
-        warn(table.path, f"'{name}' may be another result, but is taken as a factor; set factors")
+        warn(
+            table.path,
+            f"'{name}' may be another result, but is taken as a factor; set targets or factors",
+        )
     return False
+
+
+def _is_reading(table: Table, name: str, target: str) -> bool:
+    """Whether a column is one of a run's replicate readings, or their mean or spread."""
+    header = spellings(name)[-1]
+    numbered = re.fullmatch(r"(.*?) ?#?\d+", header)
+    again = numbered and (numbered[1] == spellings(target)[-1] or _RESULT.fullmatch(numbered[1]))
+    dosed = header == "std" and is_quantity(name)  # the amount of a standard
+    return bool(again or _REPEATED.fullmatch(header)) and not dosed and mostly_numbers(table, name)
 
 
 def blank_levels(table: Table, names: Sequence[str]) -> dict[str, str]:
@@ -191,7 +244,7 @@ def factor_of(
                 f"'{name}' mixes numbers and words, which are all taken as labels; "
                 "write numbers only, or list it under categorical",
             )
-        return _labels(table, name, [*distinct, *[""] * blank], codes=codes)
+        return _labels(table, name, [*distinct, *[""] * blank], codes=codes, ordered=not labels)
     for row, cell in enumerate(table.text(name)):
         if cell not in numbers:
             fix = "give a number, or list the column under categorical"
@@ -207,7 +260,9 @@ def factor_of(
     return {"type": kind, "low": values[0], "high": values[-1]}
 
 
-def _labels(table: Table, name: str, cells: list[str], *, codes: bool) -> dict[str, Any]:
+def _labels(
+    table: Table, name: str, cells: list[str], *, codes: bool, ordered: bool = True
+) -> dict[str, Any]:
     levels: dict[object, str] = {}
     for cell in cells:
         number = None if codes else as_number(cell)
@@ -215,7 +270,7 @@ def _labels(table: Table, name: str, cells: list[str], *, codes: bool) -> dict[s
     if "smiles" not in name.casefold():  # where case tells aromatic atoms apart
         kind = f"levels of '{name}'"
         warn_of_spellings(table.path, levels.values(), kind, ", or else set space")
-    if amounts := _by_amount(list(levels.values())):
+    if ordered and (amounts := _by_amount(list(levels.values()))):
         return {"type": "ordered", "levels": amounts}
     return {"type": "categorical", "levels": sorted(levels.values())}
 
@@ -228,25 +283,3 @@ def _by_amount(cells: list[str]) -> list[str]:
     if not one_unit or not 2 < len(amounts) == len(cells) <= MAX_ORDERED_LEVELS:
         return []
     return sorted(amounts, key=amounts.__getitem__)
-
-
-def warn_of_mixture(table: Table, rows: Sequence[dict[str, Any]]) -> None:
-    """Warn where some factors have the same sum in every run, which suggestions will not keep."""
-    columns = {name: [as_number(row[name]) for row in rows] for name in (rows[0] if rows else ())}
-    values = {n: np.array(v, float) for n, v in columns.items() if None not in v and len({*v}) > 1}
-    names = list(values)
-    groups: list[Sequence[str]] = [names]
-    if len(names) <= _MOST_COMBINED:
-        groups = [g for k in range(len(names), 1, -1) for g in itertools.combinations(names, k)]
-    for group in (group for group in groups if len(group) > 1):
-        parts = np.column_stack([values[name] for name in group])
-        sums = parts.sum(axis=1)
-        same = np.ptp(sums) <= min(0.05 * np.ptp(parts, axis=0).min(), 0.011 * abs(sums[0]))
-        whole = np.isclose(sums.mean(), [1, 100], rtol=0.011).any()
-        if same and len(np.unique(parts, axis=0)) >= _FEWEST_SUMMED - whole:
-            warn(
-                table.path,
-                f"{listing(group)} add up to {np.median(sums):g} in every row, which suggestions "
-                "will not keep; leave one of them out of factors, or set candidates",
-            )
-            return

@@ -13,7 +13,7 @@ from optatlas.bayesopt.kernels import Kernel
 FITTED_RUNS = 1000
 """Parameters are fitted to at most so many runs; predictions use them all."""
 _PRIOR_MEAN, _PRIOR_SD = (0.0, -6.0), (1.5, 3.0)  # of ln amplitude and ln noise variance
-_CHUNK = 2048
+_CHUNK, _BURN_IN, _THINNING = 2048, 25, 6
 _BELIEF_NOISE = 1e-6
 
 
@@ -146,6 +146,70 @@ class GaussianProcess:
         variances, vectors = np.linalg.eigh(self._covariance(features, features) - v @ v.T)
         noise = vectors @ (np.sqrt(np.maximum(variances, 0)) * rng.standard_normal(len(points)))
         return self._mean + v @ self._whitened + self._scale * noise
+
+    def likeness(self, a: np.ndarray, b: np.ndarray) -> np.ndarray:
+        """The prior correlation between two sets of points."""
+        return self._covariance(self.kernel.features(a), self.kernel.features(b)) / self._amplitude
+
+    def doubt(self, points: np.ndarray, weights: np.ndarray) -> np.ndarray:
+        """The posterior covariance of [sums, points] weighted sums of the function."""
+        features = self.kernel.features(points)
+        v = weights @ self._project(features)
+        prior = weights @ self._covariance(features, features) @ weights.T
+        return self._scale**2 * (prior - v @ v.T)
+
+    def mean(self, points: np.ndarray) -> np.ndarray:
+        """The posterior mean alone, which costs less."""
+        alpha, parts = (
+            self._whitened @ self._root,
+            np.array_split(points, 1 + len(points) // _CHUNK),
+        )
+        rows = (self._covariance(self.kernel.features(part), self._features) for part in parts)
+        return self._mean + np.concatenate([row @ alpha for row in rows])
+
+    def _evidence(self) -> float:
+        """The log likelihood of theta, with the constant mean integrated out."""
+        ones, misfit = self._root.sum(1), self._whitened @ self._whitened / self._scale**2
+        return float(np.log(self._root.diagonal()).sum() - (misfit + math.log(ones @ ones)) / 2)
+
+    def _at(self, theta: np.ndarray) -> Self:
+        other = copy.copy(self)
+        other.theta = theta
+        return other.condition(self._points, self._values)
+
+    def _wandered(self, steps: int, rng: np.random.Generator) -> Self:
+        """A copy after so many steps of elliptical slice sampling of theta."""
+        model = self
+        for _ in range(steps):
+            offset = model.theta - self._prior_mean
+            other = self._prior_sd * rng.standard_normal(len(offset))
+            level, angle = model._evidence() - rng.exponential(), rng.uniform(0, 2 * math.pi)
+            low, high = angle - 2 * math.pi, angle
+            while high - low > 1e-6:
+                trial = self._at(
+                    self._prior_mean + offset * math.cos(angle) + other * math.sin(angle)
+                )
+                if trial._evidence() > level:
+                    model = trial
+                    break
+                low, high = (angle, high) if angle < 0 else (low, angle)
+                angle = rng.uniform(low, high)
+        return model
+
+    def plausible(self, count: int, rng: np.random.Generator) -> list[Self]:
+        """Copies with theta drawn from its posterior.
+
+        Factors that changed together give it several modes, so chains start from the prior. One
+        that ends far below the fit has found none, and starts again from the fit.
+        """
+        models: list[Self] = []
+        while len(models) < count:
+            start = self._prior_mean + self._prior_sd * rng.standard_normal(len(self.theta))
+            model = self._at(start)._wandered(_BURN_IN, rng)
+            if model._evidence() < self._evidence() - len(self.theta):
+                model = self._wandered(_THINNING, rng)
+            models += [model, model._wandered(_THINNING, rng)]
+        return models
 
     def believing(self, point: np.ndarray, at_most: float = math.inf) -> Self:
         """A copy that is sure that the function at ``point`` equals its mean, or ``at_most``."""

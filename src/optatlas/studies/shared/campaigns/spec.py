@@ -1,7 +1,10 @@
 """The methods, jobs and costs of heat_kernels and gp_ucb, which share their case."""
 
+from pathlib import Path
 from typing import Any
 
+from optatlas.formats.text import read_text
+from optatlas.formats.yamlfile import MAX_YAML_BYTES
 from optatlas.pipeline.problems import chosen
 from optatlas.pipeline.runs import Run
 from optatlas.pipeline.study import LIGHT, Cost
@@ -37,9 +40,21 @@ def plan_search(
         )
 
 
+def tables_of_space(space: Path) -> list[Path]:
+    """The tables that a space file names, so that editing one runs the case again."""
+    if "descriptors" not in read_text(space, MAX_YAML_BYTES):
+        return []
+    from optatlas.bayesopt.space_files import read_declared  # slow to import
+
+    known = read_declared(space).get("descriptors", {}).values()
+    return [table for table in known if isinstance(table, Path)]
+
+
 def plan_experiments(run: Run, case: Experiments, methods: list[str]) -> None:
     """Each method's suggestions, then the best of them."""
-    given: dict[str, Any] = {"case": case_keys(case)}
+    tables = tables_of_space(case.space) if case.space and case.space not in run.upstream else []
+    given: dict[str, Any] = {"case": case_keys(case), "tables": tables}
+    given["uses"] = ["rdkit"] if case.space or case.smiles or case.descriptors else []
     if case.is_sheet:  # the studies' defaults differ, and a job would take gp_ucb's as stated
         del given["case"]["evaluations"]
     for method in methods:
