@@ -23,7 +23,9 @@ class NewtonSystem:
     """
 
     def __init__(self, model: LinearModel) -> None:
-        self.model, self.work, self._needed = model, 0.0, FEW_PRODUCTS
+        self.model, self.work = model, 0.0
+        # One factorisation finishes a quadratic, so it is worth all its steps' products.
+        self._needed = FEW_PRODUCTS * (3 if model.quadratic else 1)
         self._sparse = sparse.issparse(model.features)
         self._rows = rows_of(model.features) if self._sparse else None
         self._entries = model.features.nnz / model.rows if self._sparse else model.size
