@@ -65,12 +65,12 @@ def optatlas():
 
 @pytest.hookimpl(wrapper=True)
 def pytest_runtest_makereport(item):
-    """In CI a skip is a failure, unless the test needs a GPU."""
+    """In CI a skip is a failure, unless the test needs a GPU or a model that a mirror may lack."""
     report = yield
     if (
         report.skipped
         and os.environ.get("OPTATLAS_NO_SKIPS")
-        and not item.get_closest_marker("gpu")
+        and not any(map(item.get_closest_marker, ("gpu", "rare_model")))
     ):
         report.outcome, report.longrepr = "failed", f"skipped: {report.longrepr}"
     return report

@@ -198,10 +198,23 @@ def test_apply_answers_new_examples(folders, tmp_path):
         answer_examples(tmp_path, source, out, Applying())
 
 
-def test_smollm2_takes_two_steps():
+@pytest.mark.parametrize(
+    ("name", "matrices"),
+    [
+        ("distilbert/distilgpt2", 24),
+        pytest.param("HuggingFaceTB/SmolLM2-135M-Instruct", 210, marks=pytest.mark.rare_model),
+    ],
+)
+def test_a_pretrained_model_takes_two_steps(name, matrices, request):
+    try:
+        backbone = load_backbone(name)
+    except InputError as error:
+        if request.node.get_closest_marker("rare_model") and "could be fetched" in str(error):
+            pytest.skip(str(error))
+        raise
     task = Task(("text",), "label", "{text}:", {"0": "0", "1": "1"})  # a space, then a digit
-    policy = Policy(load_backbone("HuggingFaceTB/SmolLM2-135M-Instruct"), task)
-    assert len(policy.backbone.matrices) == 210
+    policy = Policy(backbone, task)
+    assert len(policy.backbone.matrices) == matrices
     net, tokenizer = policy.backbone.net, policy.backbone.tokenizer
     before = plain_probabilities(net, tokenizer, "Yes:", policy.continuations.values())
     assert predict(policy, [("Yes",)])[0].probabilities == pytest.approx(before, abs=1e-4)

@@ -45,19 +45,20 @@ def run_case(tmp_path_factory):
     """Run a case's steps in this process, and return the folder of what they publish."""
 
     def run(*, plot=False, **keys):
-        root, records = tmp_path_factory.mktemp("case"), {}
+        root, records = tmp_path_factory.mktemp("case"), []
         config = load_config({"cases": {"rods": {"own": keys}}, "device": "cpu"})
         plan = Plan(config, cache=tmp_path_factory.getbasetemp() / "rods-hashes.json")
         plan.hashes.save()
         for job in plan.jobs.values():
             if job.spec.step == "publish" or (job.spec.step == "plot" and not plot):
                 continue
-            (folder := root / job.path).mkdir(parents=True)
-            step = Step(job.spec, folder, [records[need] for need in job.needs], root)
+            folder = root / job.path
+            for declared in ("public", "data", "pictures"):
+                (folder / declared).mkdir(parents=True)
+            step = Step(job.spec, folder, records, root)
             importlib.import_module(job.spec.script).main(step)
-            step.close()
-            records[job] = folder / "job.json"
-            write_json(records[job], {"ticket": vars(job.spec)})
+            records.append(folder / "job.json")
+            write_json(records[-1], {"spec": vars(job.spec)} | step.measured())
             shutil.copytree(step.public, root / "result", dirs_exist_ok=True)
         return root / "result"
 

@@ -56,6 +56,7 @@ def test_the_adapter_is_ddim(prediction, kind, diffusers, tiny_unet, tmp_path):
     assert np.abs(ours - theirs).max() < 1e-5
 
 
+@pytest.mark.rare_model
 def test_cifar_is_ddim_and_affords_few_seeds(diffusers):
     try:
         model = load_pretrained("google/ddpm-cifar10-32")
