@@ -9,7 +9,7 @@ from collections.abc import Iterator
 from functools import partial
 from pathlib import Path
 
-from optatlas.core.files import write_json
+from optatlas.core.files import read_json, write_json
 from optatlas.pipeline.config import load_config
 from optatlas.pipeline.layout import RECORD, RESULTS, SUMMARY, WORK, WORKFLOW
 from optatlas.pipeline.plan import Plan
@@ -44,7 +44,7 @@ def finished_folder(folder: Path, jobs: int) -> int:
     for path, job in plan.jobs.items():
         if not (own := folder / WORK / path).exists():
             shutil.copytree(own.with_name("seed0"), own)
-        write_json(own / RECORD, {"spec": vars(job.spec), "inputs": {}})
+        write_json(own / RECORD, read_json(own / RECORD) | {"spec": vars(job.spec), "inputs": {}})
         for file in own.rglob("*"):
             file.touch()
     ((result, publisher),) = plan.publishers.items()
