@@ -4,5 +4,6 @@ cases:
     depots:
       input: semidiscrete_ot/depots.csv
       weight: capacity
+      capacity: shares
       source_options: {bounds: [[0, 60], [0, 40]]}
       samples: 65536

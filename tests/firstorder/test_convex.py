@@ -87,8 +87,10 @@ def test_pepit_confirms_the_bound():
 
 @pytest.mark.parametrize("name", METHODS)
 def test_every_method_converges_and_leaves_the_start_alone(name):
-    weights, least = reference(MODEL)
-    problem = problem_of(MODEL, enclosure=Ball(2 * norm(weights)))
+    squared = generated_model("squared_hinge", 60, 5, 1, 0.01, 0)
+    model = squared if name == "dual_coordinate" else MODEL  # it takes no logistic loss
+    weights, least = reference(model)
+    problem = problem_of(model, enclosure=Ball(2 * norm(weights)))
     found = minimize(problem, load_function(METHODS[name].target), tolerance=1e-5)
     assert found.status == "certified"
     assert found.bound - 1e-15 <= least <= found.value <= least + 1e-5

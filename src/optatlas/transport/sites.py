@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from dataclasses import dataclass
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -11,9 +12,11 @@ from optatlas.core.errors import listing
 from optatlas.formats.points import PointFile, Points
 from optatlas.formats.table_shapes import fold
 from optatlas.formats.tables import write_table
-from optatlas.transport.quality import Quality
 from optatlas.transport.semidiscrete import Problem
 from optatlas.transport.sources import as_points, shares
+
+if TYPE_CHECKING:  # it loads numba, which reading a file does not need
+    from optatlas.transport.quality import Quality
 
 MAX_SITES = 500_000
 SITES = PointFile("sites", MAX_SITES, "coordinates")
@@ -94,7 +97,7 @@ def write_potentials(
     points: Points,
     problem: Problem,
     potentials: np.ndarray,
-    quality: Quality,
+    quality: "Quality",
     more: Mapping[str, ArrayLike] | None = None,
 ) -> None:
     """One row for each of the input's, with ``more`` columns.
