@@ -3,4 +3,6 @@ cases:
   reg_sgd:
     head:
       input: reg_sgd/counts.csv
+      counts: true
+      span: 180
       steps: 3000

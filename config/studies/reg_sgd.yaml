@@ -8,10 +8,10 @@ smoke:
     ct: {size: 16, angles: 6, steps: 2000, iterations: 50}
 
 quick:
-  methods: [reg_sgd, sgd, lsqr, back_projection]
+  methods: [reg_sgd, sgd, lsqr, back_projection, total_variation]
   seeds: [0, 1, 2, 3, 4]
   problems: &problems
-    ct: {}
+    ct: {only: &few [reg_sgd, sgd, lsqr, back_projection]}
     ct-from-zero: {start: zero, only: [reg_sgd, sgd, lsqr]}
     ct-noisy-gradients: {start: zero, gradient_noise: 1, only: [reg_sgd, sgd]}
     ct-noisy-data: &noisy
@@ -21,7 +21,7 @@ quick:
       iterations: 40
       start: zero
       data_noise: 0.05
-      only: [reg_sgd, sgd, lsqr, back_projection, sart]
+      only: [reg_sgd, sgd, lsqr, back_projection, sart, total_variation]
     ode: {kind: ode, steps: 50000, only: [reg_sgd, sgd, lsqr]}
 
 standard:
@@ -30,8 +30,9 @@ standard:
   problems:
     <<: *problems
     ct: {iterations: 1700}
-    ct-64: {size: 64, angles: 32, steps: 100000, only: &few [reg_sgd, sgd, lsqr, back_projection]}
+    ct-64: {size: 64, angles: 32, steps: 100000, only: *few}
     ct-128: {size: 128, angles: 32, steps: 50000, iterations: 200, only: *few}
+    ct-sparse: {<<: *noisy, size: 128, angles: 32, iterations: 80, data_noise: 0.02}
 
 # The paper's sizes, with half of the rows a step. Its constants belong to its own scaling of the
 # operators, so the default schedule stands in for them.

@@ -3,24 +3,22 @@
 import math
 from dataclasses import asdict
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from optatlas.core.files import write_json
 from optatlas.firstorder.inverse.scan_files import write_image
-from optatlas.firstorder.inverse.scans import Scan, read_scan
+from optatlas.firstorder.inverse.scans import Scan
 from optatlas.firstorder.inverse.schedule import check
-from optatlas.firstorder.inverse.settings import Tuning
 from optatlas.firstorder.inverse.system import System
 from optatlas.firstorder.inverse.task import InverseMethod, Solution, solve, solve_validated
 from optatlas.firstorder.meter import CONVERGED
 from optatlas.firstorder.sets import norm
-from optatlas.firstorder.starts import read_start
-from optatlas.formats.matrices import read_system
+from optatlas.formats.account import unless_told
 from optatlas.pipeline.step import Step
+from optatlas.studies.reg_sgd import fitting
 from optatlas.studies.reg_sgd.keys import InverseCase
-from optatlas.studies.reg_sgd.reading import is_system
+from optatlas.studies.reg_sgd.reading import case_scan, case_system, is_system, needs_matrix
 from optatlas.studies.shared.firstorder.runs import (
     ARTEFACTS,
     OUTCOME,
@@ -29,26 +27,21 @@ from optatlas.studies.shared.firstorder.runs import (
     write_columns,
 )
 
-ENTRIES, FEWEST_STEPS, MOST_STEPS, AMPLIFIED = 5e8, 2000, 200_000, 100
+AMPLIFIED = 100
 
 
 def main(step: Step) -> None:
     case, method = step.setting("case", InverseCase), step.method(InverseMethod)
     scan, noise = None, None if case.noise == "unknown" else case.noise
-    if is_system(case):
-        system = System(*read_system(case.input, case.data), case.blocks)
-        shape, noise = system.matrix.shape[1:], 0.0 if case.noise is None else noise
-    else:
-        scan = read_scan(case.input, case, case.angles)
-        system, shape = scan.system(), (scan.geometry.size,) * 2
-        noise = noise and noise / math.sqrt(scan.binning)  # averaging takes some away
-    steps = int(ENTRIES * len(system.blocks()) / system.matrix.nnz)
-    options: dict[str, Any] = {
-        "steps": case.steps or min(max(steps, FEWEST_STEPS), MOST_STEPS),
-        "start": read_start(case.start, shape) if case.start else None,
-        "tuning": case.part(Tuning),
-        "seconds": case.seconds,
-    }
+    with unless_told(step.setting("quiet", bool)):
+        if is_system(case):
+            system = System(*case_system(case), case.blocks)
+            noise = 0.0 if case.noise is None else noise
+        else:
+            scan = case_scan(case)
+            system = scan.system(stored=needs_matrix(case))
+            noise = noise and noise / math.sqrt(scan.binning)  # averaging takes some away
+    shape, options = fitting.shape_of(system), fitting.options(case, system)
     for seed in step.seeds():
         with skipping(step):
             if noise == 0:
@@ -75,7 +68,7 @@ def record(
 ) -> None:
     rows, columns = system.matrix.shape
     notes = [scan.about if scan else f"{rows:,} equations in {columns:,} unknowns."]
-    warnings = list(scan.warnings) if scan else []
+    warnings: list[str] = []
     if schedule := found.schedule:
         promised, left = check(schedule, found.steps * started), schedule.shrinkage(found.steps)
         content = asdict(schedule) | {"guarantees": asdict(promised), "null_space_left": left}
@@ -90,6 +83,7 @@ def record(
     figures = {"relative_residual": found.residual, "norm": norm(found.x), "steps": found.steps}
     figures |= {} if math.isnan(found.held_out) else {"held_out_residual": found.held_out}
     figures |= {"axis": scan.axis} if scan else {}
+    figures |= {"weight": found.weight} if found.weight else {}
     for metric, value in figures.items():
         step.measure(metric, value)
     step.measure("time", found.trace["seconds"][-1], "s", timed=True)

@@ -17,13 +17,15 @@ def main(step: Step) -> None:
     found = {method: np.load(file) for method, file in files.items() if file.exists()}
     if next(iter(found.values())).ndim == 2:
         low, high = np.median([np.quantile(x, [0.001, 0.999]) for x in found.values()], axis=0)
-        caption = "Each method's image, on one scale."
-        with gallery.figure("images", caption, 1, len(found), size=(3.6, 3.3)) as grid:
-            for axes, (method, image) in zip(grid, found.items(), strict=True):
-                shown = charts.picture(axes, image, gallery.label(method), low, high)
-            grid[0].figure.colorbar(
-                shown, ax=grid, shrink=0.8, label="attenuation per detector pixel"
-            )
+        named = {gallery.label(method): image for method, image in found.items()}
+        charts.slices(gallery, "images", "Each method's image, on one scale.", named, low, high)
+        jobs = step.inputs("slice")
+        if rows := [(row, job) for job in jobs for row in job.spec.settings["rows"]]:
+            shown = [
+                rows[k] for k in np.unique(np.linspace(0, len(rows) - 1, 6).round().astype(int))
+            ]
+            named = {f"Row {row}": np.load(job / f"slices/{row}.npy") for row, job in shown}
+            charts.slices(gallery, "volume", "Slices of the volume.", named, low, high)
     with panels(gallery, "history", "The residual and the solution's norm.", 2) as grid:
         for axes, metric, floor in zip(grid, ("residual", "norm"), (1e-14, None), strict=True):
             ylabel = "relative residual" if floor else "norm"

@@ -5,15 +5,16 @@ import itertools
 import numpy as np
 
 from optatlas.firstorder.decrease.landscape import on_sphere
+from optatlas.firstorder.inverse.radon import shepp_logan_sinogram
 from optatlas.firstorder.inverse.system import System
-from optatlas.firstorder.inverse.task import DISCREPANCY, InverseMethod, solve
+from optatlas.firstorder.inverse.task import DISCREPANCY, InverseMethod, solve, solve_validated
 from optatlas.firstorder.sets import norm
 from optatlas.pipeline.layout import slug
 from optatlas.pipeline.step import Step
 from optatlas.studies.reg_sgd.instances import Built, instances
 from optatlas.studies.shared.firstorder.runs import skipping, trace
 
-WHOLE, NEAR = ("lsqr", "sart", "back_projection"), 0.1
+WHOLE, NEAR = ("lsqr", "sart", "back_projection", "total_variation"), 0.1
 
 
 def main(step: Step) -> None:
@@ -37,6 +38,8 @@ def run(
         system.matrix @ truth,
         np.random.default_rng([seed, 1]),
     )
+    if p.data_noise and built.geometry:
+        clean = shepp_logan_sinogram(built.geometry).ravel()[system.rows]
     system.data = clean + on_sphere(len(clean), p.data_noise * norm(clean), rng)
 
     def watch(x: np.ndarray) -> dict[str, float]:
@@ -66,6 +69,11 @@ def run(
         stop = min(np.flatnonzero(columns["residual"] <= level), default=len(steps) - 1)
         figures["error_to_truth_when_stopped"] = columns["error_to_truth"][stop]
         figures["passes_when_stopped"] = columns["passes"][stop]
+        if whole:
+            held = solve_validated(
+                system, step.method(InverseMethod), steps=p.iterations, seed=seed
+            )
+            figures["error_to_truth_by_held_out"] = watch(held.x)["error_to_truth"]
     else:
         figures["passes_to_10_percent"] = min(columns["passes"][errors <= NEAR], default=np.inf)
     for metric, value in figures.items():

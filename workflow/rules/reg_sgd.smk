@@ -1,10 +1,11 @@
 # A benchmark finds each problem's answer, and gives each method all of them. A case fits each
-# candidate.
+# candidate on one slice, and the best of them on the other slices.
 
 GENERATE = "work/reg_sgd/{run}/generate/seed{seeds}"
 SOLVE = "work/reg_sgd/{run}/solve/{method}/seed{seeds}"
 PROBE = "work/reg_sgd/{run}/probe"
 FIT = "work/reg_sgd/{run}/fit/{problem}/{method}/seed{seeds}"
+SLICE = "work/reg_sgd/{run}/slice/{problem}"
 CLAIMS = "work/reg_sgd/{run}/claims"
 DELIVER = "work/reg_sgd/{run}/deliver"
 PLOT = "work/reg_sgd/{run}/plot"
@@ -54,6 +55,17 @@ use rule step as reg_sgd_fit with:
         f"{FIT}/job.log",
 
 
+use rule step as reg_sgd_slice with:
+    input:
+        jobs.tracked("reg_sgd", "slice"),
+        fits=jobs.each(rules.reg_sgd_fit.output),
+    output:
+        slices=directory(f"{SLICE}/slices"),
+        record=f"{SLICE}/job.json",
+    log:
+        f"{SLICE}/job.log",
+
+
 use rule local_step as reg_sgd_claims with:
     input:
         jobs.tracked("reg_sgd", "claims"),
@@ -70,7 +82,7 @@ use rule local_step as reg_sgd_claims with:
 use rule local_step as reg_sgd_deliver with:
     input:
         jobs.tracked("reg_sgd", "deliver"),
-        files=jobs.each(rules.reg_sgd_fit.output),
+        files=jobs.each(rules.reg_sgd_fit.output, rules.reg_sgd_slice.output),
     output:
         public=directory(f"{DELIVER}/public"),
         record=f"{DELIVER}/job.json",
@@ -103,7 +115,7 @@ use rule local_step as reg_sgd_plot with:
 use rule local_step as reg_sgd_plot_case with:
     input:
         jobs.tracked("reg_sgd", "plot_case"),
-        files=jobs.each(rules.reg_sgd_fit.output),
+        files=jobs.each(rules.reg_sgd_fit.output, rules.reg_sgd_slice.output),
         records=jobs.each(rules.reg_sgd_deliver.output.record),
     output:
         figures=report(

@@ -1,6 +1,7 @@
 """Choosing where torch computes."""
 
 import glob
+import os
 
 from optatlas.core.errors import InputError
 
@@ -27,3 +28,8 @@ def _has_gpu() -> bool:
     import torch
 
     return torch.cuda.is_available()
+
+
+def job_threads() -> int:
+    """The threads that this job was given; outside the workflow, one for each core."""
+    return int(os.environ.get("OMP_NUM_THREADS", "").split(",")[0] or os.cpu_count() or 1)

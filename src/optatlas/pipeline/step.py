@@ -109,9 +109,9 @@ class Step:
         """Likewise, where it may be null or absent."""
         return None if self.spec.settings.get(name) is None else self.setting(name, kind)
 
-    def method(self, protocol: type[T]) -> T:
-        """This job's method. A user's function is checked against ``protocol``."""
-        target = self.spec.target
+    def method(self, protocol: type[T], of: Finished | None = None) -> T:
+        """This job's method, or an earlier one's. A user's is checked against ``protocol``."""
+        target = (of or self).spec.target
         users = split_target(target)[0] is not None
         return cast("T", guarded(target, protocol) if users else load_function(target))
 

@@ -1,6 +1,8 @@
 from .methods import reg_sgd as reg_sgd
 from .optim import RegSGD as RegSGD
+from .projector import Projector as Projector
 from .radon import Geometry as Geometry
+from .scans import read_row as read_row
 from .scans import read_scan as read_scan
 from .schedule import Schedule as Schedule
 from .schedule import check as check

@@ -2,11 +2,13 @@
 
 import math
 from collections.abc import Callable
+from functools import cache
 
 import numpy as np
 from scipy import sparse
 from scipy.sparse.linalg import norm as sparse_norm
 
+from optatlas.firstorder.inverse.corrections import filled
 from optatlas.firstorder.inverse.radon import Geometry
 from optatlas.firstorder.inverse.system import System
 from optatlas.firstorder.inverse.task import Task
@@ -48,9 +50,10 @@ def _lsqr(
         report(x, misfit)
     if not inverse:
         return x, 0.0
-    columns = sparse_norm(matrix, axis=0)
-    if np.count_nonzero(columns) <= len(data):  # a small column may not have been seen at all
-        inverse = max(inverse, 1 / columns[columns > 0].min())
+    if task.system.stored:
+        columns = sparse_norm(matrix, axis=0)
+        if np.count_nonzero(columns) <= len(data):  # a small column may not have been seen at all
+            inverse = max(inverse, 1 / columns[columns > 0].min())
     # The perturbation bound of least squares, for errors in the last digits.
     return x, EPSILON * size * inverse * (1 + inverse * misfit / max(norm(x), length / size))
 
@@ -110,6 +113,8 @@ def lsqr(task: Task) -> None:
     system, task.last = task.system, np.zeros_like(task.start)
     matrix, data = system.matrix, system.data
     found = _lsqr(task, matrix, data, lambda x, r: task.report(x, urgent=r <= task.enough))
+    if not system.stored:  # a scan's rows and columns are alike in size
+        raise Stop(CONVERGED if found[1] <= ACCURACY else STALLED)
     task.last, error = _across_columns(task, matrix, data, *found)
     rows = sparse_norm(matrix, axis=1)
     if error <= ACCURACY and _balanced(system, task.last, rows):
@@ -124,33 +129,37 @@ def lsqr(task: Task) -> None:
     raise Stop(STALLED)
 
 
-def _geometry(task: Task) -> Geometry:
+def scan_geometry(task: Task) -> Geometry:
+    """The task's geometry, for a method that only suits scans."""
     if task.system.geometry is None:
         raise Unsuitable("it needs a sinogram")
     return task.system.geometry
 
 
 def back_projection(task: Task) -> None:
-    """Filtered back-projection. A ray that was held out is filled in from its neighbours."""
-    geometry, system = _geometry(task), task.system
-    order, rays = system.rows.argsort(), np.arange(len(geometry.angles) * geometry.size)
-    sinogram = np.interp(rays, system.rows[order], system.data[order])
+    """Filtered back-projection. A ray that is missing is filled in from its neighbours."""
+    geometry, system = scan_geometry(task), task.system
+    sinogram = np.full(len(geometry.angles) * geometry.size, np.nan)
+    sinogram[system.rows] = system.data
     task.spend(1, 0.5)
-    task.last = geometry.back_project(sinogram.reshape(-1, geometry.size)).ravel()
+    task.last = geometry.back_project(filled(sinogram.reshape(-1, geometry.size))).ravel()
 
 
 def sart(task: Task) -> None:
     """The simultaneous algebraic reconstruction technique. A step is a sweep over the angles."""
-    _geometry(task)
-    parts, x = [], np.zeros_like(task.start)
-    for rows in task.system.blocks():
-        block = task.system.matrix[rows]
-        # A ray that only grazes the circle would amplify its noise without bound.
-        lengths, weights = block.sum(1).clip(1), block.sum(0).clip(1e-9)
-        parts.append((block, block.T, task.system.data[rows], lengths, RELAXATION / weights))
+    scan_geometry(task)
+    system, x = task.system, np.zeros_like(task.start)
+    blocks = [(system.matrix[rows], system.data[rows]) for rows in system.blocks()]
+    # A ray that only grazes the circle would amplify its noise without bound.
+    parts = [(a, a.T, b, (a @ np.ones_like(x)).clip(1)) for a, b in blocks]
+
+    def weights(index: int) -> np.ndarray:
+        return (parts[index][1] @ np.ones(len(parts[index][2]))).clip(1e-9)
+
+    weigh = cache(weights) if system.stored else weights  # each is as large as the image
     while True:
         task.spend(1, 1)
         for index in task.rng.permutation(len(parts)):
-            block, transposed, data, lengths, rates = parts[index]
-            x = x + rates * (transposed @ ((data - block @ x) / lengths))
+            block, transposed, data, lengths = parts[index]
+            x = x + RELAXATION / weigh(index) * (transposed @ ((data - block @ x) / lengths))
         task.report(x)

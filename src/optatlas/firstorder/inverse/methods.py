@@ -9,6 +9,7 @@ from scipy import sparse
 
 from optatlas.firstorder.inverse.kernels import advance
 from optatlas.firstorder.inverse.schedule import best_exponents
+from optatlas.firstorder.inverse.system import System
 from optatlas.firstorder.inverse.task import Task
 from optatlas.firstorder.meter import Unsuitable
 
@@ -22,18 +23,51 @@ def _unsigned(matrix: sparse.csr_array) -> list[np.ndarray]:
     return [part.view(f"u{part.itemsize}") for part in (matrix.indptr, matrix.indices)]
 
 
+def _advance_unstored(
+    system: System,
+    blocks: dict[int, Any],
+    firsts: np.ndarray,
+    lasts: np.ndarray,
+    rates: np.ndarray,
+    keeps: np.ndarray,
+    kicks: np.ndarray,
+    x: np.ndarray,
+    total: np.ndarray,
+) -> None:
+    """``kernels.advance`` for a projector, whose ``blocks`` are listed by their first rows."""
+    for first, last, rate, keep, kick in zip(firsts, lasts, rates, keeps, kicks, strict=True):
+        block = blocks[first]
+        pull = block.rmatvec(rate * (block.matvec(x) - system.data[first:last]))
+        x *= keep
+        x -= pull + kick if len(kick) else pull
+        total += x[: len(total)]
+
+
 def _iterate(task: Task, draw: Draw, *, averaged: bool = False) -> None:
     """Take steps in runs, each as long as the trace allows."""
     blocks = len(task.system.bounds) - 1
     system, meter, x = task.system, task.meter, task.start.copy()
     kernel: Any = advance  # numba's own types do not describe its arguments
-    run = partial(kernel, *_unsigned(system.matrix), system.matrix.data, system.data)
+    if system.stored:
+        run = partial(kernel, *_unsigned(system.matrix), system.matrix.data, system.data)
+    else:
+        run = partial(
+            _advance_unstored, system, {r.start: system.matrix[r] for r in system.blocks()}
+        )
     most = _NUMBERS_AT_ONCE // (len(x) if task.gradient_noise else 16)
     most = min(most, 8 * _NUMBERS_AT_ONCE * blocks // len(system.data))
-    most = max(1, min(most, _ENTRIES_AT_ONCE * blocks // system.matrix.nnz))
+    most = max(1, min(most, _ENTRIES_AT_ONCE * blocks // system.entries))
     mean, total = x, np.zeros(len(x) * averaged)
     with meter.paused():  # compile
-        run(*np.zeros((2, 1), int), np.zeros(1), np.ones(1), np.zeros((1, 0)), x, total)
+        run(
+            system.bounds[:1],
+            system.bounds[1:2],
+            np.zeros(1),
+            np.ones(1),
+            np.zeros((1, 0)),
+            x,
+            total,
+        )
     while True:
         done = meter.calls
         count = int(max(1, min(meter.ahead, most, meter.budget - done)))
@@ -97,6 +131,8 @@ def kaczmarz(task: Task) -> None:
     """Projections on single rows, drawn by their squared norms; a step is a block's worth."""
     if task.gradient_noise:
         raise Unsuitable("it takes no gradients, so it would not feel their noise")
+    if not task.system.stored:
+        raise Unsuitable("it needs a stored matrix")
     squares = np.asarray(task.system.matrix.power(2).sum(1))
     each = round(len(squares) / (len(task.system.bounds) - 1))
 

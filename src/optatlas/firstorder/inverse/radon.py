@@ -4,6 +4,7 @@ The conventions are scikit-image's, but a sinogram here is [angles, detectors].
 """
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from scipy import sparse
@@ -37,18 +38,24 @@ class Geometry:
     shift: float = 0.0
     """How far the axis falls beyond detector size // 2."""
 
-    def _pixels(self) -> tuple[np.ndarray, np.ndarray]:
-        """The offsets of rows or columns from the centre, and the pixels in the circle."""
+    @cached_property
+    def circle(self) -> np.ndarray:
+        """Which pixels are in the circle."""
         offsets = np.arange(self.size) - self.size // 2
-        return offsets, offsets[:, None] ** 2 + offsets**2 <= (self.size // 2) ** 2
+        return offsets[:, None] ** 2 + offsets**2 <= (self.size // 2) ** 2
+
+    @property
+    def entries(self) -> int:
+        """About how many numbers its stored matrix has."""
+        return 2 * len(self.angles) * self.size**2
 
     def matrix(self, *, corners: bool = False) -> sparse.csr_array:
         """Row (angle, detector) sums bilinear samples along its ray, one pixel apart.
 
         With ``corners`` the pixels outside the circle count too.
         """
-        n, (offsets, inside) = self.size, self._pixels()
-        if 2 * len(self.angles) * n * n > MAX_ENTRIES:
+        n, offsets, inside = self.size, np.arange(self.size) - self.size // 2, self.circle
+        if self.entries > MAX_ENTRIES:
             raise InputError(
                 f"{len(self.angles):,} angles of {n:,} detectors need over {MAX_ENTRIES:,} "
                 "matrix entries, the limit; raise binning"
@@ -70,7 +77,7 @@ class Geometry:
         return sparse.vstack(blocks, format="csr")
 
     def back_project(self, sinogram: np.ndarray) -> np.ndarray:
-        """Filtered back-projection with the ramp filter, for even angles over 180° or 360°.
+        """Filtered back-projection with the ramp filter. Each angle counts by the arc it covers.
 
         Args:
             sinogram: [angles, detectors].
@@ -78,18 +85,24 @@ class Geometry:
         Returns:
             The image, of ``size`` pixels a side.
         """
-        (offsets, inside), length = self._pixels(), 1 << (3 * self.size).bit_length()
+        from scipy import fft
+
+        from optatlas.firstorder.inverse.projector import smear  # reading a scan needs no numba
+
+        margin = int(abs(self.shift)) + 3
+        length = fft.next_fast_len(2 * (self.size + margin), real=True)
         lags = np.minimum(np.arange(length), length - np.arange(length))
         ramp = np.where(lags % 2, -1 / (np.pi * lags.clip(1)) ** 2, (lags == 0) / 4)
-        spectra = np.fft.rfft(sinogram, length) * np.fft.rfft(ramp).real
-        filtered = np.fft.fftshift(np.fft.irfft(spectra, length), 1)
-        places = np.arange(length) - length // 2 - self.size // 2 - self.shift
-        image = np.zeros(inside.shape)
-        for angle, line in zip(self.angles, filtered, strict=True):
-            image += np.interp(
-                offsets * np.cos(angle) - offsets[:, None] * np.sin(angle), places, line
-            )
-        return image * inside * np.pi / len(self.angles)
+        filtered = fft.irfft(fft.rfft(sinogram, length) * fft.rfft(ramp).real, length)
+        lines = filtered[:, np.arange(-margin, self.size + margin)] * self._arcs()[:, None]
+        return smear(lines, self.size, self.angles, margin + self.size // 2 + self.shift, 1.0)
+
+    def _arcs(self) -> np.ndarray:
+        """Each angle's share of half a turn. A missing wedge is not given to its neighbours."""
+        order = (folded := self.angles % np.pi).argsort()
+        gaps = np.diff(folded[order], append=folded[order[0]] + np.pi)
+        gaps = np.minimum(gaps, np.sort(gaps)[-2:][0]) if gaps.max() < 2 else np.ones(len(gaps))
+        return ((gaps + np.roll(gaps, 1)) * np.pi / 2 / gaps.sum())[order.argsort()]
 
 
 def shepp_logan(size: int, samples: int = 4) -> np.ndarray:
@@ -101,3 +114,19 @@ def shepp_logan(size: int, samples: int = 4) -> np.ndarray:
         u, v = (x - left) * cos + (y - up) * sin, (y - up) * cos - (x - left) * sin
         image += density * ((u / wide) ** 2 + (v / high) ** 2 <= 1)
     return image.reshape(size, samples, size, samples).mean((1, 3))
+
+
+def shepp_logan_sinogram(geometry: Geometry, samples: int = 8) -> np.ndarray:
+    """The phantom's exact line integrals, averaged over ``samples`` rays for each detector.
+
+    No grid enters them, so a solver cannot profit from sharing the grid of its data.
+    """
+    size, angles = geometry.size, geometry.angles[:, None]
+    places = (np.arange(size * samples) + 0.5) / samples - 0.5 - size // 2 - geometry.shift
+    lines = np.zeros((len(angles), len(places)))
+    for density, wide, high, left, up, tilt in _ELLIPSES:
+        turned = angles - np.radians(tilt)
+        reach = np.hypot(wide * np.cos(turned), high * np.sin(turned))
+        offsets = places / (size / 2) - left * np.cos(angles) - up * np.sin(angles)
+        lines += density * size * wide * high * np.sqrt((reach**2 - offsets**2).clip(0)) / reach**2
+    return lines.reshape(len(angles), size, samples).mean(2)

@@ -1,8 +1,6 @@
 """One slice of a scan as it is stored, and images as they are saved."""
 
-import logging
 import math
-import re
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,23 +9,34 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-import tifffile
 
-from optatlas.core.errors import InputError, damage_reported
-from optatlas.formats.arrays import MAX_ARRAY_BYTES, list_arrays, read_array
-from optatlas.formats.isolation import isolated
-from optatlas.formats.text import suffix, unzipped
+from optatlas.core.errors import InputError, damage_reported, listing, suggest
+from optatlas.firstorder.inverse.tiff_files import TIFF, Frames, folder_frames, tiff_frames
+from optatlas.formats.account import NOT_USED, note, warn
+from optatlas.formats.array_files import is_hdf5, stored_arrays
+from optatlas.formats.arrays import MAX_ARRAY_BYTES, loaded
+from optatlas.formats.matrices import read_vector
+from optatlas.formats.stored import Stored as StoredArray
+from optatlas.formats.streams import first_bytes, suffix, unzipped
 
-_EXCHANGE = "exchange/data"
-_LOSS = re.compile(
-    r"invalid (?:page )?offset|circular reference|missing data|corrupted tag list|incorrect Strip"
-)
 MAX_SLICE = 100_000_000
+ARCHIVES = (".npz", ".mat", ".h5", ".hdf5", ".hdf", ".nxs", ".nx")
+_NAMES = {
+    "angles": "theta thetas angles angle rotationangle rotationangles omega phi tilt tilts "
+    "tiltangles degrees deg th",
+    "white": "datawhite white whites flat flats flatfield flatfields ff",
+    "dark": "datadark dark darks darkfield darkfields df",
+    "kinds": "imagekey",
+    "data": "sinogram sinograms sino projections proj projs radon data",
+}
+_ROLES = {"white": "flat field", "dark": "dark field", "kinds": "image key", "data": "scan"}
+_UNITS = ("", "deg", "degrees", "rad", "radians")
+_PROJECTION, _FLAT, _DARK = 0, 1, 2  # NeXus's image keys
 
 
 @dataclass(frozen=True)
 class Stored:
-    """A 2-D slice, with whatever else its file holds."""
+    """A 2-D slice, with whatever else its file holds. It may have NaNs."""
 
     values: np.ndarray
     stacked: bool
@@ -35,91 +44,198 @@ class Stored:
     angles: np.ndarray | None = None
     white: np.ndarray | None = None
     dark: np.ndarray | None = None
+    row: int = 0
+    rows: int = 1
+    unit: str = ""
+    """That of the angles, where the file says: deg or rad."""
 
 
-def read_slice(path: Path, row: int | None = None) -> Stored:
-    """Read TIFF, Data Exchange HDF5 or any array. A stack is [angles, rows, detectors]."""
-    if suffix(path) in (".tif", ".tiff"):
-        with unzipped(path, MAX_ARRAY_BYTES) as plain:
-            array = isolated(path, partial(_tiff, path, plain))
-    elif suffix(path) in (".h5", ".hdf5", ".hdf") and _EXCHANGE in (shapes := list_arrays(path)):
-        return _exchange(path, shapes, row)
-    else:
-        array = read_array(path, finite=False)
-    return Stored(_cut(path, array, row), array.ndim == 3)
+@dataclass(frozen=True)
+class _Contents:
+    frames: dict[str, Frames]
+    """By role: data, and perhaps white, dark and kinds."""
+    angles: np.ndarray | None = None
+    unit: str = ""
 
-
-def _cut(path: Path, stack: Any, row: int | None, name: str = "the scan") -> np.ndarray:
-    if stack.ndim not in (2, 3) or stack.dtype.kind not in "biuf":
-        raise InputError(
-            f"{path}: {name} is {stack.dtype} of shape {stack.shape}, but must be real numbers, "
-            "as a sinogram or as a stack of [angles, rows, detectors]"
-        )
-    rows = stack.shape[1] if stack.ndim == 3 else 1
-    if (row := (rows - 1) // 2 if row is None else row) >= rows:
-        raise InputError(f"{path}: {name} has rows 0 to {rows - 1}, so there is no row {row}")
-    if stack.shape[0] * stack.shape[-1] > MAX_SLICE:
-        raise InputError(f"{path}: a slice has over {MAX_SLICE:,} values, the limit; use a part")
-    values = np.asarray(stack[:, row] if stack.ndim == 3 else stack[()], float)
-    if not (good := np.isfinite(values)).all():
-        index = tuple(int(i) for i in np.unravel_index(good.argmin(), values.shape))
-        raise InputError(f"{path}: {name} has {values[index]} at index {index}; correct it")
-    return values
-
-
-def _exchange(path: Path, shapes: dict[str, tuple[int, ...]], row: int | None) -> Stored:
-    """Only the one slice is loaded, since a whole scan may not fit in memory."""
-    import h5py
-
-    def field(file: Any, key: str) -> np.ndarray | None:
-        if not math.prod(shapes.get(key, (0,))):
+    def row_axis(self, layout: str | None) -> int | None:
+        """Which axis of a stack counts the slices. The angles' length may tell."""
+        shape = self.frames["data"].shape
+        if len(shape) < 3:
             return None
-        if shapes[key] == shapes[_EXCHANGE][1:]:  # one frame
-            return _cut(path, file[key][()][None], row, key)[0]
-        if shapes[key][1:] != shapes[_EXCHANGE][1:]:
-            raise InputError(f"{path}: {key} has shape {shapes[key]}, unlike {shapes[_EXCHANGE]}")
-        return _cut(path, file[key], row, key).mean(0)
-
-    with (
-        unzipped(path, MAX_ARRAY_BYTES) as plain,
-        damage_reported(path),
-        h5py.File(plain, "r") as file,
-    ):
-        values = _cut(path, file[_EXCHANGE], row)
-        white, dark = (field(file, f"{_EXCHANGE}_{kind}") for kind in ("white", "dark"))
-    angles = read_array(path, "exchange/theta").ravel() if "exchange/theta" in shapes else None
-    return Stored(values, True, angles, white, dark)
+        fits = [self.angles is not None and side == len(self.angles) for side in shape]
+        return 0 if layout == "rows_first" or (not layout and fits == [False, True, False]) else 1
 
 
-def _tiff(path: Path, plain: Path) -> np.ndarray:
-    with (
-        damage_reported(path, "is cut off or not a plain TIFF"),
-        _losses_raised(),
-        tifffile.TiffFile(plain) as file,
-    ):
-        if file.series[0].axes.endswith("S"):
-            raise InputError(f"{path}: is a colour image; save it with one channel")
-        if sum(part.nbytes for part in file.series) > MAX_ARRAY_BYTES:
-            raise InputError(f"{path}: is over the limit for an array; use a part")
-        return np.squeeze([part.asarray() for part in file.series])
+def read_slice(
+    path: Path, row: int | None = None, *, key: str | None = None, layout: str | None = None
+) -> Stored:
+    """Read one slice of an array, a TIFF, a folder of TIFFs, or an archive with its angles.
+
+    A stack is [angles, rows, detectors]. Of HDF5 and plain TIFF only that slice is loaded.
+    """
+    with _opened(path, key) as found:
+        data, axis = found.frames["data"], found.row_axis(layout)
+        rows = 1 if axis is None else data.shape[axis]
+        if (row := (rows - 1) // 2 if row is None else row) >= rows:
+            raise InputError(f"{path}: the scan has rows 0 to {rows - 1}, so there is no row {row}")
+        if math.prod(data.shape) > MAX_SLICE * rows:
+            raise InputError(
+                f"{path}: a slice has over {MAX_SLICE:,} values, the limit; use a part"
+            )
+        index = () if axis is None else (*[slice(None)] * axis, row)
+        values, angles = np.array(data.take(index), float), found.angles
+        fields = {
+            k: _field(path, k, found, row, rows) for k in ("white", "dark") if k in found.frames
+        }
+        if "kinds" in found.frames:
+            kinds = found.frames["kinds"].take(()).ravel()
+            if len(kinds) != len(values):
+                raise InputError(f"{path}: has {len(values)} images, but {len(kinds)} image keys")
+            for name, kind in (("white", _FLAT), ("dark", _DARK)):
+                fields |= {name: values[kinds == kind].mean(0)} if kind in kinds else {}
+            if angles is not None and len(angles) == len(values):
+                angles = angles[kinds == _PROJECTION]
+            values = values[kinds == _PROJECTION]
+    white, dark = fields.get("white"), fields.get("dark")
+    stacked = axis is not None or path.is_dir() or "kinds" in found.frames
+    return Stored(values, stacked, angles, white, dark, row, rows, found.unit)
+
+
+def count_rows(path: Path, key: str | None = None, layout: str | None = None) -> int:
+    """How many slices a scan has."""
+    with _opened(path, key) as found:
+        axis = found.row_axis(layout)
+        return 1 if axis is None else found.frames["data"].shape[axis]
+
+
+def names_a_scan(path: Path) -> bool:
+    """Whether an archive's names say that it holds a scan, and not a matrix and its data."""
+    if suffix(path) not in ARCHIVES:
+        return False
+    with _arrays(path) as (arrays, _):
+        return any(_role(name) and _bare(name) != "data" for name in arrays)
+
+
+def _field(path: Path, name: str, found: _Contents, row: int, rows: int) -> np.ndarray:
+    """One row of a flat or dark field, as the mean of its frames."""
+    field, shape = found.frames[name], found.frames["data"].shape
+    if rows == 1 and math.prod(field.shape) <= MAX_SLICE:
+        if field.shape[-1] in shape[-2:] and field.shape[-1] > 1:
+            return np.asarray(field.take(()), float).reshape(-1, field.shape[-1]).mean(0)
+        if len(field.shape) == 2 and field.shape[0] in shape:  # a column, as MATLAB has it
+            return np.asarray(field.take(()), float).mean(1)
+    elif field.shape[-2:] == (rows, shape[-1]) and len(field.shape) <= 3:
+        index = (slice(None), row)[3 - len(field.shape) :]
+        return np.atleast_2d(np.asarray(field.take(index), float)).mean(0)
+    raise InputError(
+        f"{path}: the {_ROLES[name]} has shape {field.shape}, unlike the scan's {shape}"
+    )
 
 
 @contextmanager
-def _losses_raised() -> Iterator[None]:
-    """tifffile logs that pages or pixels are missing, and returns the rest. Bad tags do no harm."""
-    logger, losses = logging.getLogger("tifffile"), []
+def _opened(path: Path, key: str | None) -> Iterator[_Contents]:
+    if path.is_dir():
+        frames, file = folder_frames(path)
+        yield _checked(path, _Contents(frames, read_vector(file) if file else None))
+    elif suffix(path) in TIFF:
+        yield _checked(path, _Contents({"data": tiff_frames(path)}))
+    else:
+        with _arrays(path) as (arrays, units):
+            names = _resolve(path, arrays, key)
+            frames, angles, unit = {role: arrays[name] for role, name in names.items()}, None, ""
+            if name := names.get("angles"):
+                angles = np.asarray(frames["angles"].take(()), float).ravel()
+                said = (units.get(name, "") + _bare(name)).lower()
+                unit = next((u for u in ("deg", "rad") if u in said), "")
+            yield _checked(path, _Contents(frames, angles, unit))
 
-    def keep(record: logging.LogRecord) -> bool:
-        losses.extend(_LOSS.findall(record.getMessage()))
-        return False
 
-    logger.addFilter(keep)
-    try:
-        yield
-    finally:
-        logger.removeFilter(keep)
-    if losses:
-        raise ValueError(losses[0])
+def _checked(path: Path, found: _Contents) -> _Contents:
+    data = found.frames["data"]
+    if len(data.shape) not in (2, 3) or data.dtype.kind not in "biuf":
+        raise InputError(
+            f"{path}: the scan is {data.dtype} of shape {data.shape}, but must be real numbers, "
+            "as a sinogram or as a stack of [angles, rows, detectors]"
+        )
+    return found
+
+
+@contextmanager
+def _arrays(path: Path) -> Iterator[tuple[dict[str, Frames], dict[str, str]]]:
+    """A file's numeric arrays, and the units that it gives them."""
+
+    def whole(name: str, array: StoredArray, index: Any) -> np.ndarray:
+        return loaded(path, name, array, MAX_ARRAY_BYTES, finite=False)[index]
+
+    if not is_hdf5(path) or first_bytes(path, 6) == b"MATLAB":
+        with stored_arrays(path) as stored:
+            kept = {n: a for n, a in stored.items() if a.sides or len(stored) == 1}
+            yield {n: Frames(a.shape, a.dtype, partial(whole, n, a)) for n, a in kept.items()}, {}
+        return
+    import h5py
+
+    with unzipped(path, MAX_ARRAY_BYTES) as plain, damage_reported(path), h5py.File(plain) as file:
+        names: list[str] = []
+        file.visit_links(names.append)  # NeXus keeps its images behind links, even to other files
+        if lost := [n for n in names if _bare(n) == "data" and file.get(n) is None]:
+            raise InputError(f"{path}: {lost[0]} links to a file that is not there; put it beside")
+        nodes = {node: name for name in reversed(names) if (node := file.get(name))}
+        nodes |= {file[name]: name for name in reversed(names) if _role(name) and file.get(name)}
+        sets = {
+            name: node
+            for node, name in nodes.items()
+            if isinstance(node, h5py.Dataset)
+            and node.dtype.kind in "biufc"
+            and (node.size or 0) > 1
+        }
+        yield (
+            {name: Frames(node.shape, node.dtype, node.__getitem__) for name, node in sets.items()},
+            {name: str(node.attrs.get("units", "")) for name, node in sets.items()},
+        )
+
+
+def _bare(name: str) -> str:
+    return "".join(filter(str.isalpha, name.rpartition("/")[2].lower()))
+
+
+def _role(name: str) -> str | None:
+    spellings = {_bare(name).removesuffix(unit) for unit in _UNITS}
+    return next((role for role, words in _NAMES.items() if spellings & set(words.split())), None)
+
+
+def _resolve(path: Path, arrays: dict[str, Frames], key: str | None) -> dict[str, str]:
+    """The name of the array in each role."""
+    if list(arrays) == [""]:
+        return {"data": ""}
+    if key is not None and (key := key.lstrip("/")) not in arrays:
+        raise InputError(f"{path}: has no array '{key}'; {suggest(key, arrays)}")
+    sides = {name: sum(side > 1 for side in array.shape) for name, array in arrays.items()}
+    images = [name for name in arrays if sides[name] > 1 and _role(name) in (None, "data")]
+    named = [name for name in images if name == "exchange/data"] or list(filter(_role, images))
+    if len(options := [key] if key else named or images or list(arrays)) != 1:
+        shapes = listing(f"{name} {arrays[name].shape}" for name in options)
+        raise InputError(f"{path}: holds {len(options)} arrays ({shapes}); name the scan with key")
+    names, shape = {"data": options[0]}, arrays[options[0]].shape
+
+    def unlikely(name: str) -> tuple[bool, bool]:
+        apart = name.rpartition("/")[0] != names["data"].rpartition("/")[0]
+        return math.prod(arrays[name].shape) not in shape, apart
+
+    vectors = [name for name in arrays if sides[name] == 1]
+    for role in ("angles", "kinds", "white", "dark"):
+        among = vectors if role in ("angles", "kinds") else arrays
+        if suited := [name for name in among if _role(name) == role and name != key]:
+            names[role] = min(suited, key=unlikely)
+    left = [name for name in vectors if name not in names.values() and not unlikely(name)[0]]
+    if "angles" not in names and len(left) == 1:
+        names["angles"] = left[0]
+        warn(path, f"'{left[0]}' is taken as the angles; if it is not, set span or angles")
+    roles = {name: _ROLES.get(role, role) for role, name in names.items()}
+    if key is None and (others := [name for name in images if name not in roles]):
+        warn(path, f"'{names['data']}' is taken as the scan, not {listing(others)}; set key")
+    for name in arrays:
+        note(path, name, roles.get(name, NOT_USED), guessed=name != key)
+    return names
 
 
 def write_image(folder: Path, image: np.ndarray) -> None:

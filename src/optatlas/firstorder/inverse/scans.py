@@ -7,14 +7,17 @@ from pathlib import Path
 import numpy as np
 
 from optatlas.core.errors import InputError
-from optatlas.firstorder.inverse.radon import Geometry
+from optatlas.firstorder.inverse import alignment, corrections
+from optatlas.firstorder.inverse.alignment import find_axis as find_axis
+from optatlas.firstorder.inverse.corrections import LEAST_TRANSMISSION as LEAST_TRANSMISSION
+from optatlas.firstorder.inverse.corrections import filled
+from optatlas.firstorder.inverse.radon import MAX_ENTRIES, Geometry
 from optatlas.firstorder.inverse.scan_files import Stored, read_slice
 from optatlas.firstorder.inverse.settings import ScanKeys
 from optatlas.firstorder.inverse.system import System
 from optatlas.formats.matrices import read_vector
 
-MAX_SIDE, MIN_SIDE, LEAST_TRANSMISSION = 160, 4, 1e-6
-_CLEARLY = 2.0
+MAX_SIDE, MIN_SIDE, MAX_PIXELS = 160, 4, 8192
 
 
 @dataclass(frozen=True)
@@ -29,50 +32,77 @@ class Scan:
     binning: int
     about: str
     warnings: list[str]
+    missing: np.ndarray | None = None
+    """Which rays were not measured. The sinogram has them filled in, and the system omits them."""
+    keys: ScanKeys | None = None
+    """The keys that it was read with, and what was found for the layout, row and counts."""
 
-    def system(self) -> System:
-        """Its Radon matrix and data."""
-        return System(self.geometry.matrix(), self.sinogram, geometry=self.geometry)
+    def system(self, *, stored: bool | None = None) -> System:
+        """Its Radon transform and data.
+
+        Args:
+            stored: Whether to store a matrix, or to use a ``Projector``, which is faster and takes
+                no memory. By default the matrix is stored if it is within its limit.
+        """
+        from optatlas.firstorder.inverse.projector import Projector  # reading needs no numba
+
+        geometry = self.geometry
+        stored = geometry.entries <= MAX_ENTRIES if stored is None else stored
+        matrix = geometry.matrix() if stored else Projector(geometry)
+        system = System(matrix, self.sinogram, geometry=geometry)
+        return system if self.missing is None else system.part(~self.missing.ravel())
 
 
-def read_scan(path: Path, keys: ScanKeys | None = None, angles: Path | None = None) -> Scan:
+def read_scan(
+    path: Path, keys: ScanKeys | None = None, angles: Path | None = None, *, side: int = MAX_SIDE
+) -> Scan:
     """Read a scan, and work out what is left unsaid about it.
 
     Args:
-        path: A sinogram, or a stack of projections.
+        path: A sinogram, a stack of projections, or a folder of them.
         keys: The row, the span of angles, the axis and the binning, where they are known.
         angles: A file with one angle for each projection. They are taken as degrees if they span
             more than 2π.
+        side: Unless the keys give ``binning``, a scan is binned to at most so many pixels.
 
     Returns:
         The ``sinogram`` [angles, detectors], its ``geometry`` and any ``warnings``. Its
         ``system()`` is the problem to solve.
     """
     keys, warnings = keys or ScanKeys(), list[str]()
-    stored = read_slice(path, keys.row)
-    given = read_vector(angles) if angles else None if keys.span else stored.angles
-    if min(stored.values.shape) < 2 or not np.ptp(stored.values):
-        raise InputError(
-            f"{path}: of shape {stored.values.shape} is no sinogram; for a matrix, set data"
-        )
-    values = stored.values if _angles_first(path, stored, keys, given) else stored.values.T
-    count, detectors = values.shape
-    if given is not None and len(given) != count:
+    stored = read_slice(path, keys.row, key=keys.key, layout=keys.layout)
+    given, unit = (None, "") if keys.span else (stored.angles, stored.unit)
+    if angles and angles != path:
+        given, unit = read_vector(angles), ""
+    whole = filled(_readings(path, stored))
+    if min(whole.shape) < 2 or not np.ptp(whole):
+        raise InputError(f"{path}: of shape {whole.shape} is no sinogram; for a matrix, set data")
+    if not keys.layout and not _angles_first(path, whole, stored.stacked, given):
+        keys = keys.replace(layout="detectors_first")
+    values, keys = _corrected(path, stored, keys, warnings)
+    (count, detectors), whole = values.shape, filled(values)
+    if given is None:
+        given, unit = alignment.even_angles(whole, keys.span, warnings), "rad"
+    if len(given) != count:
         raise InputError(f"{path}: has {count} projections, but there are {len(given)} angles")
-    values = _attenuation(path, values, stored, keys.counts, warnings)
-    if given is not None:
-        radians = given.astype(float) if np.ptp(given) <= 2 * np.pi + 0.01 else np.radians(given)
-    else:
-        radians = np.radians(_even_angles(values, keys.span, warnings))
-    axis = find_axis(values, radians, warnings) if keys.axis is None else keys.axis
-    binning = keys.binning or math.ceil(detectors / MAX_SIDE)
-    if (size := detectors // binning) < MIN_SIDE:
-        raise InputError(f"{path}: {detectors} detectors binned by {binning} leave too few pixels")
+    if not np.isfinite(given).all() or not np.ptp(given):
+        raise InputError(f"{path}: its angles are all equal or not finite; set span or angles")
+    radians = alignment.in_radians(whole, given, unit, warnings)
+    axis = find_axis(whole, radians, warnings) if keys.axis is None else keys.axis
     if not 0 <= axis <= detectors - 1:
         raise InputError(
             f"{path}: the axis, {axis:.1f}, is off its {detectors} detectors; set axis"
         )
-    binned = values[:, : size * binning].reshape(count, size, binning).mean(2) / binning
+    binning = keys.binning or math.ceil(detectors / side)
+    if (size := detectors // binning) < MIN_SIDE:
+        raise InputError(f"{path}: {detectors} detectors binned by {binning} leave too few pixels")
+    if size > MAX_PIXELS:
+        raise InputError(f"{path}: is over {MAX_PIXELS:,} pixels wide, the limit; raise binning")
+    if binning > 1 and not keys.binning:
+        warnings.append(
+            f"Its {detectors:,} detectors are binned by {binning} to {size:,} pixels; "
+            "for the full size, set binning=1."
+        )
     shift = (axis - (binning - 1) / 2) / binning - size // 2
     ends = np.degrees(radians[[0, -1]])
     about = (
@@ -80,97 +110,92 @@ def read_scan(path: Path, keys: ScanKeys | None = None, angles: Path | None = No
         f"with the axis at detector {axis:.1f} of {detectors}"
         + (f", binned by {binning} to {size} pixels." if binning > 1 else ".")
     )
-    return Scan(binned, Geometry(size, radians, shift), axis, binning, about, warnings)
+    if stored.rows > 1 and keys.row is None:
+        warnings.append(
+            f"Only row {stored.row} of rows 0 to {stored.rows - 1} is reconstructed; "
+            "set row for another, or rows=all."
+        )
+    binned, missing = _binned(_unstriped(values, axis, keys.stripes, warnings), binning)
+    geometry, keys = Geometry(size, radians, shift), keys.replace(row=stored.row)
+    return Scan(binned, geometry, axis, binning, about, warnings, missing, keys)
 
 
-def _angles_first(path: Path, stored: Stored, keys: ScanKeys, angles: np.ndarray | None) -> bool:
+def read_row(path: Path, like: Scan, row: int) -> Scan:
+    """Read another slice of a scan, with the first one's angles, axis and binning."""
+    keys, warnings = (like.keys or ScanKeys()).replace(row=row), list[str]()
+    stored = read_slice(path, row, key=keys.key, layout=keys.layout)
+    values = _unstriped(
+        _corrected(path, stored, keys, warnings)[0], like.axis, keys.stripes, warnings
+    )
+    binned, missing = _binned(values, like.binning)
+    return Scan(binned, like.geometry, like.axis, like.binning, like.about, warnings, missing, keys)
+
+
+def _readings(path: Path, stored: Stored) -> np.ndarray:
+    if not (finite := np.isfinite(stored.values)).size or finite.mean() <= 0.5:
+        raise InputError(f"{path}: half or more of row {stored.row} is missing, NaN or infinite")
+    return np.where(finite, stored.values, np.nan)
+
+
+def _corrected(
+    path: Path, stored: Stored, keys: ScanKeys, warnings: list[str]
+) -> tuple[np.ndarray, ScanKeys]:
+    """Attenuation as [angles, detectors], and the keys with ``counts`` settled."""
+    values = _readings(path, stored)
+    values = values.T if keys.layout == "detectors_first" else values
+    values = corrections.without_faults(values, warnings)
+    if keys.counts is None:
+        keys = keys.replace(counts=stored.white is not None or corrections.holds_counts(values))
+        if keys.counts and stored.white is None:
+            warnings.append(
+                "It is read as raw counts, with its edges as the flat field; "
+                "if it holds attenuation, set counts=false."
+            )
+    if keys.counts:
+        values = corrections.attenuation(path, values, stored, warnings)
+    air = corrections.air_level(filled(values), warnings) if keys.air is None else keys.air
+    return values - air, keys
+
+
+def _unstriped(
+    values: np.ndarray, axis: float, wanted: bool | None, warnings: list[str]
+) -> np.ndarray:
+    if wanted is None:
+        return values - corrections.clear_stripes(filled(values), axis, warnings)
+    return values - corrections.stripes(filled(values)) if wanted else values
+
+
+def _binned(values: np.ndarray, binning: int) -> tuple[np.ndarray, np.ndarray | None]:
+    """The sinogram, and the rays of which no part was measured."""
+
+    def bins(array: np.ndarray) -> np.ndarray:
+        size = array.shape[1] // binning
+        return array[:, : size * binning].reshape(len(array), size, binning)
+
+    missing = np.isnan(bins(values)).all(2)
+    return bins(filled(values)).mean(2) / binning, missing if missing.any() else None
+
+
+def _angles_first(path: Path, values: np.ndarray, stacked: bool, angles: np.ndarray | None) -> bool:
     """Every projection has the same sum, but the detectors do not."""
-    if keys.layout or stored.stacked:
-        return keys.layout != "detectors_first"
-    if angles is not None and stored.values.shape.count(len(angles)) == 1:
-        return len(stored.values) == len(angles)
-    rows, columns = stored.values.mean(1).std(), stored.values.mean(0).std()
+    if angles is not None and values.shape.count(len(angles)) == 1:
+        return len(values) == len(angles)
+    if stacked:
+        return True
+    # A blank projection or a dead detector is a constant line, whose sum is unlike the others'.
+    rows, columns = (_spread(lines) for lines in (values, values.T))
     # In unstructured numbers the spread of a mean falls only with the root of its count.
-    structured = max(rows, columns) > 0.2 * stored.values.std() + 1e-300
-    chance = math.sqrt(max(stored.values.shape) / min(stored.values.shape))
-    if not structured or max(rows, columns) < (_CLEARLY + 1) * min(chance, 2) * min(rows, columns):
+    structured = max(rows, columns) > 0.2 * values.std() + 1e-300
+    chance = math.sqrt(max(values.shape) / min(values.shape))
+    if not structured or max(rows, columns) < 3 * min(chance, 2) * min(rows, columns):
         raise InputError(
             f"{path}: neither its rows nor its columns have the equal sums of projections; "
             "for a matrix set data, and for a sinogram set layout"
         )
-    return bool(rows < columns)
+    return rows < columns
 
 
-def _attenuation(
-    path: Path, values: np.ndarray, stored: Stored, counts: bool | None, warnings: list[str]
-) -> np.ndarray:
-    edges, white = float(np.median(values[:, [0, -1]])), stored.white
-    if counts is None:  # in counts the air at the edges is brighter than the object
-        counts = white is not None or bool(edges > values.mean() and values.min() >= 0)
-    if not counts:
-        return values
-    if white is None:
-        white = np.full(values.shape[1], edges)
-        warnings.append(f"It is read as raw counts, with its edges' {edges:.6g} as the flat field.")
-    dark = 0.0 if stored.dark is None else stored.dark
-    if (live := white - dark > 0).sum() < len(white) / 2:
-        raise InputError(
-            f"{path}: the flat field is no brighter than the dark one; "
-            "set counts=false if it holds attenuation"
-        )
-    passed = (values - dark)[:, live] / (white - dark)[live]
-    if blocked := int((passed < LEAST_TRANSMISSION).sum()):
-        warnings.append(
-            f"{blocked:,} readings are no brighter than the dark field, and are clipped."
-        )
-    if not live.all():
-        warnings.append(f"{(~live).sum()} dead detectors are filled in from their neighbours.")
-    least = max(LEAST_TRANSMISSION, passed[passed > 0].min(initial=1))
-    places = np.arange(len(live))
-    return np.array([np.interp(places, places[live], row) for row in -np.log(passed.clip(least))])
-
-
-def _fit(values: np.ndarray, angles: np.ndarray) -> tuple[float, float]:
-    """c in the best c + a cos + b sin, and the misfit as a share of the values' spread."""
-    basis = np.column_stack([np.ones(len(angles)), np.cos(angles), np.sin(angles)])
-    weights = np.linalg.lstsq(basis, values)[0]
-    spread = values.std() + 1e-9 * np.abs(values).max() + 1e-300
-    return float(weights[0]), float((values - basis @ weights).std() / spread)
-
-
-def _moments(sinogram: np.ndarray) -> tuple[np.ndarray, np.ndarray] | None:
-    """Each projection's centre of mass and variance; None if some has no mass."""
-    masses, places = sinogram.sum(1), np.arange(sinogram.shape[1])
-    if not (masses * np.sign(masses.mean()) > 0).all():
-        return None
-    centres = sinogram @ places / masses
-    return centres, sinogram @ places**2 / masses - centres**2
-
-
-def _even_angles(sinogram: np.ndarray, span: float | None, warnings: list[str]) -> np.ndarray:
-    """Those that make the centre of mass a sine, and the variance one of twice the angle."""
-    count, moments = len(sinogram), _moments(sinogram)
-
-    def misfit(span: float, closed: bool = False) -> float:
-        if moments is None or count < 6:
-            return 1.0
-        angles = np.radians(np.linspace(0, span, count, endpoint=closed))
-        return _fit(moments[0], angles)[1] ** 2 + _fit(moments[1], 2 * angles)[1] ** 2 + 1e-9
-
-    if span is None:
-        half, whole = misfit(180), misfit(360)
-        span = 360 if _CLEARLY * whole < half else 180
-        if max(half, whole) <= _CLEARLY * min(half, whole):
-            warnings.append("The angles are taken to cover 180°; if not, set span or angles.")
-    closed = _CLEARLY * misfit(span, True) < misfit(span)
-    return np.linspace(0, span, count, endpoint=closed)
-
-
-def find_axis(sinogram: np.ndarray, angles: np.ndarray, warnings: list[str] | None = None) -> float:
-    """The detector about which the projections' centres of mass swing."""
-    moments, middle = _moments(sinogram), sinogram.shape[1] // 2
-    if moments and len(angles) > 3 and np.ptp(angles) >= np.pi / 2:
-        return _fit(moments[0], angles)[0]
-    if warnings is not None:
-        warnings.append(f"The axis cannot be found, and is taken as detector {middle}; set axis.")
-    return middle
+def _spread(lines: np.ndarray) -> float:
+    """The deviation of the lines' means, without the few constant ones."""
+    constant = np.ptp(lines, axis=1) == 0
+    return float(lines[~constant if constant.mean() < 0.1 else ...].mean(1).std())

@@ -22,20 +22,31 @@ class Tuning(Settings):
     """About how many steps pass before both decay; null is 100 L_b / L."""
     floor: NonNegativeFloat = 0
     """The least penalty."""
+    weight: PositiveFloat | None = None
+    """Sinogram: the weight of total variation; null lowers it until the run is stopped."""
 
 
 class ScanKeys(Settings):
     """What a sinogram's file may leave unsaid."""
 
-    layout: Literal["angles_first", "detectors_first"] | None = None
-    """Sinogram: angles_first or detectors_first; null tells from the data."""
-    span: PositiveFloat | None = None
-    """Sinogram: the degrees that evenly spaced angles cover; null tells 180 from 360."""
+    key: str | None = None
+    """Sinogram: its array, in a file of several; null tells by the names."""
+    layout: Literal["angles_first", "detectors_first", "rows_first"] | None = None
+    """Sinogram: angles_first, detectors_first, or rows_first for a stack of sinograms; null tells
+    from the data."""
+    span: PositiveFloat | tuple[float, float] | None = None
+    """Sinogram: the degrees that evenly spaced angles cover, or the first and last of them, as in
+    [-60, 60]; null guesses 180 or 360."""
     axis: NonNegativeFloat | None = None
     """Sinogram: the detector, from 0, that the rotation axis falls on; null finds it."""
     row: NonNegativeInt | None = None
     """Sinogram: the slice of a stack of projections, from 0; null is the middle one."""
     binning: PositiveInt | None = None
-    """Sinogram: the detectors to average into one pixel; null keeps the side at most 160."""
+    """Sinogram: the detectors to average into one pixel; null bins only a scan that is too
+    wide, and warns."""
     counts: bool | None = None
     """Sinogram: whether it holds raw counts, not attenuation; null tells from the data."""
+    air: float | None = Field(default=None, allow_inf_nan=False)
+    """Sinogram: the attenuation that air shows, to subtract; null measures it at the edges."""
+    stripes: bool | None = None
+    """Sinogram: whether to remove stripes, which draw rings; null does so where they stand out."""

@@ -5,6 +5,7 @@ from typing import Any, Self
 
 import numpy as np
 from scipy import sparse
+from scipy.sparse.linalg import LinearOperator
 
 from optatlas.core.errors import InputError
 from optatlas.firstorder.inverse.radon import Geometry
@@ -19,12 +20,14 @@ class System:
     """Minimise |A x - b|² / 2, and among its minimisers |x|.
 
     Args:
-        matrix: A, dense or sparse. It is kept in CSR form, with each block's rows together.
+        matrix: A, dense or sparse. It is kept in CSR form, with each block's rows together. For a
+            scan it may be a ``Projector``.
         data: b.
         blocks: How many blocks the rows are dealt into, or each row's block.
         geometry: For a scan, whose rows are its rays in order. Its blocks are its angles.
 
     Attributes:
+        stored: Whether the matrix is in CSR form. A projector has only ``@``, ``.T`` and rows.
         rows: Where each of its rows was in what was given.
         bounds: Block j is rows bounds[j] to bounds[j + 1].
     """
@@ -36,17 +39,19 @@ class System:
         blocks: int | np.ndarray | None = None,
         geometry: Geometry | None = None,
     ) -> None:
-        matrix, data = matrix if sparse.issparse(matrix) else np.asarray(matrix), np.asarray(data)
+        self.stored, data = not isinstance(matrix, LinearOperator), np.asarray(data)
+        matrix = np.asarray(matrix) if self.stored and not sparse.issparse(matrix) else matrix
         if matrix.ndim != 2 or data.size != matrix.shape[0] or not min(matrix.shape):
             raise InputError(
                 f"a matrix of shape {matrix.shape} and data of shape {data.shape} do not match; "
                 "give one value a row"
             )
-        matrix = sparse.csr_array(matrix)
-        for name, values in (("matrix", matrix.data), ("data", data)):
+        matrix = sparse.csr_array(matrix) if self.stored else matrix
+        entries = matrix.data if self.stored else np.ones(1)
+        for name, values in (("matrix", entries), ("data", data)):
             if values.dtype.kind not in "biuf" or not np.isfinite(values).all():
                 raise InputError(f"the {name} must hold real, finite numbers")
-        if not matrix.data.any():
+        if not entries.any():
             raise InputError("the matrix holds only zeros")
         rows, self.geometry = np.arange(data.size), geometry
         if blocks is None and geometry:
@@ -55,7 +60,8 @@ class System:
             blocks = rows % (blocks or BLOCKS)
         self.rows = blocks.argsort(kind="stable")
         in_order = np.array_equal(self.rows, rows)
-        self.matrix = (matrix if in_order else matrix[self.rows]).astype(float, copy=False)
+        matrix = matrix if in_order else matrix[self.rows]
+        self.matrix = matrix.astype(float, copy=False) if self.stored else matrix
         self.data, self._blocks = data.ravel().astype(float)[self.rows], blocks[self.rows]
         self.bounds = np.append(np.unique(self._blocks, return_index=True)[1], len(rows))
 
@@ -69,6 +75,13 @@ class System:
         """The rows of each block."""
         return [slice(*ends) for ends in zip(self.bounds[:-1], self.bounds[1:], strict=True)]
 
+    @property
+    def entries(self) -> int:
+        """How many numbers the matrix has, or would have if it were stored."""
+        return int(
+            self.matrix.nnz if self.stored else 2 * len(self.data) * self.matrix.shape[1] ** 0.5
+        )
+
     @cached_property
     def smoothness(self) -> float:
         """L: the squared norm of A."""
@@ -77,7 +90,11 @@ class System:
     @cached_property
     def block_smoothness(self) -> float:
         """L_b: the number of blocks times the largest squared norm of one."""
-        return len(self.blocks()) * max(_squared_norm(self.matrix[r], 1e-2) for r in self.blocks())
+        blocks = self.blocks()
+        if not self.stored:  # with no negative entry, a bound costs one product each way
+            parts = (self.matrix[rows] for rows in blocks)
+            return len(blocks) * max((a @ (a.T @ np.ones(a.shape[0]))).max() for a in parts)
+        return len(blocks) * max(_squared_norm(self.matrix[rows], 1e-2) for rows in blocks)
 
     def schedule(self, tuning: Tuning | None = None) -> Schedule:
         """Make a schedule for this matrix.

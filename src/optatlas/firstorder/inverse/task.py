@@ -38,6 +38,8 @@ class Solution:
     schedule: Schedule | None
     held_out: float = math.nan
     """The relative residual on rows that a run on the others never saw."""
+    weight: float | None = None
+    """That of total variation, where the method has one."""
 
 
 class Task:
@@ -46,6 +48,9 @@ class Task:
     Attributes:
         start: A copy of the start.
         schedule: The method may leave its own here, for the report.
+        weight: Likewise, the weight of its penalty.
+        staged: Whether the method reports only finished stages, so that the first rise of the
+            held-out score ends it.
     """
 
     def __init__(
@@ -72,6 +77,8 @@ class Task:
         """The norm of a residual that is down to the noise."""
         self.passes, self.patient, self._record, self._deadline = 0.0, False, math.inf, math.inf
         self.schedule: Schedule | None = None
+        self.weight: float | None = None
+        self.staged = False
 
     def spend(self, steps: int, passes: float) -> None:
         """Count steps, and their cost in products with both A and A'; or stop, if none is left."""
@@ -99,11 +106,11 @@ class Task:
             point.update(self._watch(x) if self._watch else {})
         if self.enough and misfit <= self.enough:
             return AT_NOISE
+        if self.patient and self.staged:
+            return VALIDATED if point[HELD_OUT] > min(p[HELD_OUT] for p in self.meter.trace) else ""
         if self.patient and point[HELD_OUT] < _PROGRESS * self._record:
-            self._record, self._deadline = (
-                point[HELD_OUT],
-                max(_MIN_PASSES, _PATIENCE * self.passes),
-            )
+            self._record = point[HELD_OUT]
+            self._deadline = max(_MIN_PASSES, _PATIENCE * self.passes)
         return VALIDATED if self.passes > self._deadline else ""
 
 
@@ -160,7 +167,9 @@ def solve(
     task.judge()
     meter.run(lambda: method(task))
     status, residual = meter.run(task.judge) or meter.status or DIRECT, meter.trace[-1]["residual"]
-    return Solution(task.x, residual, status, meter.calls, meter.columns(), task.schedule)
+    return Solution(
+        task.x, residual, status, meter.calls, meter.columns(), task.schedule, weight=task.weight
+    )
 
 
 def solve_validated(

@@ -87,6 +87,18 @@ def images(gallery: Gallery, found: dict[str, np.ndarray]) -> None:
         grid[0].figure.colorbar(error, ax=grid[len(found) :], shrink=0.8, label="distance")
 
 
+def slices(
+    gallery: Gallery, name: str, caption: str, found: dict[str, np.ndarray], low: float, high: float
+) -> None:
+    rows = 1 + (len(found) > 3)
+    with gallery.figure(name, caption, rows, math.ceil(len(found) / rows), size=(3.9, 3.5)) as grid:
+        for axes, (title, image) in zip(grid, found.items(), strict=False):
+            shown = picture(axes, image, title, low, high)
+        for axes in grid[len(found) :]:
+            axes.set_axis_off()
+        grid[0].figure.colorbar(shown, ax=grid, shrink=0.8, label="attenuation per detector pixel")
+
+
 def decay(axes: Any, results: Results) -> None:
     curves = results.curve(None, "squared_distance", "steps")
     colours = dict(zip(curves["problem"].unique(), sns.color_palette("Dark2"), strict=False))

@@ -1,10 +1,12 @@
 """The keys of the reg_sgd study."""
 
+import re
 from typing import Literal, Self
 
 from pydantic import (
     Field,
     NonNegativeFloat,
+    NonNegativeInt,
     PositiveFloat,
     PositiveInt,
     field_validator,
@@ -17,6 +19,8 @@ from optatlas.firstorder.inverse.settings import ScanKeys, Tuning
 from optatlas.pipeline.study import Benchmark, TableCase
 from optatlas.pipeline.values import UserFile
 from optatlas.studies.shared.keys import refuse_foreign_keys
+
+MAX_ROWS = 10_000
 
 
 class Instance(Settings):
@@ -33,13 +37,14 @@ class Instance(Settings):
     steps: int = Field(default=20_000, ge=10)
     """The steps of a stochastic method."""
     iterations: PositiveInt = 600
-    """The most iterations of LSQR and SART."""
+    """The most iterations of LSQR, SART and total variation."""
     start: Literal["zero", "random"] = "random"
     """Zeros, or a random vector as long as the solution."""
     gradient_noise: NonNegativeFloat = 0
     """The deviation of the noise added to each entry of a gradient."""
     data_noise: float = Field(default=0, ge=0, lt=1)
-    """The norm of the noise in the data, as a share of the data's."""
+    """The norm of the noise in the data, as a share of the data's. A noisy scan's data is the
+    phantom's exact line integrals, and not the matrix's product."""
     only: tuple[str, ...] = ()
     """The built-in methods to run on it; empty is all that are chosen."""
 
@@ -61,7 +66,8 @@ class InverseCase(ScanKeys, Tuning, TableCase):
     """The best solution of the user's system or scan."""
 
     input: UserFile
-    """A matrix (Matrix Market, NPZ, NPY, MAT, CSV), or a sinogram (NPY, TIFF, Data Exchange)."""
+    """A matrix (Matrix Market, NPZ, NPY, MAT, CSV), or a scan (those, TIFF, a folder of TIFFs, Data
+    Exchange, NeXus)."""
     data: UserFile | None = None
     """A matrix's right-hand side, unless the input's archive holds it."""
     noise: float | Literal["unknown"] | None = None
@@ -69,14 +75,27 @@ class InverseCase(ScanKeys, Tuning, TableCase):
     held-out rows; null is unknown for a sinogram, and 0 for a matrix."""
     steps: PositiveInt | None = None
     """The most steps or iterations of each method; null is from 2,000 to 200,000, by the size."""
-    seconds: PositiveFloat = 60
-    """The most CPU time of one run."""
+    seconds: PositiveFloat | None = None
+    """The most CPU time of one run; null is 60, or more for a large scan."""
     start: UserFile | None = None
     """An array for the stochastic methods to start from; null is zeros."""
     blocks: PositiveInt | None = None
     """A matrix's blocks of rows; null is 16."""
     angles: UserFile | None = None
     """Sinogram: a file of its angles, in degrees or radians."""
+    rows: Literal["all"] | tuple[NonNegativeInt, ...] = ()
+    """Sinogram: the slices to stack into volume.tif, as all, a range such as 10-20, or a list."""
+
+    @field_validator("rows", mode="before")
+    @classmethod
+    def _is_some_rows(cls, given: object) -> object:
+        if given == "all" or isinstance(given, list | tuple):
+            return given
+        if not (ends := re.fullmatch(r"(\d{1,9})(?: *[-–] *(\d{1,9}))?", str(given).strip())):
+            raise InputError(f"should be all, a range such as 10-20, or a list (got {given!r})")
+        if not 0 < len(rows := range(int(ends[1]), int(ends[2] or ends[1]) + 1)) <= MAX_ROWS:
+            raise InputError(f"should be a rising range of at most {MAX_ROWS:,} rows (got {given})")
+        return tuple(rows)
 
     @field_validator("noise", mode="before")
     @classmethod
@@ -97,6 +116,8 @@ class InverseCase(ScanKeys, Tuning, TableCase):
     @model_validator(mode="after")
     def _is_one_kind(self) -> Self:
         if self.data:
-            owners = dict.fromkeys([*ScanKeys.model_fields, "angles"], ("a sinogram",))
+            owners = dict.fromkeys(
+                [*ScanKeys.model_fields, "angles", "rows", "weight"], ("a sinogram",)
+            )
             refuse_foreign_keys(self, "a matrix", owners)
         return self

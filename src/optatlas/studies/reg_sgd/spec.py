@@ -1,5 +1,8 @@
 """The methods, jobs and costs of the reg_sgd study."""
 
+import math
+
+from optatlas.core.errors import InputError
 from optatlas.pipeline.problems import plan_solves
 from optatlas.pipeline.runs import Run
 from optatlas.pipeline.study import LIGHT, Cost, Method, Study
@@ -7,6 +10,7 @@ from optatlas.studies.reg_sgd.keys import InverseBenchmark, InverseCase
 from optatlas.studies.shared.keys import case_keys
 
 _OURS, _RIVALS = "optatlas.firstorder.inverse.methods", "optatlas.firstorder.inverse.baselines"
+_FOR_SCANS, MOST_SLICE_JOBS = ("back_projection", "total_variation"), 200
 METHODS = {
     "reg_sgd": Method(f"{_OURS}:reg_sgd", "reg-SGD"),
     "sgd": Method(f"{_OURS}:sgd", "SGD"),
@@ -18,6 +22,9 @@ METHODS = {
     "averaged": Method(f"{_OURS}:averaged_sgd", "Averaged SGD"),
     "kaczmarz": Method(f"{_OURS}:kaczmarz", "Randomised Kaczmarz"),
     "sart": Method(f"{_RIVALS}:sart", "SART"),
+    "total_variation": Method(
+        "optatlas.firstorder.inverse.total_variation:total_variation", "Total variation"
+    ),
 }
 
 
@@ -29,11 +36,27 @@ def plan_benchmark(run: Run, settings: InverseBenchmark) -> None:
     run.gather("plot")
 
 
+def _rows(run: Run, case: InverseCase) -> list[int]:
+    if case.rows != "all":
+        return sorted(set(case.rows))
+    if case.input in run.upstream:
+        raise InputError("rows: another rule makes the scan, so give its rows as a range or a list")
+    from optatlas.studies.reg_sgd.reading import chosen_rows  # it loads scipy
+
+    return chosen_rows(case)
+
+
 def plan_case(run: Run, case: InverseCase) -> None:
-    """The candidates on the user's problem, then the best of them."""
+    """The candidates on the user's problem, further slices with the best, and the delivery."""
+    keys = case_keys(case)
     for method in run.methods:
-        if method != "back_projection" or not case.data or case.method:
-            run.add("fit", problem=run.name, method=method, seeds=[case.seed], case=case_keys(case))
+        if method not in _FOR_SCANS or not case.data or case.method:
+            settings = {"case": keys, "quiet": bool(run.jobs)}  # one job tells of the file
+            run.add("fit", problem=run.name, method=method, seeds=[case.seed], **settings)
+    rows = _rows(run, case)
+    each = math.ceil(len(rows) / MOST_SLICE_JOBS)
+    for first in range(0, len(rows), each or 1):
+        run.add("slice", problem=f"row {rows[first]}", case=keys, rows=rows[first : first + each])
     run.gather("deliver")
     run.gather("plot_case")
 
@@ -46,9 +69,22 @@ STUDY = Study(
     "Stochastic Gradient Descent with Decaying Regularization, NeurIPS 2025, arXiv 2505.11434.",
     brings="a matrix and its data, or a sinogram",
     gets="solution.npy, and for a scan solution.tif",
-    suffixes=(".mtx", ".npy", ".npz", ".mat", ".csv", ".txt", ".h5", ".hdf5", ".tif", ".tiff"),
+    suffixes=(
+        ".mtx",
+        ".npy",
+        ".npz",
+        ".mat",
+        ".csv",
+        ".txt",
+        ".h5",
+        ".hdf5",
+        ".tif",
+        ".tiff",
+        ".nxs",
+        ".nx",
+    ),
     methods=METHODS,
-    case_methods=("reg_sgd", "lsqr", "back_projection"),
+    case_methods=("reg_sgd", "lsqr", *_FOR_SCANS),
     benchmark=InverseBenchmark,
     case=InverseCase,
     plan_benchmark=plan_benchmark,
@@ -57,7 +93,8 @@ STUDY = Study(
         "generate": Cost(),
         "solve": Cost(minutes=(5, 15, 600)),
         "probe": Cost(),
-        "fit": Cost(mem_mb=(1000, 4000, 4000)),
+        "fit": Cost(mem_mb=(1000, 4000, 4000), minutes=(5, 60, 60)),
+        "slice": Cost(mem_mb=(1000, 4000, 4000), minutes=(5, 60, 60)),
         "claims": LIGHT,
         "deliver": LIGHT,
         "plot": LIGHT,

@@ -58,6 +58,15 @@ def runs(results: Results) -> Iterator[Claim]:
     statement = "On noisy data, both stopped at the noise level, it is no worse than LSQR."
     found = ratio(results, "error_to_truth_when_stopped", "lsqr", noisy)
     yield claim("beats_lsqr_on_noise", statement, found, 1, True)
+    statement = "On noisy data, by held-out rays, total variation has at most 0.8 of LSQR's error."
+    pair = results.paired("error_to_truth_by_held_out", ["total_variation", "lsqr"], noisy)
+    yield claim(
+        "total_variation",
+        statement,
+        ratio_interval(pair["total_variation"], pair["lsqr"]),
+        0.8,
+        True,
+    )
 
 
 def rates(results: Results) -> Iterator[Claim]:

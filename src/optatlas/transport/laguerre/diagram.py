@@ -1,11 +1,11 @@
 """The cells of a set of sites in a box or on an image: their masses, faces and outlines."""
 
-import os
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass
 
 import numpy as np
 
+from optatlas.core.devices import job_threads
 from optatlas.transport.laguerre.polygons import clip_polygons, integrate_polygons
 from optatlas.transport.laguerre.polyhedra import clip_polyhedra
 from optatlas.transport.laguerre.tree import Tree
@@ -69,8 +69,7 @@ class Diagram:
         self.density = np.ones((1, 1)) if image is None else image[::-1] * image.size
         self._running = self._running_sums(1)
         self._hints = np.zeros(len(sites) + 1, np.int64), np.zeros(0, np.int64)
-        threads = int(os.environ.get("OMP_NUM_THREADS", "").split(",")[0] or os.cpu_count() or 1)
-        parts = max(min(threads, len(sites) // SITES_A_THREAD), 1)
+        parts = max(min(job_threads(), len(sites) // SITES_A_THREAD), 1)
         self._cuts = np.linspace(0, len(sites), parts + 1).astype(int)
 
     def heights(self, potentials: np.ndarray) -> np.ndarray:
