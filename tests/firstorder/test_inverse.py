@@ -13,6 +13,7 @@ from optatlas.firstorder.decrease.landscape import on_sphere
 from optatlas.firstorder.inverse import baselines, methods, problems
 from optatlas.firstorder.inverse.kernels import exact_moments
 from optatlas.firstorder.inverse.optim import RegSGD
+from optatlas.firstorder.inverse.projector import Projector
 from optatlas.firstorder.inverse.radon import shepp_logan
 from optatlas.firstorder.inverse.schedule import Schedule, best_exponents, check
 from optatlas.firstorder.inverse.settings import Tuning
@@ -116,6 +117,10 @@ def test_every_method_nears_the_solution_and_repeats(name):
     assert norm(runs[0].x - LEAST) < 0.45 * norm(LEAST)
     assert np.array_equal(runs[0].x, runs[1].x)
     assert runs[0].status == ("direct" if name == "back_projection" else "budget exhausted")
+    if name != "kaczmarz":
+        free = System(Projector(SCAN), CT.data, geometry=SCAN)
+        found = solve(free, load_function(METHODS[name].target), steps=200)
+        assert norm(found.x - LEAST) < 0.45 * norm(LEAST)
 
 
 def test_the_operators_have_their_known_properties():

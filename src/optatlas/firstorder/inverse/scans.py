@@ -183,7 +183,8 @@ def _angles_first(path: Path, values: np.ndarray, stacked: bool, angles: np.ndar
     if stacked:
         return True
     # A blank projection or a dead detector is a constant line, whose sum is unlike the others'.
-    rows, columns = (_spread(lines) for lines in (values, values.T))
+    values = _varying(_varying(values).T).T
+    rows, columns = values.mean(1).std(), values.mean(0).std()
     # In unstructured numbers the spread of a mean falls only with the root of its count.
     structured = max(rows, columns) > 0.2 * values.std() + 1e-300
     chance = math.sqrt(max(values.shape) / min(values.shape))
@@ -192,10 +193,9 @@ def _angles_first(path: Path, values: np.ndarray, stacked: bool, angles: np.ndar
             f"{path}: neither its rows nor its columns have the equal sums of projections; "
             "for a matrix set data, and for a sinogram set layout"
         )
-    return rows < columns
+    return bool(rows < columns)
 
 
-def _spread(lines: np.ndarray) -> float:
-    """The deviation of the lines' means, without the few constant ones."""
+def _varying(lines: np.ndarray) -> np.ndarray:
     constant = np.ptp(lines, axis=1) == 0
-    return float(lines[~constant if constant.mean() < 0.1 else ...].mean(1).std())
+    return lines[~constant] if constant.mean() < 0.1 else lines

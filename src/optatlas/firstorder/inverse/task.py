@@ -18,7 +18,8 @@ AT_NOISE, VALIDATED, DIRECT = "noise level reached", "stopped by held-out rows",
 DISCREPANCY, HELD_SHARE, MIN_ROWS = 1.05, 0.1, 20
 _PATIENCE, _PROGRESS, _MIN_PASSES = 3, 0.99, 10
 
-HELD_OUT = "held_out"
+
+HELD_OUT, ABSOLUTE = "held_out", "held_out_absolute"
 Watch = Callable[[np.ndarray], dict[str, float]]
 
 
@@ -48,9 +49,7 @@ class Task:
     Attributes:
         start: A copy of the start.
         schedule: The method may leave its own here, for the report.
-        weight: Likewise, the weight of its penalty.
-        staged: Whether the method reports only finished stages, so that the first rise of the
-            held-out score ends it.
+        weight: A method that lowers a penalty in stages, and reports after each, leaves it here.
     """
 
     def __init__(
@@ -78,7 +77,6 @@ class Task:
         self.passes, self.patient, self._record, self._deadline = 0.0, False, math.inf, math.inf
         self.schedule: Schedule | None = None
         self.weight: float | None = None
-        self.staged = False
 
     def spend(self, steps: int, passes: float) -> None:
         """Count steps, and their cost in products with both A and A'; or stop, if none is left."""
@@ -106,8 +104,9 @@ class Task:
             point.update(self._watch(x) if self._watch else {})
         if self.enough and misfit <= self.enough:
             return AT_NOISE
-        if self.patient and self.staged:
-            return VALIDATED if point[HELD_OUT] > min(p[HELD_OUT] for p in self.meter.trace) else ""
+        if self.patient and self.weight:  # a stage is final, so the first rise ends the run
+            before, now = (p.get(ABSOLUTE, p[HELD_OUT]) for p in self.meter.trace[-2:])
+            return VALIDATED if now > before else ""
         if self.patient and point[HELD_OUT] < _PROGRESS * self._record:
             self._record = point[HELD_OUT]
             self._deadline = max(_MIN_PASSES, _PATIENCE * self.passes)
@@ -206,14 +205,16 @@ def solve_validated(
     rows, data = system.matrix[held], system.data[held]
 
     def score(x: np.ndarray) -> dict[str, float]:
-        return {HELD_OUT: norm(rows @ x - data) / (norm(data) or 1)}
+        misfit = rows @ x - data
+        return {HELD_OUT: norm(misfit) / (norm(data) or 1), ABSOLUTE: np.abs(misfit).mean()}
 
     options |= {"seed": seed, "noise": noise or 0}
     trial = solve(system.part(~held), method, watch=score, patient=noise is None, **options)
     scores = trial.trace[HELD_OUT]
     if noise is not None or len(scores) < 2:
         return replace(solve(system, method, **options), held_out=float(scores[-1]))
-    best = 1 + int(scores[1:].argmin())
+    # For a weight, squares would follow the few rays that graze an edge, and choose it too low.
+    best = 1 + int(trial.trace[ABSOLUTE if trial.weight else HELD_OUT][1:].argmin())
     steps = int(trial.trace["calls"][best])
     options["steps"] = steps
     found = solve(system, method, **options)

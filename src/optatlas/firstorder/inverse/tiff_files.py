@@ -23,7 +23,7 @@ _LOSS = re.compile(
 )
 _KINDS = {
     "dark": re.compile(r"dark|(?<![a-z])(df|di|dc)(?![a-z])"),
-    "white": re.compile(r"flat|white|bright|open.?beam|(?<![a-z])(ff|io|ob|refs?)(?![a-z])"),
+    "white": re.compile(r"flat|white|bright|open|(?<![a-z])(ff|io|ob|refs?)(?![a-z])"),
 }
 _ANGLE_FILE = re.compile(r".*(angle|theta).*\.(txt|csv|dat|npy)|.*\.(raw)?tlt")
 _SECONDS_A_FILE = 1.0
@@ -65,8 +65,9 @@ def folder_frames(folder: Path) -> tuple[dict[str, Frames], Path | None]:
     longest = max(series, key=lambda pattern: len(series[pattern]))
     kinds: dict[str, list[str]] = {}
     for pattern in series:
-        # A word that the projections' names have too says nothing, as in flatworm_0001.tif.
-        words = (k for k, w in _KINDS.items() if _count(w, pattern) > _count(w, longest))
+        # Words that the projections' names have too say nothing, as in dark_bread_0001.tif.
+        own = " ".join(_words(pattern) - _words(longest))
+        words = (kind for kind, names in _KINDS.items() if names.search(own))
         kinds.setdefault(next(words, "data"), []).append(pattern)
     if len(others := [p for p in kinds["data"] if p != longest]) and any(
         len(series[pattern]) > 1 for pattern in others
@@ -90,8 +91,8 @@ def folder_frames(folder: Path) -> tuple[dict[str, Frames], Path | None]:
     return frames, angles[0] if len(angles) == 1 else None
 
 
-def _count(words: re.Pattern[str], name: str) -> int:
-    return len(words.findall(name.lower()))
+def _words(name: str) -> set[str]:
+    return set(re.findall(r"[a-z]+", name.lower()))
 
 
 def _numbers(file: Path) -> list[float]:

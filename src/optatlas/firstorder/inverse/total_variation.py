@@ -17,8 +17,9 @@ from optatlas.firstorder.sets import norm
 
 ANGLES_A_GROUP, MOST_GROUPS = 4, 64
 FIRST_WEIGHT, FALL, LEAST_WEIGHT = 0.5, 2.0, 1e-5
-UPDATES_A_STAGE, FEWEST_PASSES = 32, 3
-BALANCE, SETTLED = 0.2, 2e-3
+UPDATES_A_STAGE, FEWEST_PASSES = 48, 3
+SETTLED = 2e-3
+RAY_SHARE, BALANCE = 0.85, 0.2  # the rays' share of the bound on the steps, and their own step
 _compiled: Any = numba.njit(cache=True, error_model="numpy", fastmath=True)
 
 
@@ -85,7 +86,7 @@ class _Iteration:
         chords = (system.matrix @ self._circle.ravel().astype(float)).clip(1)
         angles = max(len(np.unique(rank[rays])) for rays in masks)
         self._ray_rates = [balance / chords[rays] for rays in masks]
-        self._rate = 0.5 / (balance * 2**0.5 * angles * self.groups)
+        self._rate = RAY_SHARE / (balance * 2**0.5 * angles * self.groups)
         self._duals = [np.zeros(len(data)) for _, data in self._parts]
         self.x, self._pull = np.zeros((size, size)), np.zeros((size, size))
         self._edges = np.zeros((4, size + 1, size + 1))
@@ -100,7 +101,10 @@ class _Iteration:
             self._descend((part.T @ (new - old)).reshape(self.x.shape), weight)
 
     def _descend(self, change: np.ndarray, weight: float) -> None:
-        rates = self._rate, 0.49 / (8 * self._rate)  # the differences have a squared norm under 8
+        rates = (
+            self._rate,
+            (1 - RAY_SHARE) / (8 * self._rate),
+        )  # the differences have a squared norm under 8
         _descend(self.x, self._pull, change, self.groups, self._edges, *rates, weight, self._circle)
 
 
@@ -112,7 +116,7 @@ def total_variation(task: Task) -> None:
     """
     run, data, goal = _Iteration(task), task.system.data, task.tuning.weight
     passes = max(FEWEST_PASSES, math.ceil(UPDATES_A_STAGE / run.groups))
-    task.last, task.staged = run.x.ravel(), True
+    task.last = run.x.ravel()
     # The best weight is near 2 σ √angles, so the first suits noise of a quarter of the data.
     weight = first = FIRST_WEIGHT * norm(data) / math.sqrt(len(run.x)) or 1.0
     if goal:
