@@ -84,7 +84,12 @@ class Table:
 
     @cached_property
     def _unitless(self) -> dict[str, list[int]]:
-        return _positions(map(without_unit, self.columns))
+        """By its other name: without its unit, or with the one from the row of units."""
+        found = _positions(map(without_unit, self.columns))
+        for i, (name, unit) in enumerate(zip(self.columns, self.units, strict=False)):
+            for brackets in ("({})", "[{}]") if unit else ():
+                found.setdefault(fold(f"{name} {brackets.format(unit.strip('()[]'))}"), []).append(i)
+        return found
 
     @cached_property
     def _decimal_mark(self) -> str | None:
