@@ -28,6 +28,7 @@ def main(step: Step) -> None:
     at = min(CLAIM_STEP, results.data[problem].truth().shape[1] - 1)
     own, other = (results.values(problem, name, f"xi_{at}") for name in (method, rivals[0]))
     xi, rival = median_quartiles(own), median_quartiles(other).value
+    still = median_quartiles(results.values(problem, "persistence", f"xi_{at}")).value
     Findings(
         Headline(f"ξ at step {at} on {problem}", xi, "times the coarse solver's error"),
         method,
@@ -35,9 +36,11 @@ def main(step: Step) -> None:
         compare(xi, rival, higher_is_better=False),
         f"Trained on the coarse solver alone, {results.labels[method]} has {number(xi.value)} "
         f"times its error after {at} steps; the strongest baseline "
-        f"({results.labels[rivals[0]].lower()}) has {number(rival)}.",
+        f"({results.labels[rivals[0]].lower()}) has {number(rival)}"
+        + ("." if rivals[0] == "persistence" else f", and persistence {number(still)}."),
         claims=[*theory_claims(), *experiment_claims(results)],
         notes=NOTES,
+        warnings=[] if xi.value < still else ["The model does no better than persistence."],
         tables=[ratios(results)],
     ).save(step.public)
 

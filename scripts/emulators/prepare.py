@@ -40,6 +40,7 @@ def main(step: Step) -> None:
             "metric": "nrmse",
             "layout": data.source.layout,
             "axes": state.axes if data.source.layout == "array" else None,
+            "complex": all(part.is_complex for part in data.source.blocks[0].states),
             "train": asdict(train),
             "validation": asdict(parts.validation),
             "test": asdict(test),

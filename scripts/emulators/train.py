@@ -7,6 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
+from optatlas.core.files import write_json
 from optatlas.emulators.holdout import Part
 from optatlas.emulators.model_files import save_emulator
 from optatlas.emulators.networks.layers import NetworkBuilder
@@ -47,6 +48,11 @@ def main(step: Step) -> None:
             step.measure("training_time", time.process_time() - start, "CPU s", timed=True)
             step.measure("parameters", sum(parameter.numel() for parameter in model.parameters()))
             save_emulator(step / f"models/{seed}", model, step.method_name, reading, ends)
+            learnt = {
+                "equation": model.equation and model.equation.lines(data.domain),
+                "invariants": model.invariants.sentences(data.domain),
+            }
+            write_json(step / f"rollouts/learnt-{seed}.json", learnt)
             for name in data.sets:
                 held = data.inputs(name)
                 predicted, cost = timed(model.rollout, held[:, 0], held.shape[1] - 1)

@@ -196,7 +196,7 @@ def test_boundaries_and_repeated_ends_are_found(tmp_path):
         ({"u": np.ones((3, 4, 5))}, {"axes": "STXY"}, "does not fit axes STXY"),
         ({"u": np.ones((3, 4, 5))}, {"axes": "STX", "key": "U"}, "did you mean 'u'"),
         ({"u": np.ones((3, 4)), "v": np.ones((3, 4))}, {}, "name the trajectories with key"),
-        ({"u": np.ones((3, 4), complex)}, {"axes": "TX"}, "real numbers"),
+        ({"u": np.ones((3, 4), "S1")}, {"axes": "TX"}, "real or complex numbers"),
         ({"u": np.ones((0, 3, 4))}, {"axes": "STX"}, "is empty"),
         ({"u": np.ones((9, 2))}, {"axes": "TX"}, "an axis needs 4 points"),
         ({"u": np.ones((3, 9))}, {"axes": "TX", "space_stride": 2}, "does not divide the 9 points"),

@@ -1,9 +1,9 @@
 """Opening plain arrays, PDEBench and The Well. Content tells them apart; HDF5 stays on disk."""
 
 import math
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from contextlib import ExitStack, contextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -11,34 +11,80 @@ import h5py
 import numpy as np
 
 from optatlas.core.errors import InputError, damage_reported, listing, suggest
+from optatlas.emulators import companions
+from optatlas.emulators.companions import TIME_KEYS as TIME_KEYS
 from optatlas.emulators.fields import SPACE, Block, Field, Source
 from optatlas.emulators.settings import Reading
 from optatlas.emulators.well import is_well, read_well
-from optatlas.formats.account import note, note_all, warn
+from optatlas.formats.account import note, note_all
 from optatlas.formats.arrays import MAX_ARRAY_BYTES, is_hdf5, list_arrays, read_array
 from optatlas.formats.text import first_bytes, suffix, unzipped
 
 HDF5_SUFFIXES = (".h5", ".hdf5", ".hdf")
 COMPRESSIBLE = ("density", "pressure", "Vx", "Vy", "Vz")
-TIME_KEYS = ("t", "time", "times", "t-coordinate")
-_COORDINATE = re.compile(r"[xyz]{1,2}(-coordinate)?|grid.*", re.IGNORECASE)
 _LIKELY_AXES = {
+    1: "X (one state)",
     2: "TX or XT (one trajectory)",
     3: "STX (1-D) or TXY (one 2-D trajectory)",
     4: "STCX (1-D with channels) or STXY (2-D)",
     5: "STCXY or STXYC",
     6: "STCXYZ or STXYZC",
+    7: "SSTCXYZ or SSTXYZC",
 }
 
 
 @contextmanager
-def open_source(path: Path, reading: Reading) -> Iterator[Source]:
-    """Open a file of trajectories, or a folder of The Well's files."""
+def open_source(
+    path: Path, reading: Reading, given: Mapping[str, Any] | None = None
+) -> Iterator[Source]:
+    """Open a file of trajectories, or a folder of The Well's files.
+
+    ``given`` is set where only initial states are needed, so that a time axis may be missing.
+    It holds values for parameters, which replace the file's.
+    """
     with ExitStack() as stack:
         with damage_reported(path, "is cut off or incomplete"):
-            source = _open(path, reading, stack)
+            source = _open(path, reading, stack, given is not None)
+            source = _with_parameters(source, reading, given, stack)
             _account(source, reading)
         yield source
+
+
+def _with_parameters(
+    source: Source, reading: Reading, given: Mapping[str, Any] | None, stack: ExitStack
+) -> Source:
+    """Add the parameters to each block's constants."""
+    path, count = source.path, sum(block.count for block in source.blocks)
+    fields = {
+        name: companions.parameter_field("parameters:", name, np.asarray(values), count)
+        for name, values in (given or {}).items()
+    }
+    own = [part.label for part in source.blocks[0].constants]
+    for name in (name.lstrip("/") for name in reading.parameters):
+        if (label := name.rpartition("/")[2]) in (*fields, *own):
+            continue
+        shapes, file = ({}, None) if path.is_dir() else (list_arrays(path), _hdf5(path, stack))
+        if given is not None and name not in (*shapes, *getattr(file, "attrs", ())):
+            raise InputError(
+                f"{path}: has no '{name}', which the model takes; "
+                f"give it with --set parameters.{label}=VALUE"
+            )
+        values = companions.stored_parameter(path, name, shapes, file)
+        fields[label] = companions.parameter_field(f"{path}: array", name, values, count)
+    if not fields:
+        return source
+    added = dict.fromkeys(name.rpartition("/")[2] for name in reading.parameters)
+    blocks, first = [], 0
+    for block in source.blocks:
+        cut = {n: replace(f, data=f.data[first : first + block.count]) for n, f in fields.items()}
+        constants = [
+            replace(cut[part.label], key=part.key) if part.label in cut else part
+            for part in block.constants
+        ]
+        constants += [cut[label] for label in added if label not in own]
+        blocks.append(replace(block, constants=constants))
+        first += block.count
+    return replace(source, blocks=blocks)
 
 
 def _account(source: Source, reading: Reading) -> None:
@@ -49,42 +95,35 @@ def _account(source: Source, reading: Reading) -> None:
     roles = {
         part.key.lstrip("/") or "the array": role for role, own in parts.items() for part in own
     }
-    whole = source.layout in ("array", "PDEBench, flat")  # the others name all that they hold
+    whole = source.layout not in ("The Well", "PDEBench, grouped")  # those name all that they hold
     shapes = {name: shape for name, shape in (list_arrays(path) if whole else {}).items() if name}
     roles |= {name: "time step" for name in shapes if name.lower() == "dt" and source.dt}
     note_all(path, dict.fromkeys([*shapes, *roles]), roles)
-    if reading.key and reading.key.lstrip("/") in roles:
-        note(path, reading.key.lstrip("/"), "trajectories", guessed=False)
-    unused = {
-        name: shape
-        for name, shape in shapes.items()
-        if name not in roles and math.prod(shape) > 1 and not _COORDINATE.fullmatch(name)
-    }
-    if each := [n for n, shape in unused.items() if math.prod(shape) == block.count]:
-        warn(
-            path,
-            f"{listing(each)} has a value for each trajectory, which the emulator does not see; "
-            "if that changes the dynamics, save it as a channel and set key",
-        )
-    if (others := [name for name in unused if name not in each]) and not reading.key:
-        warn(path, f"{listing(others)} left out; set key to say which array is used")
+    stated = dict.fromkeys(reading.arrays, "trajectories") | {reading.time or "": "time"}
+    for name, role in (stated | dict.fromkeys(reading.parameters, "parameter")).items():
+        if name in roles:
+            note(path, name, role, guessed=False)
+    unused = {name: shape for name, shape in shapes.items() if name not in roles}
+    companions.warn_of_unused(path, unused, block.count, reading)
 
 
-def _open(path: Path, reading: Reading, stack: ExitStack) -> Source:
+def _open(path: Path, reading: Reading, stack: ExitStack, starts: bool) -> Source:
     if path.is_dir():
         return read_well(path, [_well_file(name, stack) for name in _hdf5_files(path)])
     file = _hdf5(path, stack)
     # With axes given, a dataset of any layout is read as a plain array.
-    if file is None or (reading.axes and _is_dataset(file, reading.key or "tensor")):
-        return _array(path, reading, file)
+    if file is None or (reading.axes and _is_dataset(file, (*reading.arrays, "tensor")[0])):
+        return _array(path, reading, file, starts)
     if is_well(file):
         return read_well(path, [file])
     if _is_dataset(file, "tensor") or (_is_dataset(file, "density") and "x-coordinate" in file):
         return _flat(path, file)
+    if not reading.axes and all(_is_dataset(file, name) for name in ("velocity", "particles")):
+        return _incompressible(path, file)
     numbered = sorted(filter(str.isdecimal, file), key=int)
     if numbered and _is_dataset(file, f"{numbered[0]}/data"):
         return _grouped(path, file, [file[name] for name in numbered])
-    return _array(path, reading, file)
+    return _array(path, reading, file, starts)
 
 
 def _is_dataset(file: Any, key: str) -> bool:
@@ -115,47 +154,80 @@ def _well_file(path: Path, stack: ExitStack) -> Any:
     return file
 
 
-def _array(path: Path, reading: Reading, file: Any) -> Source:
+def _array(path: Path, reading: Reading, file: Any, starts: bool) -> Source:
     shapes = list_arrays(path)
-    key = _choose(path, shapes, reading.key)
-    shape, place = shapes[key], f"{path}: array '{key}'" if key else f"{path}: the array"
-    if len(shape) not in _LIKELY_AXES:
-        raise InputError(f"{place} has the shape {shape}; trajectories have two to six axes")
+    keys = _choose(path, shapes, reading, starts)
+    states = [_state(path, key, shapes[key], reading, file, starts) for key in keys]
+    for state in states[1:]:
+        if any(state.length(axis) != states[0].length(axis) for axis in "ST" + SPACE):
+            raise InputError(
+                f"{path}: array '{state.key}' has the shape {shapes[state.key]}, and '{keys[0]}' "
+                f"{shapes[keys[0]]}; the arrays in key need the same trajectories, frames and grid"
+            )
+    block = Block(states[0].length("S"), states)
+    rest = {
+        name: shape for name, shape in shapes.items() if name not in (*keys, *reading.parameters)
+    }
+    time = companions.find_time(path, rest, block, reading)
+    block = replace(block, others=companions.find_coordinates(path, rest, block.grid), time=time)
+    steps = [name for name, shape in rest.items() if name.lower() == "dt" and math.prod(shape) == 1]
+    dt = float(read_array(path, steps[0]).item()) if steps else None
+    return Source(path, "array", [block], dt=dt)
+
+
+def _state(
+    path: Path, key: str, shape: tuple[int, ...], reading: Reading, file: Any, starts: bool
+) -> Field:
+    place = f"{path}: array '{key}'" if key else f"{path}: the array"
+    if len(shape) not in _LIKELY_AXES or (len(shape) == 1 and not starts):
+        raise InputError(f"{place} has the shape {shape}; trajectories have two to seven axes")
     likely = _LIKELY_AXES[len(shape)]
     if not reading.axes:
         raise InputError(f"{place} of shape {shape} is ambiguous; set axes, such as {likely}")
-    if len(axes := reading.axes.upper()) != len(shape):
-        raise InputError(f"{place} of shape {shape} does not fit axes {axes}; try {likely}")
-    if "T" not in axes:
+    axes = reading.axes.upper()
+    if len(reading.arrays) > 1 and len(axes) == len(shape) + 1:
+        axes = axes.replace("C", "")  # a scalar field beside a vector field
+    one_state = axes.replace("S", "").replace("T", "")
+    if starts and len(one_state) == len(shape):
+        axes = one_state
+    elif starts and (axes, len(shape)) == ("X", 2) and 1 in shape:  # MATLAB has no plain vectors
+        axes = "NX" if shape[0] == 1 else "XN"
+    if len(axes) != len(shape):
+        hint = ", or leave T out for initial states" * starts
+        raise InputError(f"{place} of shape {shape} does not fit axes {axes}; try {likely}{hint}")
+    if "T" not in axes and not starts:
         raise InputError(
             f"{place} has no time axis in {axes}, and an emulator steps in time; "
             "mark that axis as T in axes"
         )
-    data = read_array(path, key, finite=False) if file is None else file[key]
-    state = Field(key, data, axes, key.rpartition("/")[2] or "u")
-    frames, time, dt = state.length("T"), None, None
-    for name, stored in shapes.items():
-        size = int(np.prod(stored))
-        if name.lower() in TIME_KEYS and size in stored and size in (frames, frames + 1):
-            time = Field(name, read_array(path, name).ravel(), "T")
-        elif name.lower() == "dt" and size == 1:
-            dt = float(read_array(path, name).item())
-    return Source(path, "array", [Block(state.length("S"), [state], time=time)], dt=dt)
+    data = read_array(path, key, finite=False, allow_complex=True) if file is None else file[key]
+    return Field(key, data, axes, key.rpartition("/")[2] or "u")
 
 
-def _choose(path: Path, shapes: dict[str, tuple[int, ...]], key: str | None) -> str:
-    """The named array, or the only one that is neither a number nor a vector."""
+def _choose(path: Path, shapes: companions.Shapes, reading: Reading, starts: bool) -> list[str]:
+    """The named arrays, or the only one that can hold fields."""
     if list(shapes) == [""]:
-        return ""
-    if key is not None:
-        if (key := key.lstrip("/")) not in shapes:
-            raise InputError(f"{path}: has no array '{key}'; {suggest(key, shapes)}")
-        return key
-    large = [name for name, shape in shapes.items() if sum(n > 1 for n in shape) > 1]
+        return [""]
+    if keys := list(reading.arrays):
+        if len(keys) == 1 and keys[0] not in shapes:  # typed without brackets
+            keys = list(dict.fromkeys(name.strip() for name in keys[0].split(",")))
+        if missing := [key for key in keys if key not in shapes]:
+            raise InputError(f"{path}: has no array '{missing[0]}'; {suggest(missing[0], shapes)}")
+        return keys
+    sides = {n: sum(k > 1 for k in s) for n, s in shapes.items() if n not in reading.parameters}
+    large = [name for name in sides if sides[name] > 1]
+    large = large or [name for name in sides if sides[name] and starts]
+    plain = [n for n in large if not companions.is_time(n) and not companions.is_coordinate(n)]
+    # T may be a temperature, so only an array with fewer axes is passed over for its name.
+    if len(plain) == 1 and all(sides[n] < max(2, sides[plain[0]]) for n in large if n not in plain):
+        large = plain
     if len(large) != 1:
         found = listing(f"{name} {shapes[name]}" for name in large or shapes)
-        raise InputError(f"{path}: holds the arrays {found}; name the trajectories with key")
-    return large[0]
+        raise InputError(
+            f"{path}: holds the arrays {found}; name the trajectories with key, "
+            "as in key=u or key=[u, v]"
+        )
+    return large
 
 
 def _vector(group: Any, name: str, axis: str) -> Field | None:
@@ -175,8 +247,8 @@ def _flat(path: Path, file: Any) -> Source:
     coordinates = [_vector(file, f"{axis.lower()}-coordinate", axis) for axis in SPACE]
     others = [found for found in coordinates if found and found.data.size > 1]
     axes = "ST" + SPACE[: len(others) or max(1, len(shape) - 2)]
-    if others and len(shape) == len(axes) + 1 and shape[0] == 1:
-        axes = "N" + axes  # the generator's device axis
+    if others and len(shape) == len(axes) + 1 and shape[-1] == others[-1].data.size:
+        axes = "S" + axes  # the generator's device axis
     for name in names:
         if file[name].ndim != len(axes) or (not others and len(shape) > 3):
             raise InputError(
@@ -187,6 +259,24 @@ def _flat(path: Path, file: Any) -> Source:
     time = _vector(file, "t-coordinate", "T")
     block = Block(states[0].length("S"), states, others=others, time=time)
     return Source(path, "PDEBench, flat", [block], files=[file])
+
+
+def _incompressible(path: Path, file: Any) -> Source:
+    """PDEBench's incompressible flow: components last, a steady force, and each sample's times."""
+    space = SPACE[: max(1, file["velocity"].ndim - 3)]
+    axes = {"velocity": f"ST{space}C", "particles": f"ST{space}C", "force": f"S{space}C"}
+    axes["t"] = "T" if _vector(file, "t", "T") else "ST"
+    found = {}
+    for name in (name for name in axes if _is_dataset(file, name)):
+        if file[name].ndim != len(axes[name]):
+            raise InputError(
+                f"{path}: array '{name}' of shape {file[name].shape} does not have the axes "
+                f"{axes[name]} of PDEBench's incompressible flow; set key and axes"
+            )
+        found[name] = Field(file[name].name, file[name], axes[name], name)
+    states, force = [found["velocity"], found["particles"]], found.get("force")
+    block = Block(states[0].length("S"), states, [force] if force else [], time=found.get("t"))
+    return Source(path, "PDEBench, incompressible", [block], files=[file])
 
 
 def _grouped(path: Path, file: Any, groups: list[Any]) -> Source:

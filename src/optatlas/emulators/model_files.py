@@ -1,6 +1,6 @@
 """A saved emulator: ``model.safetensors`` and its card, ``model.json``."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import partial
 from pathlib import Path
 
@@ -9,6 +9,8 @@ from pydantic import TypeAdapter, ValidationError
 from optatlas.core.errors import InputError
 from optatlas.core.files import read_json, write_json
 from optatlas.core.settings import explain
+from optatlas.emulators.equations.terms import Equation
+from optatlas.emulators.invariants import Invariants
 from optatlas.emulators.model import Emulator
 from optatlas.emulators.networks.layers import NetworkBuilder
 from optatlas.emulators.settings import Domain, Reading, Size
@@ -17,7 +19,7 @@ from optatlas.formats.networks import CARD, WEIGHTS, load_network, save_network
 
 ARCHITECTURES = (
     *("convnet", "resnet", "dilated_resnet", "unet", "fno", "transformer"),
-    *("stencil", "multiplier"),
+    *("stencil", "multiplier", "equation", "hybrid"),
 )
 
 
@@ -31,6 +33,8 @@ class Card:
     increment: bool
     reading: Reading
     repeated_ends: tuple[bool, ...] | None
+    equation: Equation | None = None
+    invariants: Invariants = field(default_factory=Invariants)
 
 
 def save_emulator(
@@ -60,6 +64,8 @@ def save_emulator(
         "normalisation": {key: weights[key].flatten() for key in ("mean", "scale", "output_scale")},
         "reading": (reading or Reading()).model_dump(),
         "repeated_ends": repeated_ends,
+        "equation": model.equation and model.equation.model_dump(),
+        "invariants": model.invariants.model_dump(),
     }
     write_json(Path(folder, CARD), card)
 
@@ -75,6 +81,8 @@ def read_card(folder: Path | str) -> Card:
             card["increment"],
             Reading.model_validate(card["reading"]),
             TypeAdapter(tuple[bool, ...] | None).validate_python(card["repeated_ends"]),
+            TypeAdapter(Equation | None).validate_python(card.get("equation")),
+            Invariants.model_validate(card.get("invariants", {})),
         )
     except KeyError as error:
         raise InputError(f"{path}: has no {error}, so it is not an emulator's card") from error
@@ -82,6 +90,10 @@ def read_card(folder: Path | str) -> Card:
         raise explain(error, str(path)) from error
     if found.repeated_ends is not None and len(found.repeated_ends) != len(found.domain.grid):
         raise InputError(f"{path}: repeated_ends needs an entry for each axis; restore the file")
+    if not all(part.fits(found.domain) for part in (found.equation, found.invariants) if part):
+        raise InputError(
+            f"{path}: names a field or an axis that its domain lacks; restore the file"
+        )
     return found
 
 
@@ -108,4 +120,8 @@ def load_emulator(
             )
         build = load_function(f"optatlas.emulators.networks.{name}:{name}")
     make = partial(Emulator, build, card.domain, card.size, increment=card.increment)
-    return load_network(Path(folder, WEIGHTS), make).to(device).eval()
+    model = load_network(Path(folder, WEIGHTS), make)
+    if card.equation is None and getattr(model.network, "corrects_equation", False):
+        raise InputError(f"{Path(folder, CARD)}: has lost its equation; run the case again")
+    model.follow(card.equation, card.invariants)
+    return model.to(device).eval()

@@ -1,7 +1,7 @@
 """Writing rollouts in the layout of the file that they started from."""
 
 import zipfile
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -34,6 +34,8 @@ def write_rollouts(
         raise InputError(f"{path}: end its name with one of {', '.join(allowed)}")
     if len(source.files) > 1:
         raise InputError(f"{source.path}: holds {len(source.files)} files; give one at a time")
+    if kind == ".npy" and len(source.blocks[0].states) > 1:
+        raise InputError(f"{path}: can hold only one of the fields; end its name with .npz")
     kept = {
         axis: np.array([*points, *[points.stop] * repeated])
         for axis, points, repeated in zip(SPACE, like.points, like.repeated_ends, strict=False)
@@ -54,17 +56,30 @@ def write_rollouts(
                 )
                 for target in targets:
                     own, rollout = np.split(rollout, [len(target.channels)], axis=1)
-                    index = [{"S": sample, "N": 0}.get(axis, slice(None)) for axis in target.axes]
-                    target.data[tuple(index)] = target.arrange(own)
+                    target.data[target.index(sample, {})] = target.arrange(own)
+        constants = () if source.files else source.blocks[0].constants
+        parameters = {p.key: p.data[:, 0] if p.length("C") == 1 else p.data for p in constants}
         if file is None:
-            _save_array(partial, targets[0])
+            _save_arrays(partial, {target.key: target.data for target in targets} | parameters)
+        else:
+            file.update(parameters)
+
+
+def written_axes(part: Field) -> str:
+    """The axes of a field's rollouts. A bare state gains time, after its sample axes."""
+    if "T" in part.axes:
+        return part.axes
+    rest = part.axes.replace("N", "").lstrip("S")
+    return part.axes.replace("N", "").removesuffix(rest) + "T" + rest
 
 
 def _allocate(
     path: Path, file: Any, part: Field, block: Block, lengths: Mapping[str, int]
 ) -> Field:
-    shape = [lengths.get(axis, part.length(axis)) for axis in part.axes]
-    shape = [block.count if axis == "S" else n for axis, n in zip(part.axes, shape, strict=True)]
+    axes = written_axes(part)
+    samples = [n for n, axis in zip(part.data.shape, part.axes, strict=True) if axis == "S"]
+    sides = iter(samples if len(samples) > 1 else [block.count])
+    shape = [next(sides) if axis == "S" else lengths.get(axis, part.length(axis)) for axis in axes]
     dtype, key = np.promote_types(part.data.dtype, np.float32), part.key or "u"
     if file is not None:
         data = file.create_dataset(key, shape, dtype)
@@ -75,27 +90,26 @@ def _allocate(
         )
     else:
         data = np.empty(shape, dtype)
-    return Field(key, data, part.axes)
+    return Field(key, data, axes)
 
 
-def _save_array(path: Path, part: Field) -> None:
+def _save_arrays(path: Path, arrays: Mapping[str, np.ndarray]) -> None:
     with path.open("wb") as stream:
         if path.suffix.lower() == ".npy":
-            np.save(stream, part.data)
+            np.save(stream, next(iter(arrays.values())))
         elif path.suffix.lower() == ".mat":
-            savemat(stream, {part.key: part.data})
+            savemat(stream, arrays)
         else:  # np.savez would mistake a key such as "file" for its own argument
-            with (
-                zipfile.ZipFile(stream, "w") as archive,
-                archive.open(f"{part.key}.npy", "w", force_zip64=True) as member,
-            ):
-                np.save(member, part.data)
+            with zipfile.ZipFile(stream, "w") as archive:
+                for key, values in arrays.items():
+                    with archive.open(f"{key}.npy", "w", force_zip64=True) as member:
+                        np.save(member, values)
 
 
 def _copy_surroundings(
     original: Any,
     file: Any,
-    blocks: Iterable[Block],
+    blocks: Sequence[Block],
     kept: Mapping[str, np.ndarray],
     frames: int,
     dt: float | None,
@@ -109,9 +123,17 @@ def _copy_surroundings(
         if block.time:
             changed[block.time.key] = block.time, block
 
+    # Parameters are held in memory, since they may have been given other values.
+    parameters: dict[str, list[np.ndarray]] = {}
+    for part in (part for block in blocks for part in block.constants):
+        if isinstance(part.data, np.ndarray):
+            parameters.setdefault(part.key.lstrip("/"), []).append(part.data)
+
     def copy(name: str, node: Any) -> None:
         if isinstance(node, h5py.Group):
             file.require_group(name).attrs.update(node.attrs)
+        elif name in parameters:
+            return
         elif node.name in changed:
             part, block = changed[node.name]
             values = node[()]
@@ -130,3 +152,12 @@ def _copy_surroundings(
 
     file.attrs.update(original.attrs)
     original.visititems(copy)
+    for name, parts in parameters.items():
+        values = np.concatenate(parts).squeeze()
+        if name in original.attrs and name not in original and not np.ptp(values):
+            file.attrs[name] = values.flat[0]
+            continue
+        attributes = file.create_dataset(name, data=np.atleast_1d(values)).attrs
+        attributes.update(getattr(original.get(name), "attrs", {}))
+        if "sample_varying" in attributes:
+            attributes.update(sample_varying=True, time_varying=False)

@@ -26,6 +26,8 @@ class Domain(Settings):
     """Further inputs, which are never predicted."""
     dt: PositiveFloat | None = None
     """The time between frames, where it is known."""
+    spacing: tuple[PositiveFloat, ...] | None = None
+    """The distance between points along each axis, where it is known."""
 
     @classmethod
     def periodic(cls, grid: tuple[int, ...], **others: Any) -> Self:
@@ -42,6 +44,8 @@ class Size(Settings):
     """Hidden layers, blocks or levels."""
     modes: PositiveInt | None = None
     """The FNO's Fourier modes along each axis."""
+    degree: int | None = Field(default=None, ge=1, le=7)
+    """The most fields that a term of the equation multiplies; null takes 3."""
 
 
 class Training(Settings):
@@ -67,6 +71,8 @@ class Training(Settings):
     """The largest gradient norm."""
     checks: int = Field(default=0, ge=0)
     """Validation rollouts that choose the best checkpoint; 0 keeps the last."""
+    invariants: bool = False
+    """Hold the wall values and conserve the means that the data keeps."""
 
 
 class Problem(Settings):
@@ -97,12 +103,18 @@ class Problem(Settings):
 class Reading(Settings):
     """How to read a file of trajectories."""
 
-    key: str | None = None
-    """The array to read, where the file has several."""
+    key: str | tuple[str, ...] | None = None
+    """The array to read, where the file has several; or one for each field, as in [u, v]."""
     axes: str | None = None
     """A plain array's axes in order: S sample, T time, C channel, X Y Z space, as in STX."""
+    parameters: tuple[str, ...] = ()
+    """Arrays with a value for each trajectory, such as [nu]. The model takes them as inputs."""
+    time: str | None = None
+    """The array of the frames' times; null takes the vector that matches them."""
     dt: PositiveFloat | None = None
     """The time between the file's frames; null takes it from the file, if it says."""
+    dx: tuple[PositiveFloat, ...] = ()
+    """The distance between its points, for all axes or for each; empty takes it from the file."""
     boundary: tuple[Boundary, ...] = ()
     """periodic, wall or open, for all axes or for each; empty takes it from the file or data."""
     time_stride: PositiveInt = 1
@@ -110,14 +122,24 @@ class Reading(Settings):
     space_stride: PositiveInt = 1
     """Use every n-th point along each axis."""
 
+    @property
+    def arrays(self) -> tuple[str, ...]:
+        """The arrays that ``key`` names."""
+        named = (self.key,) if isinstance(self.key, str) else self.key or ()
+        return tuple(name.lstrip("/") for name in named)
+
     @model_validator(mode="after")
     def _check_axes(self) -> Self:
         if self.axes is not None:
             letters = self.axes.upper()
             space = "".join(sorted(set(letters) - set("STC")))
-            if len(set(letters)) < len(letters) or space not in ("X", "XY", "XYZ"):
+            once = letters.replace("S", "")
+            if len(set(once)) < len(once) or space not in ("X", "XY", "XYZ"):
                 raise InputError(
-                    f"axes '{self.axes}' should name each axis once, with S sample, T time, "
-                    "C channel and X, XY or XYZ space, as in STX or STXYC"
+                    f"axes '{self.axes}' should name each axis once, with T time, C channel, "
+                    "X, XY or XYZ space and any number of S for samples, as in STX or STXYC"
                 )
+        names = (*self.arrays, *self.parameters)
+        if twice := [name for name in names if names.count(name) > 1]:
+            raise InputError(f"key and parameters name '{twice[0]}' twice; name each array once")
         return self

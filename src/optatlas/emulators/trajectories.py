@@ -12,8 +12,10 @@ import numpy as np
 from optatlas.core.errors import InputError, listing
 from optatlas.core.progress import track
 from optatlas.emulators.fields import SPACE, Source
+from optatlas.emulators.invariants import STILL
 from optatlas.emulators.layouts import open_source
 from optatlas.emulators.settings import Boundary, Domain, Reading
+from optatlas.formats.account import warn
 
 READ_VALUES = 1 << 22
 MAX_FRAME_VALUES = 1 << 26
@@ -86,6 +88,7 @@ class Trajectories:
             channels=channels,
             constants=constants,
             dt=dt * reading.time_stride if dt else None,
+            spacing=[dx * stride for dx in _spacing(source, reading)] or None,
         )
 
     @property
@@ -159,6 +162,8 @@ class Trajectories:
         dropped = []
         for axis in range(axes):
             periodic, repeated = _seam(np.moveaxis(probe, 2 + axis, 0))
+            # Zero walls can pass for a smooth seam, but a periodic field moves there.
+            periodic = periodic and (bool(stated) or not self._pinned(axis))
             boundary.append(stated[axis] if stated else "periodic" if periodic else "open")
             dropped.append(repeated and boundary[-1] == "periodic")
             if dropped[-1]:
@@ -171,6 +176,18 @@ class Trajectories:
                 f"Boundaries were inferred from the data ({found}); the key boundary sets them."
             )
         return tuple(boundary), tuple(dropped)
+
+    def _pinned(self, axis: int) -> bool:
+        """Whether a channel of several trajectories moves, but not at the ends of this axis."""
+        count, frames = self.shape[:2]
+        if count < 2 or frames < 3:
+            return False
+        moved = np.zeros((self._fields, len(self.points[axis])), np.float32)
+        for sample in range(0, count, math.ceil(count / 4)):
+            with np.errstate(all="ignore"):
+                change = np.abs(self[sample, -1:] - self[sample, 1:2])[0].swapaxes(1, 1 + axis)
+            moved = np.fmax(moved, change.reshape(*moved.shape, -1).max(2))
+        return bool((moved[:, [0, -1]].max(1) < STILL * moved.max(1)).any())
 
     def _probe(self) -> np.ndarray:
         """Some finite states from across the file, each channel scaled to unit variance."""
@@ -198,11 +215,49 @@ def _seam(values: np.ndarray) -> tuple[bool, bool]:
     return size(bends[[0, -1]]) <= SEAM * elsewhere, repeated
 
 
+def _spacing(source: Source, reading: Reading) -> list[float]:
+    """The distance between the file's points along each axis; nothing unless all are known."""
+    block = source.blocks[0]
+    if len(reading.dx) not in (0, 1, len(block.grid)):
+        raise InputError(
+            f"{source.path}: has the grid {block.grid}, but dx lists {len(reading.dx)} axes; "
+            "give one value, or one for each"
+        )
+    if reading.dx:
+        return np.resize(reading.dx, len(block.grid)).tolist()
+    found: dict[str, float] = {}
+    for part in block.others:
+        axis = part.axes.lstrip("S")
+        if len(axis) == 1 and part.length(axis) > 1 and part.data.dtype.kind in "iuf":
+            stored = np.asarray(part.data[part.index(0, {})])
+            steps = np.diff(stored.astype(float))
+            rounding = 4 * float(np.spacing(np.abs(stored).max()))
+            if axis in found or not 0 < abs(steps.mean()) < math.inf:
+                continue
+            if np.ptp(steps) > 0.02 * abs(steps.mean()) + rounding:
+                warn(
+                    source.path,
+                    f"the points in '{part.key}' are not evenly spaced, but are treated as if "
+                    "they were; resample the fields, or set dx to accept that",
+                )
+            elif steps.mean() > 0:
+                found[axis] = float(f"{steps.mean():.7g}")
+    return [found[axis] for axis in sorted(found)] if len(found) == len(block.grid) else []
+
+
 def _time_step(source: Source) -> float | None:
     block = source.blocks[0]
     if block.time is None or block.time.length("T") < 2:
         return source.dt if source.dt and source.dt > 0 else None
     stored = block.time.read(0, {"T": slice(max(block.frames, 2))}).ravel()
+    if block.time.length("S") > 1:
+        cut = {"T": slice(len(stored))}
+        spans = [np.ptp(block.time.read(i, cut)) for i in range(block.time.length("S"))]
+        if np.ptp(spans) > 0.02 * spans[0]:
+            raise InputError(
+                f"{source.path}: the trajectories in '{block.time.key}' have different time "
+                "steps; resample the frames, or set dt to treat them as alike"
+            )
     times = stored.astype(float)
     dt = (times[-1] - times[0]) / (len(times) - 1)
     rounding = 4 * float(np.spacing(np.abs(stored).max()))

@@ -27,7 +27,9 @@ class NetworkBuilder(Protocol):
     """A method of this study.
 
     The module is trained by gradient descent, unless it has a method ``fit(pairs)``. That is
-    called once instead, with an iterable of (inputs, targets) batches.
+    called once instead, with an iterable of (inputs, targets) batches. A module with a true
+    attribute ``corrects_equation`` learns what the data's equation leaves over, and one with
+    ``any_grid`` may be given finer grids.
     """
 
     def __call__(self, shape: Shape, size: Size) -> nn.Module:
@@ -58,6 +60,16 @@ def pad(x: Tensor, reach: int, boundary: tuple[Boundary, ...]) -> Tensor:
                 axis, index.clamp(0, points - 1) if kind == "open" else index % points
             )
     return x
+
+
+def same_modes(grid: tuple[int, ...], finer: tuple[int, ...]) -> Tensor:
+    """Where each mode of a real FFT on ``grid`` lies in the flattened FFT on ``finer``."""
+    places = torch.zeros((), dtype=torch.long)
+    for points, more in zip(grid[:-1], finer, strict=False):
+        places = (
+            places[..., None] * more + torch.fft.fftfreq(points, 1 / points).round().long() % more
+        )
+    return (places[..., None] * (finer[-1] // 2 + 1) + torch.arange(grid[-1] // 2 + 1)).flatten()
 
 
 class Conv(nn.Module):

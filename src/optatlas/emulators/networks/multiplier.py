@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import torch
 from torch import Tensor, nn
 
-from optatlas.emulators.networks.layers import Shape
+from optatlas.emulators.networks.layers import Shape, same_modes
 from optatlas.emulators.settings import Size
 
 # Modes with less than this share of the largest variance hold only float32 rounding.
@@ -18,10 +18,12 @@ def multiplier(shape: Shape, size: Size) -> nn.Module:
 
 
 class _Multiplier(nn.Module):
+    any_grid = True
+
     def __init__(self, shape: Shape) -> None:
         super().__init__()
         *full, last = shape.grid
-        self.axes = tuple(range(2, 2 + len(shape.grid)))
+        self.grid, self.axes = shape.grid, tuple(range(2, 2 + len(shape.grid)))
         self.weight = nn.Parameter(
             torch.zeros(*full, last // 2 + 1, shape.outputs, shape.inputs + 1, 2)
         )
@@ -31,8 +33,12 @@ class _Multiplier(nn.Module):
         return torch.fft.rfftn(torch.cat([x, torch.ones_like(x[:, :1])], 1), dim=self.axes)
 
     def forward(self, x: Tensor) -> Tensor:
-        weight = torch.view_as_complex(self.weight)
-        mixed = torch.einsum("...oi,bi...->bo...", weight, self._spectrum(x))
+        weight, spectrum = torch.view_as_complex(self.weight), self._spectrum(x)
+        if x.shape[2:] != self.grid:
+            known, modes = weight.flatten(0, -3), same_modes(self.grid, x.shape[2:]).to(x.device)
+            weight = known.new_zeros(spectrum[0, 0].numel(), *known.shape[1:])
+            weight = weight.index_copy(0, modes, known).unflatten(0, spectrum.shape[2:])
+        mixed = torch.einsum("...oi,bi...->bo...", weight, spectrum)
         return torch.fft.irfftn(mixed, x.shape[2:], self.axes)
 
     def fit(self, pairs: Iterable[tuple[Tensor, Tensor]]) -> None:

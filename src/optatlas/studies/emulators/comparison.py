@@ -8,6 +8,7 @@ from optatlas.report.metrics import best_first
 from optatlas.studies.emulators.data import BASELINES, Data, datasets
 
 LINEAR = ("stencil", "multiplier")
+EQUATIONS = ("equation", "hybrid")
 
 
 class Results:
@@ -35,7 +36,7 @@ class Results:
         return [name for name in self.ranking(problem) if name not in BASELINES]
 
     def networks(self, problem: str) -> list[str]:
-        return [name for name in self.trained(problem) if name not in LINEAR]
+        return [name for name in self.trained(problem) if name not in (*LINEAR, *EQUATIONS)]
 
     def variations(self, problem: str, knob: str) -> dict[str, Data]:
         """The sweep of one knob, by the problems' labels."""

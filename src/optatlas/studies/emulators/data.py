@@ -88,6 +88,11 @@ def rollouts(job: Finished, name: str = "test", seed: int | None = None) -> np.n
     return np.load(job / f"rollouts/{name}-{job.seeds[0] if seed is None else seed}.npy")
 
 
+def learnt(job: Finished) -> dict[str, Any]:
+    """In words, the ``equation`` and the ``invariants`` of a ``train`` job's first seed."""
+    return read_json(job / f"rollouts/learnt-{job.seeds[0]}.json")
+
+
 def timed(
     solver: Callable[[np.ndarray, int], np.ndarray], states: np.ndarray, steps: int
 ) -> tuple[np.ndarray, float]:

@@ -19,10 +19,19 @@ METHODS = {
         "transformer": "Transformer",
         "stencil": "Linear stencil",
         "multiplier": "Fourier multiplier",
+        "equation": "Equation",
+        "hybrid": "Equation and network",
     }.items()
 }
 CASE_TRAINING = Training(
-    batch=32, unroll=4, unrolled_share=0.25, standardise=True, increment=True, clip=1.0, checks=8
+    batch=32,
+    unroll=4,
+    unrolled_share=0.25,
+    standardise=True,
+    increment=True,
+    clip=1.0,
+    checks=8,
+    invariants=True,
 )
 
 
@@ -56,7 +65,7 @@ class Sweep(Settings):
 class Experiment(Problem):
     """A problem, and how it is learnt."""
 
-    methods: tuple[str, ...] = tuple(METHODS)
+    methods: tuple[str, ...] = tuple(name for name in METHODS if name not in ("equation", "hybrid"))
     """The methods to train here, unless the benchmark's own methods is set."""
     training: Training = Training()
     sizes: dict[str, Size] = {}  # noqa: RUF012
@@ -83,7 +92,7 @@ class EmulatorsCase(Case, Reading):
 
     reference: UserFile | None = None
     """An accurate solver's trajectories from some of the input's initial states."""
-    reference_key: str | None = None
+    reference_key: str | tuple[str, ...] | None = None
     """Its array, if not the input's key."""
     reference_axes: str | None = None
     """Its axes, if not the input's."""
@@ -104,7 +113,7 @@ class EmulatorsCase(Case, Reading):
     unroll: PositiveInt = CASE_TRAINING.unroll
     """Steps that the last quarter of the updates is unrolled for."""
     sizes: dict[str, Size] = {}  # noqa: RUF012
-    """By method: its width, depth and modes, as in sizes.fno.width=32."""
+    """By method: its width, depth, modes and degree, as in sizes.fno.width=32."""
 
 
 class EmulatorsApply(Settings):
@@ -112,9 +121,13 @@ class EmulatorsApply(Settings):
 
     steps: PositiveInt | None = None
     """Steps to take from frame 0; null takes as many as the file has."""
-    key: str | None = None
-    """The array to read, if not the case's."""
+    key: str | tuple[str, ...] | None = None
+    """The array or arrays to read, if not the case's."""
     axes: str | None = None
-    """Its axes, if not the case's."""
+    """Its axes, if not the case's. Bare initial states have no T, as in X or SX."""
+    parameters: dict[str, float | tuple[float, ...]] = {}  # noqa: RUF012
+    """Values to use in place of the file's, as in parameters.nu=0.02, or a list with one each."""
+    space_stride: PositiveInt | None = None
+    """Use every n-th point, if not as the case did; 1 runs a spectral model on the whole grid."""
     network: UserFunction | None = None
     """Your file.py:function, if the model is of your own architecture."""

@@ -10,4 +10,6 @@ def inspect(case: EmulatorsCase) -> str:
         (count, frames, *_), domain = data.shape, data.domain
         step = f"a time step of {domain.dt:g}" if domain.dt else "no time step"
         about = f"{count:,} trajectories of {frames:,} frames on the grid {domain.grid}, "
-        return " ".join([f"{about}with {len(domain.channels)} channel(s) and {step}.", *data.notes])
+        about += f"with {len(domain.channels)} channel(s) and {step}."
+        constants = [f"Its constants are {', '.join(domain.constants)}."] * bool(domain.constants)
+        return " ".join([about, *constants, *data.notes])

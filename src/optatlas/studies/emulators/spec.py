@@ -125,10 +125,10 @@ STUDY = Study(
     paper="Koehler and Thuerey, Neural Emulator Superiority: When Machine Learning for PDEs "
     "Surpasses its Training Data, NeurIPS 2025, arXiv 2510.23111.",
     brings="trajectories (NPZ, NPY, MAT, HDF5, PDEBench, The Well)",
-    gets="model.safetensors, model.json",
+    gets="model.safetensors, model.json, equation.txt",
     suffixes=(".npz", ".npy", ".mat", ".h5", ".hdf5", ".hdf"),
     methods=METHODS,
-    case_methods=("fno", "resnet", "stencil", "multiplier"),
+    case_methods=("fno", "resnet", "stencil", "multiplier", "equation", "hybrid"),
     benchmark=EmulatorsBenchmark,
     case=EmulatorsCase,
     plan_benchmark=plan_benchmark,

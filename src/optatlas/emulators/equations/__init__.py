@@ -1,0 +1,1 @@
+"""Finding the equation behind trajectories, and stepping it. Nothing here loads torch."""
