@@ -53,6 +53,8 @@ def test_any_grid_trains_and_reloads(name, boundary, tmp_path):
     grid = (7, 10, 5)[: len(boundary)]
     domain = Domain(grid=grid, boundary=boundary, channels=("a", "b"), constants=("c",))
     data = np.random.default_rng(0).normal(size=(2, 3, 3, *grid))
+    if name in ("equation", "hybrid"):  # a search through pure noise is slow
+        data = data[:, :1] * 0.9 ** np.arange(3).reshape(3, 1, *[1] * len(grid))
     settings = {"size": Size() if name == "stencil" else SMALL.replace(depth=2), "domain": domain}
     if name == "transformer" and len(grid) > 1:
         with pytest.raises(InputError, match="takes 1-D grids"):

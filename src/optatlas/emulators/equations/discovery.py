@@ -21,6 +21,8 @@ REGRESSION_POINTS, MOST_SEGMENTS = 1 << 20, (64, 16, 16)
 TRIAL_VALUES, TRIAL_STARTS, TRIAL_STEPS = 1 << 13, 8, 12
 # Values times integrator steps: the most for one frame of a trial, and for a round of polishing.
 FRAME_WORK, POLISH_WORK = 1 << 24, 1 << 24
+# Integrator steps times terms, for each stage of the search: data with no equation must end too.
+STAGE_WORK = 1 << 16
 # Errors are shares of persistence's. A term must earn TERM_GAIN, and under EXACT nothing is earned.
 TERM_GAIN, EXACT, CLEAR_GAIN = 1.03, 1e-4, 0.8
 
@@ -61,7 +63,7 @@ def find_equation(data: np.ndarray, domain: Domain | None = None, *, degree: int
         return still
     closures = trial.closures(candidates)
     candidates.sort(key=lambda candidate: len(candidate.terms))
-    least = 1.0
+    least, trial.spent = 1.0, 0
     for candidate in track(candidates, "trying equations"):
         price = TERM_GAIN ** len(candidate.terms)
         if price * EXACT < least:
@@ -110,6 +112,7 @@ class _Trial:
 
     def __init__(self, data: np.ndarray, domain: Domain, walls: Sequence[Wall]) -> None:
         self.domain, self.walls, self.channels = domain, walls, len(domain.channels)
+        self.spent = 0
         (count, frames), values = data.shape[:2], math.prod(data.shape[2:])
         steps = min(frames - 1, TRIAL_STEPS, max(2, 32 * TRIAL_VALUES // values))
         starts = min(TRIAL_STARTS, max(1, TRIAL_VALUES // values), count * (frames - steps))
@@ -144,10 +147,11 @@ class _Trial:
 
     def error(self, equation: Equation, bound: float = 1.0) -> float:
         """The whole error; infinity as soon as it passes ``bound``, or if it costs too much."""
-        if self.work(equation) > FRAME_WORK:
+        if (work := self.work(equation)) > FRAME_WORK or self.spent > STAGE_WORK:
             return math.inf
         total = 0.0
         for miss in self.misses(equation):
+            self.spent += len(equation.terms) * int(work) // max(self.frames[0].size, TRIAL_VALUES)
             if not (total := total + float(miss @ miss)) <= bound**2:
                 return math.inf
         return math.sqrt(total)
@@ -184,6 +188,7 @@ class _Trial:
 
     def refined(self, best: Equation) -> Equation:
         """With shorter steps, de-aliasing, polished coefficients and fewer terms, if they help."""
+        self.spent = 0
         least = self.error(best)
 
         def improves(other: Equation, gain: float = CLEAR_GAIN, slack: float = 0.0) -> bool:

@@ -5,6 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 
 MOST_TERMS = 16
+MOST_LEFT = 0.5
+"""A fit that leaves more than this share of the target's square is not proposed."""
 # Shares of the target's square: what float32 data cannot resolve, and what counts as a tie.
 ROUNDING, TIE = 1e-13, 1e-3
 # Each term must cut the squared residual by the first factor, until the second share is left.
@@ -18,7 +20,7 @@ def sparse_fits(columns: np.ndarray, target: np.ndarray) -> list[np.ndarray]:
     if not size or not len(used):
         return fits
     unit, wanted = columns[:, used] / norms[used], target / size
-    path = [([], 1.0), *_best_subsets(unit, wanted)]
+    path = [([], 1.0), *(found for found in _best_subsets(unit, wanted) if found[1] < MOST_LEFT)]
     for fit, (price, floor) in zip(fits, PRICES, strict=True):
         chosen, _ = min(path, key=lambda found: (found[1] + floor) * price ** len(found[0]))
         if chosen:
@@ -61,7 +63,9 @@ def _best_subsets(columns: np.ndarray, target: np.ndarray) -> Iterator[tuple[lis
     Forward selection alone misses terms that only help together, as a cubic's do.
     """
     ranked, chosen = _by_elimination(columns, target), list[int]()
-    for size in range(1, min(MOST_TERMS, *columns.shape) + 1):
+    rows, count = columns.shape
+    most = count if rows >= count else max(1, rows // 4)  # few rows are fitted by any terms
+    for size in range(1, min(MOST_TERMS, most) + 1):
         chosen, residual = _extended(columns, target, chosen)
         rests = [ranked[: size - 1], *(chosen[:i] + chosen[i + 1 :] for i in range(size - 1))]
         while rests:
@@ -70,3 +74,5 @@ def _best_subsets(columns: np.ndarray, target: np.ndarray) -> Iterator[tuple[lis
                 chosen, residual = other, left
                 rests = [chosen[:i] + chosen[i + 1 :] for i in range(size - 1)]
         yield chosen, residual
+        if residual < min(floor for _, floor in PRICES) / 2:
+            return

@@ -148,6 +148,8 @@ class Stepper:
             if not explicit:
                 u = whole(u)
                 continue
+            if not np.isfinite(u).any():
+                break
             now, drifted = rate(u), half(u)
             at_a = rate(a := drifted + nudge(now))
             at_b = rate(drifted + nudge(at_a))
