@@ -1,4 +1,4 @@
-"""Speed of the spectral solvers, beside exponax."""
+"""The equation beside PySINDy, the FNO beside neuraloperator's, and the solvers beside exponax."""
 
 import math
 import os
@@ -12,9 +12,17 @@ from optatlas.core.errors import require
 from optatlas.emulators import spectral
 from optatlas.emulators.problems import fourier_states
 from optatlas.report.speed import Row, best_seconds
+from speed._neuraloperator import fno_rows
+from speed._pysindy import equation_rows
 
 
 def rows() -> Iterator[Row]:
+    yield from equation_rows()
+    yield from solver_rows()
+    yield from fno_rows()
+
+
+def solver_rows() -> Iterator[Row]:
     os.environ["XLA_FLAGS"] = "--xla_cpu_multi_thread_eigen=false intra_op_parallelism_threads=1"
     exponax, jax = require("exponax", "exponax"), require("jax", "exponax")
     jax.config.update("jax_enable_x64", True)

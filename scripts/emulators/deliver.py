@@ -107,17 +107,22 @@ def equation(step: Step, data: Data, persistence: float) -> tuple[str, list[str]
     job = min(jobs, key=lambda job: job.method != "equation")
     lines, domain = learnt(job)["equation"], data.domain
     error = data.errors(rollouts(job), data.truth())[:, -1].mean()
-    time = "the file's units" if domain.dt else "frames (set dt for your units)"
-    length = "the file's units" if domain.spacing else "grid points (set dx for your units)"
+    units = ["t in frames"] * (not domain.dt) + ["length in grid points"] * (not domain.spacing)
+    stated = f", with {' and '.join(units)}" if units else ""
+    unit = (
+        f"The equation is written{stated[1:]}; the keys dt and dx set your units."
+        if units
+        else "The equation is in the data's units."
+    )
     who = "Alone" if job.method == "equation" else "With its network"
     about = (
-        f"Time is in {time}, and length in {length}. {who}, the equation has a test error of "
+        f"{unit} {who}, it has a test error of "
         f"{number(error)}, where persistence has {number(persistence)}."
     )
     if not (good := error < POOR_EQUATION * persistence):
         about += " It describes the data poorly, so do not read it as their law."
     write_text(step.public / "equation.txt", "\n".join([*lines, "", about, ""]))
-    sentence = f"The equation found is {'; '.join(lines)}."
+    sentence = f"The equation found is {'; '.join(lines)}{stated}."
     if good:
         return f" {sentence}", [about]
     return "", [f"{sentence} {about}"]

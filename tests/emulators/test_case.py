@@ -4,6 +4,7 @@ import numpy as np
 import pandas as pd
 
 from optatlas.emulators.apply import apply_emulator
+from optatlas.emulators.equations.samples import simulate
 from optatlas.studies.emulators.keys import EmulatorsApply
 
 
@@ -23,3 +24,21 @@ def test_a_forced_fno_learns_public_burgers_data_and_reloads(optatlas, public_da
     np.testing.assert_allclose(found, held["rollouts"], atol=1e-5)
     error = np.mean(np.linalg.norm(found - truth, axis=2) / np.linalg.norm(truth, axis=2), axis=0)
     np.testing.assert_allclose(pd.read_csv(case / "errors.csv")["error"], error[1:], rtol=1e-2)
+
+
+def test_a_case_prints_the_equation_of_a_complex_field(optatlas, tmp_path):
+    data, domain = simulate("Schrödinger", 0, count=4, steps=10)
+    psi = (data[:, :, 0] + 1j * data[:, :, 1]).reshape(2, 2, 11, -1)
+    np.savez(tmp_path / "wave.npz", psi=psi, tt=domain.dt * np.arange(11), x=np.arange(128) / 12.8)
+    keys = ("--set=axes=SSTX", "--set=method=equation")
+    optatlas(tmp_path, "run", "emulators", "--input", tmp_path / "wave.npz", *keys)
+    case = tmp_path / "results/cases/emulators/wave"
+    summary = json.loads((case / "summary.json").read_text())
+    line = "(Im psi)_t = 0.5 (Re psi)_xx + (Re psi)^3 + (Re psi) (Im psi)^2"
+    assert line in summary["sentence"]
+    assert line in (case / "equation.txt").read_text()
+    assert "persistence" in summary["headline"]["label"]
+    held = np.load(case / "rollouts.npz")
+    np.testing.assert_allclose(
+        held["rollouts"], psi.reshape(4, 11, -1)[held["trajectories"]], atol=1e-4
+    )

@@ -51,7 +51,7 @@ def find_equation(data: np.ndarray, domain: Domain | None = None, *, degree: int
     constants = range(channels, data.shape[2])
     parameters = [i for i in constants if uniform[i] and np.ptp(sample[:, :, i]) > 0]
     terms = library(channels, [i for i in constants if not uniform[i]], parameters, axes, degree)
-    trial = _Trial(data, domain, fixed_walls(data, domain))
+    trial = Trial(data, domain, fixed_walls(data, domain))
     best = still = Equation(rates=[()] * channels, closures=[("free", "free")] * axes)
     periodic = set(domain.boundary) == {"periodic"}
     candidates = [
@@ -107,7 +107,7 @@ def _proposals(
                 break
 
 
-class _Trial:
+class Trial:
     """Short rollouts from across the training data, which judge equations."""
 
     def __init__(self, data: np.ndarray, domain: Domain, walls: Sequence[Wall]) -> None:
@@ -186,10 +186,21 @@ class _Trial:
             probes = [best]
         return best.closures
 
+    def resolved(self, equation: Equation) -> Equation:
+        """With its substeps doubled for as long as that helps."""
+        self.spent = 0
+        least = self.error(equation)
+        while equation.substeps <= 128:
+            finer = equation.replace(substeps=2 * equation.substeps)
+            if not (error := self.error(finer)) < CLEAR_GAIN * least:
+                break
+            equation, least = finer, error
+        self.spent = 0
+        return equation
+
     def refined(self, best: Equation) -> Equation:
         """With shorter steps, de-aliasing, polished coefficients and fewer terms, if they help."""
-        self.spent = 0
-        least = self.error(best)
+        least = self.error(best := self.resolved(best))
 
         def improves(other: Equation, gain: float = CLEAR_GAIN, slack: float = 0.0) -> bool:
             nonlocal best, least
@@ -197,8 +208,6 @@ class _Trial:
                 best, least = other, error
             return best is other
 
-        while best.substeps <= 128 and improves(best.replace(substeps=2 * best.substeps)):
-            pass
         if set(self.domain.boundary) == {"periodic"}:
             improves(best.replace(dealias=True))
         for _ in range(4):

@@ -31,7 +31,7 @@ class Known:
 KNOWN = {
     "Allen-Cahn": Known((128,), 2.0, 0.01, 2, lambda k: 2 - 0.002 * k**2, lambda u: -2 * u**3),
     "KdV": Known(
-        (128,), 20.0, 0.02, 20, lambda k: 1j * k**3, lambda u: -3 * u**2, lambda k: 1j * k
+        (128,), 20.0, 0.02, 30, lambda k: 1j * k**3, lambda u: -3 * u**2, lambda k: 1j * k
     ),
     "Schrödinger": Known(
         (128,),
@@ -67,7 +67,7 @@ def simulate(
         *(2 * np.pi * fft.fftfreq(n, known.length / n) for n in fine), indexing="ij"
     )
     k = waves[0] if len(fine) == 1 else np.linalg.norm(waves, axis=0)
-    h, outer = known.dt / known.substeps, known.outer(k)
+    h, outer = known.dt / known.substeps, known.outer(k) * (np.abs(k) < 2 / 3 * np.abs(waves).max())
     half = np.exp(h / 2 * known.linear(k))
 
     def change(spectrum: np.ndarray) -> np.ndarray:

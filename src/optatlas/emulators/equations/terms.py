@@ -86,7 +86,8 @@ class Equation(Settings):
             for value, term in rate:
                 unit = math.prod(map(pow, spacing, term.orders)) / (domain.dt or 1.0)
                 sign = "-" if value < 0 else "+"
-                parts.append(f"{sign} {abs(value) * unit:.4g} {_written(term, names)}".strip())
+                written = f"{abs(value) * unit:.4g} {_written(term, names)}".strip()
+                parts.append(f"{sign} {written.removeprefix('1 ')}")
             total = " ".join(parts).removeprefix("+ ") or "0"
             lines.append(f"{_bracketed(name)}_t = {'-' + total[2:] if total[0] == '-' else total}")
         return lines

@@ -9,6 +9,7 @@ from optatlas.studies.emulators.data import BASELINES, Data, datasets
 
 LINEAR = ("stencil", "multiplier")
 EQUATIONS = ("equation", "hybrid")
+TIE, ROUNDING = 1.02, 1e-6
 
 
 class Results:
@@ -30,7 +31,11 @@ class Results:
         """Methods and baselines, best first on validation states: the test chooses nothing."""
         rows = self.metrics[self.metrics["problem"] == problem]
         metric = "validation_xi" if "validation_xi" in set(rows["metric"]) else "validation_error"
-        return list(best_first(rows, metric, average="median").index)
+        scores = best_first(rows, metric, average="median")
+        # Of models that are as good, the equation carries over best to other states and grids.
+        if "equation" in scores and scores["equation"] <= TIE * scores.iloc[0] + ROUNDING:
+            return ["equation", *scores.index.drop("equation")]
+        return list(scores.index)
 
     def trained(self, problem: str) -> list[str]:
         return [name for name in self.ranking(problem) if name not in BASELINES]
