@@ -2,9 +2,11 @@ import json
 
 import numpy as np
 import pytest
+import torch
 from pytest import approx  # noqa: PT013
 from scipy.integrate import solve_ivp
 
+from optatlas.core.checkpoints import checkpointing
 from optatlas.core.errors import InputError
 from optatlas.emulators.equations.discovery import find_equation
 from optatlas.emulators.equations.samples import KNOWN, simulate
@@ -147,3 +149,30 @@ def test_spectral_models_give_the_same_field_on_a_finer_grid(build):
     assert np.abs(fine - coarse).max() < 0.01 * np.abs(coarse[:, 3] - coarse[:, 0]).max()
     with pytest.raises(InputError, match=r"takes \[sample, 1, 12, 16\]"):
         model.rollout(states[..., ::6, ::4], 1)
+
+
+def test_an_interrupted_correction_resumes_to_the_same_weights(tmp_path):
+    data, domain = diffused((16,), "wrap", lambda u: 1 - 2 * np.abs(u), steps=2)
+    updates = []
+
+    def interrupt(network, *_):
+        if network.training and torch.is_grad_enabled():
+            updates.append(1)
+            if len(updates) == 4:
+                raise KeyboardInterrupt
+
+    def build(shape, size):
+        (network := hybrid(shape, size)).register_forward_hook(interrupt)
+        return network
+
+    def train(builder):
+        training, size = CASE_TRAINING.replace(updates=6), SMALL.replace(degree=1)
+        keys = {"size": size, "domain": domain, "validation": data[:1]}
+        return train_emulator(builder, data[1:], training, **keys).state_dict()
+
+    with pytest.raises(KeyboardInterrupt), checkpointing(tmp_path, 0):
+        train(build)
+    with checkpointing(tmp_path, 0):
+        resumed = train(build)
+    assert len(updates) == 7
+    torch.testing.assert_close(resumed, train(hybrid), rtol=0, atol=0)

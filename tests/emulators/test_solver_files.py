@@ -124,6 +124,8 @@ def test_zero_walls_are_not_taken_for_a_seam(tmp_path):
     )
     domain = read(save(tmp_path / "a.npz", u=u), axes="STX")[1]
     assert (domain.boundary, domain.grid) == (("open",), (17,))
+    pulses = np.exp(-40 * (x - 1.5 - 0.02 * np.arange(15).reshape(3, 5, 1)) ** 2)
+    assert read(save(tmp_path / "b.npz", u=pulses), axes="STX")[1].boundary == ("periodic",)
 
 
 def test_apply_changes_a_parameter_from_a_bare_state_on_a_finer_grid(tmp_path, caplog):

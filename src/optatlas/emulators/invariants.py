@@ -108,7 +108,7 @@ def find_invariants(data: np.ndarray, domain: Domain) -> Invariants:
         rule = min(rules, key=drifts.__getitem__)
         if (
             drifts[rule]
-            <= STILL * _moved(field) + ROUNDING * np.abs(field).max() / weights.size**0.5
+            <= STILL * _moved(field) + ROUNDING * max(field.max(), -field.min()) / weights.size**0.5
         ):
             means.append((channel, rule))
     uniform = uniform_fields(data)

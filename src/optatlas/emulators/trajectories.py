@@ -178,7 +178,7 @@ class Trajectories:
         return tuple(boundary), tuple(dropped)
 
     def _pinned(self, axis: int) -> bool:
-        """Whether a channel of several trajectories moves, but not at the ends of this axis."""
+        """Whether a channel of several runs moves beside the ends of this axis, not on them."""
         count, frames = self.shape[:2]
         if count < 2 or frames < 3:
             return False
@@ -187,7 +187,9 @@ class Trajectories:
             with np.errstate(all="ignore"):
                 change = np.abs(self[sample, -1:] - self[sample, 1:2])[0].swapaxes(1, 1 + axis)
             moved = np.fmax(moved, change.reshape(*moved.shape, -1).max(2))
-        return bool((moved[:, [0, -1]].max(1) < STILL * moved.max(1)).any())
+        ends, beside = moved[:, [0, -1]].max(1), moved[:, [1, -2]].max(1)
+        # Far from a pulse all points are still, and that is no wall.
+        return bool(((ends < STILL * beside) & (beside > 1e-3 * moved.max(1))).any())
 
     def _probe(self) -> np.ndarray:
         """Some finite states from across the file, each channel scaled to unit variance."""

@@ -149,9 +149,9 @@ class Trial:
         """The whole error; infinity as soon as it passes ``bound``, or if it costs too much."""
         if (work := self.work(equation)) > FRAME_WORK or self.spent > STAGE_WORK:
             return math.inf
-        total = 0.0
+        total, unit = 0.0, min(max(self.frames[0].size, TRIAL_VALUES), 8 * TRIAL_VALUES)
         for miss in self.misses(equation):
-            self.spent += len(equation.terms) * int(work) // max(self.frames[0].size, TRIAL_VALUES)
+            self.spent += len(equation.terms) * int(work) // unit
             if not (total := total + float(miss @ miss)) <= bound**2:
                 return math.inf
         return math.sqrt(total)

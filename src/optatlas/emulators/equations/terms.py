@@ -78,7 +78,14 @@ class Equation(Settings):
         )
 
     def lines(self, domain: Domain) -> list[str]:
-        """One line a channel, in the units of ``domain``'s time step and spacing if it has them."""
+        """Write the equation out.
+
+        Args:
+            domain: Where it was found. Its time step and spacing, if known, give the units.
+
+        Returns:
+            One line for each channel, such as ``u_t = 0.01 u_xx - 0.5 (u^2)_x``.
+        """
         names, lines = (*domain.channels, *domain.constants), []
         spacing = domain.spacing or (1.0,) * len(domain.grid)
         for name, rate in zip(names, self.rates, strict=False):
