@@ -12,6 +12,7 @@ from optatlas.emulators.settings import Domain
 Rule = Literal["points", "trapezoid"]
 # A quantity is kept if it moves by less than this share of what its field moves.
 STILL, ROUNDING = 1e-4, 1e-7
+ENDS: tuple[Literal[0, -1], ...] = (0, -1)
 
 
 class Wall(Settings):
@@ -86,7 +87,7 @@ def fixed_walls(data: np.ndarray, domain: Domain) -> tuple[Wall, ...]:
     bounded = [axis for axis, kind in enumerate(domain.boundary) if kind != "periodic"]
     for channel in range(len(domain.channels) if bounded else 0):
         limit = STILL * _moved(data[:, :, channel])
-        for axis, end in ((axis, end) for axis in bounded for end in (0, -1)):
+        for axis, end in ((axis, end) for axis in bounded for end in ENDS):
             wall = Wall(channel=channel, axis=axis, end=end)
             values = data[(slice(None), slice(None), *wall.place)]
             if _moved(values) <= limit:
@@ -117,4 +118,4 @@ def find_invariants(data: np.ndarray, domain: Domain) -> Invariants:
         for i, name in enumerate(domain.constants, len(domain.channels))
         if uniform[i]
     }
-    return Invariants(walls=fixed_walls(data, domain), means=means, ranges=ranges)
+    return Invariants(walls=fixed_walls(data, domain), means=tuple(means), ranges=ranges)

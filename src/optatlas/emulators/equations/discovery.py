@@ -52,7 +52,7 @@ def find_equation(data: np.ndarray, domain: Domain | None = None, *, degree: int
     parameters = [i for i in constants if uniform[i] and np.ptp(sample[:, :, i]) > 0]
     terms = library(channels, [i for i in constants if not uniform[i]], parameters, axes, degree)
     trial = Trial(data, domain, fixed_walls(data, domain))
-    best = still = Equation(rates=[()] * channels, closures=[("free", "free")] * axes)
+    best = still = Equation(rates=((),) * channels, closures=(("free", "free"),) * axes)
     periodic = set(domain.boundary) == {"periodic"}
     candidates = [
         candidate
@@ -101,7 +101,7 @@ def _proposals(
                     and (key := (fit != 0).tobytes()) not in seen
                 ):
                     seen.add(key)
-                    rates = [[(row[i], terms[i]) for i in np.flatnonzero(row)] for row in fit]
+                    rates = [[(c, t) for c, t in zip(row, terms, strict=True) if c] for row in fit]
                     yield blank.replace(rates=rates)
             if not fits[..., ~low].any():
                 break

@@ -102,4 +102,4 @@ def weak_systems(
         for channel in range(channels):
             change = over_time(data[:, :, channel], time[0])
             found[len(terms) + channel] = _averaged(change, space, [0] * len(axes))
-    return [np.linalg.qr(found.reshape(len(found), -1).T, "r") for found in columns]
+    return [np.asarray(np.linalg.qr(found.reshape(len(found), -1).T, "r")) for found in columns]
