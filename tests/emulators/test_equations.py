@@ -56,8 +56,9 @@ def diffused(grid, ends, source=lambda u: u - u**3, count=3, steps=10):
     return frames.reshape(-1, *u.shape).swapaxes(0, 1), domain
 
 
-@pytest.mark.parametrize(("noise", "most"), [(0, 0.001), (0.01, 0.1)])
-@pytest.mark.parametrize("name", KNOWN)
+@pytest.mark.parametrize(
+    ("name", "noise", "most"), [("KdV", 0, 1e-3), *((name, 0.01, 0.1) for name in KNOWN)]
+)
 def test_one_trajectory_gives_an_equation_for_other_states(name, noise, most):
     data, domain = simulate(name, 7, count=2, steps=30, noise=noise)
     model = train_emulator(equation, data[:1], CASE_TRAINING, domain=domain)

@@ -1,6 +1,5 @@
+from . import equations as equations
 from . import networks as networks
-from .equations.discovery import find_equation as find_equation
-from .equations.terms import Equation as Equation
 from .metrics import errors as errors
 from .metrics import superiority as superiority
 from .model import Emulator as Emulator
