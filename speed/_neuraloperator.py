@@ -1,5 +1,6 @@
 """Our FNO beside neuraloperator's on its Burgers data, with the same training and CPU time."""
 
+import itertools
 import os
 import time
 from collections.abc import Iterator
@@ -17,12 +18,11 @@ from optatlas.emulators.settings import Size
 from optatlas.emulators.training import train_emulator
 from optatlas.report.speed import Row
 from optatlas.studies.emulators.keys import CASE_TRAINING
-from optatlas.studies.emulators.spec import CASE_SIZES
 
 FILE = "emulators/neuraloperator_burgers16.npz"
-UPDATES, SEEDS = 1000, (0, 1)
-# The peer's width, layers, whether it has its channel MLPs, and its peak rate.
-PEERS = ((24, 3, False, 5e-3), (32, 2, True, 1e-2), (32, 2, False, 1e-2))
+SECONDS, SEEDS = 15, (0, 1)
+# Width, layers and peak rate. The first is what a case uses.
+SETTINGS = ((24, 3, 5e-3), (32, 2, 1e-2))
 
 
 def theirs(shape: Shape, size: Size, *, mlp: bool) -> nn.Module:
@@ -51,17 +51,20 @@ def fno_rows() -> Iterator[Row]:
         found = (errors(model.rollout(u[:, 0], u.shape[1] - 1), u) for u in (validation, test))
         return [spent, *(100 * float(error[:, -1].mean()) for error in found)]
 
-    own = partial(run, fno, CASE_SIZES["fno"], CASE_TRAINING.rate)
-    own(20, 0)  # the first update sets libraries up
-    ours = np.mean([own(UPDATES, seed) for seed in SEEDS], axis=0)
-    tried = []
-    for width, depth, mlp, rate in PEERS:
-        peer = partial(run, partial(theirs, mlp=mlp), Size(width=width, depth=depth), rate)
-        _, short, long = (peer(updates, 0)[0] for updates in (4, 8, 108))
-        updates = 8 + round(100 * (ours[0] - short) / (long - short))
-        tried.append((peer(updates, SEEDS[0]), partial(peer, updates)))
-    first, best = min(tried, key=lambda found: found[0][1])
-    other = np.mean([first, *map(best, SEEDS[1:])], axis=0)
-    name = f"neuraloperator's FNO, the best of {len(PEERS)} settings"
-    yield Row("FNO on Burgers: error at step 16", ours[2], name, other[2], "%", at_most=1)
+    def best(builders: list[NetworkBuilder]) -> np.ndarray:
+        """The mean over seeds of ``run``, at the setting with the least validation error."""
+        tried = []
+        for build, (width, depth, rate) in zip(builders, itertools.cycle(SETTINGS[::-1])):
+            fit = partial(run, build, Size(width=width, depth=depth), rate)
+            _, short, long = (fit(updates, 0)[0] for updates in (4, 8, 108))
+            updates = 8 + round(100 * (SECONDS - short) / (long - short))
+            tried.append((fit(updates, SEEDS[0]), partial(fit, updates)))
+        first, again = min(tried, key=lambda found: found[0][1])
+        return np.mean([first, *map(again, SEEDS[1:])], axis=0)
+
+    ours = best([fno, fno])
+    other = best([partial(theirs, mlp=mlp) for mlp in (False, False, True)])
+    name = "neuraloperator's FNO, with or without its channel MLPs"
+    work = "FNO on Burgers, each at its best setting: error at step 16"
+    yield Row(work, ours[2], name, other[2], "%", at_most=1)
     yield Row("train that FNO", ours[0], name, other[0])
