@@ -4,7 +4,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import sparse
 
-from optatlas.firstorder.inverse import methods, projector
+from optatlas.firstorder.inverse import methods, ray_sums
 from optatlas.firstorder.inverse.baselines import lsqr
 from optatlas.firstorder.inverse.problems import even_scan
 from optatlas.firstorder.inverse.projector import Projector
@@ -40,7 +40,7 @@ def test_the_projector_is_its_matrix_both_ways(size, shift, seed):
 def test_threads_change_nothing(monkeypatch):
     operator, x = Projector(even_scan(31, 7)), np.random.default_rng(0).random(31 * 31)
     alone = operator.T @ (operator @ x)
-    monkeypatch.setattr(projector, "SAMPLES_A_THREAD", 10)
+    monkeypatch.setattr(ray_sums, "SAMPLES_A_THREAD", 10)
     monkeypatch.setenv("OMP_NUM_THREADS", "5")
     assert np.array_equal(operator.T @ (operator @ x), alone)
 

@@ -257,3 +257,9 @@ def test_mixed_units_draw_a_warning(tmp_path, text, warned):
     with accounting() as account:
         read_clouds(path)
     assert ["unit" in line for line in account.warnings] == [True] * warned
+
+
+def test_a_column_is_found_by_its_name_and_the_unit_under_it(read):
+    table, _ = read("Ligand,Temp,Yield\n,°C,[%]\nXPhos,60,41\nSPhos,80,55\n")
+    assert [table.index(name) for name in ("Temp (°C)", "Yield (%)", "yield [%]")] == [1, 2, 2]
+    assert "Temp (K)" not in table

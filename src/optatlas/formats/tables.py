@@ -88,7 +88,9 @@ class Table:
         found = _positions(map(without_unit, self.columns))
         for i, (name, unit) in enumerate(zip(self.columns, self.units, strict=False)):
             for brackets in ("({})", "[{}]") if unit else ():
-                found.setdefault(fold(f"{name} {brackets.format(unit.strip('()[]'))}"), []).append(i)
+                found.setdefault(fold(f"{name} {brackets.format(unit.strip('()[]'))}"), []).append(
+                    i
+                )
         return found
 
     @cached_property

@@ -1,3 +1,4 @@
+from . import total_variation as total_variation
 from .methods import reg_sgd as reg_sgd
 from .optim import RegSGD as RegSGD
 from .projector import Projector as Projector

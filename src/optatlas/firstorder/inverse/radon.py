@@ -87,7 +87,7 @@ class Geometry:
         """
         from scipy import fft
 
-        from optatlas.firstorder.inverse.projector import smear  # reading a scan needs no numba
+        from optatlas.firstorder.inverse.ray_sums import smear  # reading a scan needs no numba
 
         margin = int(abs(self.shift)) + 3
         length = fft.next_fast_len(2 * (self.size + margin), real=True)

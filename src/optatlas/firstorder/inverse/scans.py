@@ -121,7 +121,16 @@ def read_scan(
 
 
 def read_row(path: Path, like: Scan, row: int) -> Scan:
-    """Read another slice of a scan, with the first one's angles, axis and binning."""
+    """Read another slice of a scan, with the first one's angles, axis and binning.
+
+    Args:
+        path: The scan's file or folder.
+        like: A slice from :func:`read_scan`.
+        row: The slice to read, from 0.
+
+    Returns:
+        That slice, corrected in the same way.
+    """
     keys, warnings = (like.keys or ScanKeys()).replace(row=row), list[str]()
     stored = read_slice(path, row, key=keys.key, layout=keys.layout)
     values = _unstriped(

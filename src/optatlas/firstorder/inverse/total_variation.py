@@ -113,6 +113,9 @@ def total_variation(task: Task) -> None:
 
     Each stage's image is reported, so the rule that stops the run chooses the weight. With
     ``tuning.weight`` the stages end there, and the run goes on until the image has settled.
+
+    Args:
+        task: The run, which ``solve`` makes. Its system must be a scan's.
     """
     run, data, goal = _Iteration(task), task.system.data, task.tuning.weight
     passes = max(FEWEST_PASSES, math.ceil(UPDATES_A_STAGE / run.groups))
