@@ -62,12 +62,12 @@ def many_levels(described: bool) -> Row:
     return Row(work, many, "ours among 2,000", few, at_most=10)
 
 
-def coverage() -> Iterator[Row]:
-    found = [screens.covered(seed, (14, 30, 60)[seed % 3]) for seed in range(1000, 1060)]
+def coverage(runs: int) -> Iterator[Row]:
+    found = [screens.covered(seed, runs) for seed in range(1000, 1040)]
     for what, hits in zip(
         ("levels' effects", "factors' shares"), zip(*found, strict=True), strict=True
     ):
-        work = f"intervals that cover the {what}, in 60 campaigns"
+        work = f"intervals that cover the {what}, in 40 campaigns of {runs} runs"
         share = 100 * float(np.concatenate(hits).mean())
         yield Row(work, share, "their stated level", 90, "%", at_least=85 / 90)
 
@@ -85,6 +85,7 @@ def rows() -> Iterator[Row]:
     )
     yield from long_sheet()
     yield from map(many_levels, (False, True))
-    yield from coverage()
+    yield from coverage(14)
+    yield from coverage(40)
     for name, table in tables.items():
         yield from screen_rows(name, table)

@@ -14,6 +14,9 @@ _LEVELS, _GRID, _DRAWS = 40, 11, 1200
 _SETTINGS, _JOINT_POINTS, _KERNEL_CELLS = 256, 400, 2e7
 _MODELS, _SAMPLED_RUNS, _SAMPLED_FACTORS = 24, 120, 30
 _TAILS = (0.05, 0.95)
+_ENOUGH_RUNS = 28
+"""Fewer results often miss the range of the rest, as when all yields are low, and the model takes
+its scale from them. The levels' intervals are widened in proportion, as generated screens need."""
 
 
 @dataclass(frozen=True)
@@ -123,6 +126,7 @@ def factor_effects(optimizer: Optimizer, target: str | None = None) -> list[Effe
     effects = []
     for i, setting in enumerate(space.factors):
         (low, high), (least, most) = (np.quantile(own[i], _TAILS, 0) for own in (draws, shares))
+        low, high = means[i] + max(1, _ENOUGH_RUNS / runs) * (np.array([low, high]) - means[i])
         share = float(shares[i].mean())
         effects.append(
             Effect(
