@@ -1,3 +1,4 @@
+from . import watching as watching
 from .checkpoints import Loop as Loop
 from .checkpoints import checkpointing as checkpointing
 from .errors import InputError as InputError

@@ -18,6 +18,7 @@ from typing import Any
 
 from optatlas.core.progress import track
 from optatlas.core.snapshots import capture, device_of, load_tree, restore, save_tree
+from optatlas.core.watching import Events
 
 log = logging.getLogger(__name__)
 
@@ -65,12 +66,29 @@ class Loop:
         label: Names the loop in progress lines. A checkpoint with another label or count is
             ignored.
         state: What to save and restore, by name.
+
+    Attributes:
+        history: For each name given to :meth:`report`, the steps done and the value then.
     """
 
     def __init__(self, steps: int, label: str, **state: Any) -> None:
         self.steps, self.label, self.state = steps, label, state
         self._counted = 0.0
         self._since: float | None = None
+        self.history: dict[str, list[tuple[int, float]]] = {}
+        self._done, self._latest, self._events = 0, dict[str, float](), Events(label)
+
+    def report(self, **figures: float) -> None:
+        """Note figures of the current step, for progress lines, ``history`` and TensorBoard.
+
+        Args:
+            figures: Numbers by name, such as ``loss``.
+        """
+        figures = {name: float(value) for name, value in figures.items()}
+        self._latest.update(figures)
+        for name, value in figures.items():
+            self.history.setdefault(name, []).append((self._done, value))
+        self._events.write(self._done, figures)
 
     @property
     def seconds(self) -> float:
@@ -93,7 +111,9 @@ class Loop:
         saved = self._since = time.perf_counter()
         _store.set(None)  # an inner loop's number would depend on where this one resumed
         try:
-            for step in track(range(start, self.steps), self.label, skipped=start):
+            left = range(start, self.steps)
+            for step in track(left, self.label, skipped=start, figures=self._latest):
+                self._done = step + 1
                 yield step
                 if store and path:
                     # The last step is saved early, so that a later kill does not repeat the loop.
@@ -105,6 +125,7 @@ class Loop:
         finally:
             self._counted, self._since = self.seconds, None
             _store.set(store)
+            self._events.close()
 
     def _everything(self) -> dict[str, Any]:
         everything = dict(self.state)
@@ -118,8 +139,8 @@ class Loop:
 
     def _save(self, path: Path, done: int) -> None:
         state = {name: capture(thing) for name, thing in self._everything().items()}
-        loop = [self.label, self.steps]
-        save_tree(path, {"loop": loop, "done": done, "seconds": self.seconds, "state": state})
+        about = {"loop": [self.label, self.steps], "done": done, "seconds": self.seconds}
+        save_tree(path, about | {"state": state, "history": self.history})
 
     def _resume(self, path: Path) -> int:
         saved = load_tree(path, device_of([capture(thing) for thing in self.state.values()]))
@@ -128,6 +149,6 @@ class Loop:
         for name, thing in self._everything().items():
             if name in saved["state"]:
                 restore(thing, saved["state"][name])
-        self._counted = saved["seconds"]
+        self._counted, self.history = saved["seconds"], saved.get("history", {})
         log.info("%s resumes at step %d of %d", self.label, saved["done"], self.steps)
         return int(saved["done"])

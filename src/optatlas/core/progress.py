@@ -2,7 +2,7 @@
 
 import logging
 import time
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterator, Mapping
 from typing import TypeVar
 
 T = TypeVar("T")
@@ -18,8 +18,15 @@ def duration(seconds: float) -> str:
     return f"{seconds / 60:.0f} min" if seconds < 6000 else f"{seconds / 3600:.1f} h"
 
 
-def track(items: Collection[T], label: str, *, skipped: int = 0) -> Iterator[T]:
-    """Yield ``items``, logging the count and the time left. ``skipped`` were done earlier."""
+def track(
+    items: Collection[T],
+    label: str,
+    *,
+    skipped: int = 0,
+    figures: Mapping[str, float] | None = None,
+) -> Iterator[T]:
+    """Yield ``items``, logging the count, the time left and ``figures`` as they then stand.
+    ``skipped`` were done earlier."""
     start = time.monotonic()
     due = FIRST_SECONDS
     for done, item in enumerate(items, 1):
@@ -27,5 +34,8 @@ def track(items: Collection[T], label: str, *, skipped: int = 0) -> Iterator[T]:
         spent = time.monotonic() - start
         if spent >= due and done < len(items):
             left = duration(spent / done * (len(items) - done))
-            log.info("%s %d/%d, %s left", label, skipped + done, skipped + len(items), left)
+            shown = "".join(f", {name} {value:.4g}" for name, value in (figures or {}).items())
+            log.info(
+                "%s %d/%d%s, %s left", label, skipped + done, skipped + len(items), shown, left
+            )
             due = spent + min(spent, MAX_SECONDS)

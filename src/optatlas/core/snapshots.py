@@ -1,7 +1,9 @@
 """Saving and restoring live training state as one safetensors file; nothing is pickled."""
 
 import json
+import os
 import random
+import re
 import sys
 import zlib
 from collections.abc import Mapping
@@ -9,8 +11,8 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
-from safetensors import safe_open
-from safetensors.numpy import save
+from safetensors import SafetensorError, safe_open
+from safetensors.numpy import save_file
 
 from optatlas.core.files import FORMAT, atomic
 
@@ -65,7 +67,12 @@ def save_tree(path: Path, tree: Any) -> None:
     blobs: dict[str, np.ndarray] = {}
     about = {"format": str(FORMAT), "tree": json.dumps(_pack(tree, blobs))}
     with atomic(path) as partial:
-        partial.write_bytes(save(blobs, metadata=about | {"device": device_of(tree)}))
+        try:  # straight from the tensors: bytes in memory would hold the state twice more
+            save_file(blobs, partial, metadata=about | {"device": device_of(tree)})
+        except SafetensorError as error:
+            if not (code := re.search(r"os error (\d+)", str(error))):
+                raise
+            raise OSError(int(code[1]), os.strerror(int(code[1])), str(path)) from None
 
 
 def load_tree(path: Path, device: str | None = None) -> Any:

@@ -1,20 +1,22 @@
 """Functions named as ``package.module:function`` or, by users, as ``file.py:function``."""
 
 import dataclasses
+import errno
 import functools
 import importlib
 import inspect
 import math
 import sys
 import traceback
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Iterator, Mapping
+from contextlib import contextmanager
 from pathlib import Path
 from types import ModuleType
 from typing import Any
 
 import numpy as np
 
-from optatlas.core.errors import InputError, suggest
+from optatlas.core.errors import InputError, is_out_of_memory, suggest
 
 
 def split_target(target: str) -> tuple[Path | None, str]:
@@ -57,6 +59,21 @@ def _blame(target: str, file: Path, error: Exception) -> InputError:
     own = [frame for frame in frames if Path(frame.filename).parent == file.resolve().parent]
     where = f" at {Path(own[-1].filename).name} line {own[-1].lineno}" if own else ""
     return InputError(f"{target}: raised {type(error).__name__}{where}: {error}")
+
+
+@contextmanager
+def blaming(target: str) -> Iterator[None]:
+    """For work on objects that a user's function made: its faults name their file and line."""
+    try:
+        yield
+    except InputError as error:
+        if str(error).startswith(target) or error.__cause__:  # it names its place already
+            raise
+        raise InputError(f"{target}: {error}") from None
+    except Exception as error:
+        if is_out_of_memory(error) or getattr(error, "errno", None) == errno.ENOSPC:
+            raise
+        raise _blame(target, split_target(target)[0] or Path(), error) from error
 
 
 def guarded(target: str, protocol: type, *, finite: bool = True) -> Callable[..., Any]:

@@ -7,3 +7,8 @@ from .model import LanguageModel as LanguageModel
 from .model_files import load_model as load_model
 from .model_files import save_model as save_model
 from .settings import ModelSize as ModelSize
+from .trainer import History as History
+from .trainer import evaluate as evaluate
+from .trainer import fit as fit
+from .workload import Workload as Workload
+from .workload import WorkloadFunction as WorkloadFunction

@@ -8,8 +8,10 @@ import torch
 from torch import nn
 
 from optatlas.formats.corpus import Corpus
+from optatlas.training.batches import Batches
 from optatlas.training.settings import Training
-from optatlas.training.trainer import backward, clock, device_of, draw_windows
+from optatlas.training.trainer import accumulate, clock, corpus_workload, device_of
+from optatlas.training.workload import Workload
 
 TURN = 10
 """Steps in a turn: a whole number of every built-in method's intervals."""
@@ -32,21 +34,30 @@ def step_costs(
     training: Training,
     turns: int,
 ) -> dict[str, StepCost]:
+    """:func:`workload_costs` for language models on a corpus."""
+    loads = {name: (corpus_workload(m, corpus, training), o) for name, (m, o) in runs.items()}
+    return workload_costs(loads, training, turns)
+
+
+def workload_costs(
+    runs: Mapping[str, tuple[Workload, torch.optim.Optimizer]], training: Training, turns: int
+) -> dict[str, StepCost]:
     """Train the models in turns, so that changes in the machine's speed hit all alike.
 
     A first turn is not counted.
     """
     seconds = {name: np.zeros((turns + 1, 2)) for name in runs}
     peaks: dict[str, int] = {}
+    batches = {name: Batches(run[0].train, 0, training.accumulation) for name, run in runs.items()}
     for turn in range(turns + 1):
-        for name, (model, optimizer) in runs.items():
-            device = device_of(model)
+        for name, (workload, optimizer) in runs.items():
+            device = device_of(workload.model)
             if on_gpu := device.type == "cuda":
                 torch.cuda.reset_peak_memory_stats(device)
                 before = torch.cuda.memory_allocated(device)
             for step in range(turn * TURN, (turn + 1) * TURN):
                 start = clock(device)
-                backward(model, draw_windows(corpus.train, training, 0, step), training.clip)
+                accumulate(workload, batches[name].of_step(step), training.clip)
                 middle = clock(device)
                 optimizer.step()
                 seconds[name][turn] += (clock(device) - np.array([start, middle])) / TURN

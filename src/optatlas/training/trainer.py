@@ -1,20 +1,32 @@
 """The one training loop: batches, schedule, clipping, evaluation and resuming."""
 
+import itertools
 import math
 import time
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Iterable, Iterator, Sequence, Sized
+from contextlib import ExitStack, nullcontext
+from dataclasses import dataclass, field
+from os import PathLike
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.parallel import DistributedDataParallel
 
 from optatlas.core.checkpoints import Loop
+from optatlas.core.errors import InputError
+from optatlas.core.progress import log
+from optatlas.core.watching import watching
 from optatlas.formats.corpus import Corpus
+from optatlas.training.batches import Batches, examples_in, seeded, to_device
 from optatlas.training.model import next_token_loss
 from optatlas.training.settings import Training
+from optatlas.training.workload import Workload
 
 WARM_UP, FLOOR, CURVE_POINTS = 0.1, 0.02, 10
+UNSIZED_BATCHES = 100
+"""How many batches are evaluated, by default, of a source that has no length."""
 _LOGITS_AT_ONCE = 1 << 19
 
 
@@ -74,25 +86,106 @@ def batch_loss(model: nn.Module, windows: Tensor, reduction: str = "mean") -> Te
         return next_token_loss(model(windows[:, :-1]), windows, reduction)
 
 
+def _cut(model: nn.Module, windows: Tensor) -> Sequence[Tensor]:
+    size = max(4, _LOGITS_AT_ONCE // (windows.shape[1] * getattr(model, "vocabulary", 256)))
+    return windows.split(size) if len(windows) else ()
+
+
 @torch.no_grad()
 def window_losses(model: nn.Module, windows: Tensor) -> np.ndarray:
     """The mean loss of each window, in nats a token."""
-    size = max(4, _LOGITS_AT_ONCE // (windows.shape[1] * getattr(model, "vocabulary", 256)))
-    losses = [batch_loss(model, part, "none").view(len(part), -1) for part in windows.split(size)]
+    losses = [batch_loss(model, part, "none").view(len(part), -1) for part in _cut(model, windows)]
     return torch.cat(losses).mean(1).double().cpu().numpy()
 
 
-def backward(model: nn.Module, windows: Tensor, clip: float = math.inf) -> Tensor:
+@dataclass(frozen=True, eq=False)
+class Windows:
+    """A corpus's training batches, without end."""
+
+    tokens: np.ndarray
+    training: Training
+    seed: int
+
+    def __iter__(self) -> Iterator[Tensor]:
+        for step in itertools.count():
+            yield from draw_windows(self.tokens, self.training, self.seed, step)
+
+
+def corpus_workload(
+    model: nn.Module, corpus: Corpus, training: Training, seed: int = 0
+) -> Workload:
+    """Next-token prediction, for a model that maps tokens to logits."""
+
+    def held(tokens: np.ndarray) -> list[Tensor]:  # the first quarter is spread evenly too
+        windows = fixed_windows(tokens, training)
+        return [part for start in range(4) for part in _cut(model, windows[start::4])]
+
+    batches = Windows(corpus.train, training, seed)
+    return Workload(model, batches, held(corpus.validation), batch_loss, held(corpus.test))
+
+
+def accumulate(workload: Workload, batches: Sequence[Any], clip: float = math.inf) -> Tensor:
     """Leave the clipped mean gradient of some micro-batches in ``.grad``; return their loss."""
+    model, losses = workload.model, []
     model.zero_grad()
-    losses = []
-    for part in windows:
-        loss = batch_loss(model, part) / len(windows)
-        loss.backward()
+    parallel = isinstance(model, DistributedDataParallel)
+    for number, batch in enumerate(batches, 1):
+        with model.no_sync() if parallel and number < len(batches) else nullcontext():  # type: ignore[operator]
+            loss = workload.loss_on(to_device(batch, device_of(model))) / len(batches)
+            if not loss.requires_grad:
+                raise InputError("the loss does not depend on the weights; do not detach it")
+            loss.backward()
         losses.append(loss.detach())
     if math.isfinite(clip):
         nn.utils.clip_grad_norm_(model.parameters(), clip, foreach=True)
-    return torch.stack(losses).sum()
+    total = torch.stack(losses).sum()
+    if parallel:  # all ranks must agree on whether the run has diverged
+        torch.distributed.all_reduce(total, group=model.process_group)
+        total /= torch.distributed.get_world_size(model.process_group)  # type: ignore[arg-type]
+    return total
+
+
+def backward(model: nn.Module, windows: Tensor, clip: float = math.inf) -> Tensor:
+    """:func:`accumulate` for a language model's [accumulation, batch, context + 1] tokens."""
+    return accumulate(Workload(model, (), (), batch_loss), windows.unbind(), clip)
+
+
+@torch.no_grad()
+def evaluate(
+    workload: Workload, source: Iterable[Any] | None = None, batches: int | None = None
+) -> float:
+    """The mean loss in evaluation mode, with each batch weighted by its examples.
+
+    Args:
+        workload: The model and the loss.
+        source: The batches; by default those for validation.
+        batches: How many to take. By default all, or 100 of a source that has no length.
+
+    Returns:
+        The loss, which is infinite where it is not finite.
+    """
+    model, source = workload.model, workload.validation if source is None else source
+    modes = [(module, module.training) for module in model.modules()]
+    total = count = 0.0
+    model.eval()
+    try:
+        with seeded(0):  # a shuffled or augmented source is then the same every time
+            for batch in itertools.islice(source, batches or _length(source)):
+                count += (size := examples_in(batch))
+                total += size * float(workload.loss_on(to_device(batch, device_of(model))))
+    finally:
+        for module, training in modes:
+            module.training = training
+    if not count:
+        raise InputError(f"{'test' if source is workload.test else 'validation'} gives no batch")
+    return total / count if math.isfinite(total) else math.inf
+
+
+def _length(source: Iterable[Any]) -> int:
+    try:
+        return len(source) if isinstance(source, Sized) else UNSIZED_BATCHES
+    except TypeError:  # a DataLoader over a stream
+        return UNSIZED_BATCHES
 
 
 @dataclass(frozen=True)
@@ -100,12 +193,111 @@ class History:
     """How a run went."""
 
     steps: list[int]
+    """The steps after which the validation loss was measured."""
     seconds: list[float]
     """Spent in training up to each of those steps, by :func:`clock`."""
     losses: list[float]
-    """On a quarter of the validation windows."""
+    """The validation loss there; for a corpus, on a quarter of the windows."""
     validation: float
-    """The final loss on all of them; infinite if the run diverged."""
+    """The final validation loss; infinite if the run diverged."""
+    training: list[float] = field(default_factory=list)
+    """The training loss of every step."""
+
+
+def fit(
+    workload: Workload,
+    optimizer: torch.optim.Optimizer,
+    steps: int,
+    seed: int = 0,
+    *,
+    accumulation: int = 1,
+    clip: float = 1.0,
+    rate: Callable[[int, int], float] = schedule,
+    evaluation_batches: int | None = None,
+    points: int = CURVE_POINTS,
+    timer: Callable[[torch.device], float] = clock,
+    label: str = "training",
+    progress: bool = True,
+    tensorboard: str | PathLike[str] | None = None,
+    **state: object,
+) -> History:
+    """Train a workload's model in place. A run whose loss stops being finite ends there.
+
+    Args:
+        workload: The model, its batches and its loss.
+        optimizer: Its groups' rates are the peaks of the schedule, and are put back at the end.
+        steps: Optimiser steps.
+        seed: Fixes the shuffling.
+        accumulation: Batches in a step.
+        clip: The largest global norm of a gradient.
+        rate: The share of the peak at (step, steps); by default a warm-up and a cosine.
+        evaluation_batches: As ``batches`` of :func:`evaluate`.
+        points: How often the validation loss is measured.
+        timer: Reads the seconds of work on a device.
+        label: Names the run in progress lines and in TensorBoard.
+        progress: Whether to show progress lines.
+        tensorboard: A folder for TensorBoard events; it needs the extra of that name.
+        state: Anything else that must be saved with a checkpoint.
+
+    Returns:
+        The losses and times.
+    """
+    _check(workload, optimizer, steps=steps, accumulation=accumulation, points=points)
+    model, device = workload.model, device_of(workload.model)
+    if not model.training:  # a model in training mode may keep some parts frozen
+        model.train()
+    batches, glance = Batches(workload.train, seed, accumulation), evaluation_batches
+    if isinstance(workload.train, Windows):
+        glance = math.ceil(_length(workload.validation) / 4)
+    peaks = [float(group["lr"]) for group in optimizer.param_groups]
+    marks = {math.ceil(steps * (i + 1) / points) for i in range(points)}
+    curve: list[tuple[int, float, float]] = []
+    spent, finite = [0.0], True
+
+    def set_rates(share: float) -> None:
+        for group, peak in zip(optimizer.param_groups, peaks, strict=True):
+            group["lr"] = peak * share
+
+    with ExitStack() as stack:
+        printing = stack.enter_context(watching(progress, tensorboard))
+        stack.callback(set_rates, 1.0)
+        loop = Loop(
+            steps, label, model=model, optimizer=optimizer, curve=curve, spent=spent, **state
+        )
+        for step in loop:
+            batches.of_step(step - 1)  # after a resume, read past the earlier steps off the clock
+            started = timer(device)
+            set_rates(rate(step, steps))
+            loss = float(accumulate(workload, batches.of_step(step), clip))
+            loop.report(loss=loss)
+            if not (finite := math.isfinite(loss)):
+                break
+            optimizer.step()
+            spent[0] += timer(device) - started
+            if step + 1 in marks:
+                curve.append((step + 1, spent[0], evaluate(workload, batches=glance)))
+                loop.report(validation=curve[-1][2])
+        final = curve[-1][2] if finite else math.inf
+        if finite and glance != evaluation_batches:
+            final = evaluate(workload, batches=evaluation_batches)
+        if printing or loop.seconds > 2:
+            log.info("%s ends with a validation loss of %.4g", label, final)
+    columns = [list(column) for column in zip(*curve, strict=True)] or [[], [], []]
+    losses = [loss for _, loss in loop.history["loss"]]
+    return History(columns[0], columns[1], columns[2], final, losses)
+
+
+def _check(workload: Workload, optimizer: torch.optim.Optimizer, **counts: int) -> None:
+    if not isinstance(workload, Workload):
+        raise InputError(f"workload must be a Workload, not a {type(workload).__name__}")
+    if not hasattr(optimizer, "param_groups"):
+        raise InputError(f"optimizer must be a torch optimiser, not a {type(optimizer).__name__}")
+    stepped = {p for group in optimizer.param_groups for p in group["params"]}
+    if stepped.isdisjoint(workload.model.parameters()):
+        raise InputError("the optimizer holds none of the model's parameters")
+    for name, count in counts.items():
+        if not isinstance(count, int | np.integer) or count < 1:
+            raise InputError(f"{name} must be a whole number above zero, not {count!r}")
 
 
 def train(
@@ -114,42 +306,9 @@ def train(
     corpus: Corpus,
     training: Training,
     seed: int = 0,
-    *,
-    rate: Callable[[int, int], float] = schedule,
-    label: str = "training",
-    **state: object,
+    **options: Any,
 ) -> History:
-    """Train in place. A run whose loss stops being finite ends there, as diverged.
-
-    Args:
-        model: Maps tokens to logits.
-        optimizer: Its groups' rates are the peaks of the schedule.
-        corpus: The tokens.
-        training: Steps, batches and clipping.
-        seed: Fixes the batches.
-        rate: The share of the peak at (step, steps).
-        label: For progress lines.
-        state: Anything else that must be saved with a checkpoint.
-    """
-    device, steps = device_of(model), training.steps
-    held = fixed_windows(corpus.validation, training)
-    peaks = [group["lr"] for group in optimizer.param_groups]
-    marks = {math.ceil(steps * (i + 1) / CURVE_POINTS) for i in range(CURVE_POINTS)}
-    curve: list[tuple[int, float, float]] = []
-    spent, finite = [0.0], True
-    for step in Loop(
-        steps, label, model=model, optimizer=optimizer, curve=curve, spent=spent, **state
-    ):
-        started = clock(device)
-        for group, peak in zip(optimizer.param_groups, peaks, strict=True):
-            group["lr"] = peak * rate(step, steps)
-        loss = backward(model, draw_windows(corpus.train, training, seed, step), training.clip)
-        if not (finite := bool(loss.isfinite())):
-            break
-        optimizer.step()
-        spent[0] += clock(device) - started
-        if step + 1 in marks:
-            curve.append((step + 1, spent[0], float(window_losses(model, held[::4]).mean())))
-    final = float(window_losses(model, held).mean()) if finite else math.inf
-    columns = [list(column) for column in zip(*curve, strict=True)] or [[], [], []]
-    return History(columns[0], columns[1], columns[2], final if math.isfinite(final) else math.inf)
+    """:func:`fit` for a model that maps tokens to logits, with any of its keywords."""
+    options = {"accumulation": training.accumulation, "clip": training.clip} | options
+    workload = corpus_workload(model, corpus, training, seed)
+    return fit(workload, optimizer, training.steps, seed, **options)
