@@ -1,5 +1,6 @@
 import copy
 import io
+import itertools
 import math
 from functools import partial
 
@@ -14,6 +15,7 @@ from optatlas.training.optim.asgo import ASGO, DASGO, AnalysedASGO
 from optatlas.training.optim.base import split_parameters
 from optatlas.training.optim.methods import asgo
 from optatlas.training.optim.rivals import SOAP, Muon, Shampoo
+from optatlas.training.optim.shards import whole
 
 ITERATED = partial(ASGO, root="newton-schulz")
 ALL = [ASGO, ITERATED, asgo, DASGO, Muon, Shampoo, SOAP, AnalysedASGO]
@@ -159,7 +161,7 @@ def test_routing_schedulers_and_the_adam_part(foreign):
 
 def test_a_matrix_without_a_gradient_leaves_its_stack_and_comes_back():
     gradients, weights = random(12, 2, 3, 5), [torch.zeros(3, 5, dtype=torch.float64) for _ in "ab"]
-    optimizer = ASGO(weights)
+    optimizer = ASGO([{"params": weights, "adam": False}])
     for step, pair in enumerate(gradients):
         weights[0].grad = None if step in (2, 3) else pair[0]
         weights[1].grad = None if step in (6, 7) else pair[1]
@@ -196,3 +198,125 @@ def test_a_gpu_agrees_with_the_cpu():
     with torch.autocast("cuda", torch.bfloat16):
         found = moved(ASGO, gradients.cuda()).cpu()
     torch.testing.assert_close(found, moved(ASGO, gradients), atol=1e-5, rtol=1e-3)
+
+
+def test_adam_lr_follows_a_scheduler_and_a_group_s_decay_reaches_vectors():
+    matrix, vector, kept = (nn.Parameter(torch.ones(shape)) for shape in ((2, 2), (2,), (2,)))
+    groups = [{"params": [matrix, vector], "weight_decay": 0.5}, {"params": [kept]}]
+    optimizer = ASGO(groups, lr=0.2, adam_lr=0.02)
+    torch.optim.lr_scheduler.LambdaLR(optimizer, lambda step: 0.5)
+    for p in (matrix, vector, kept):
+        p.grad = torch.ones_like(p)
+    optimizer.step()
+    found = [p.mean().item() for p in (matrix, vector, kept)]
+    assert found == pytest.approx([1 - 0.05 - 0.02, 1 - 0.005 - 0.01, 1 - 0.01])
+
+
+def test_describe_names_the_rule_that_each_parameter_gets(foreign):
+    model = foreign()
+    model.unused.weight.requires_grad_(False)
+    told = ASGO(model, 0.01, adam_lr=0.001, max_side=6).describe()
+    assert told["hidden.weight"] == "ASGO, lr 0.01, weight decay 0.1"
+    assert told["table.weight"] == "Adam (not a hidden matrix), lr 0.001, weight decay 0"
+    assert told["conv.weight"].startswith("Adam (over max_side)")
+    assert (told["norm.bias"][:15], told["unused.weight"]) == ("Adam (a vector)", "frozen")
+    assert told.keys() == dict(model.named_parameters()).keys()
+
+
+def test_the_trainer_of_transformers_gets_a_warning_and_its_advice_works(tmp_path, recwarn):
+    import transformers as hf
+
+    model = hf.GPT2LMHeadModel(hf.GPT2Config(vocab_size=20, n_embd=8, n_layer=1, n_head=2))
+    options = hf.TrainingArguments(tmp_path, report_to=[], use_cpu=True)
+
+    def made(**keys):
+        return hf.Trainer(model, options, optimizer_cls_and_kwargs=(ASGO, keys)).create_optimizer()
+
+    assert made(params=model).describe()["transformer.wte.weight"].startswith("Adam")
+    assert not [w for w in recwarn if "embeddings" in str(w.message)]
+    with pytest.warns(UserWarning, match="preconditions embeddings.*'params': model"):
+        made(lr=0.01)
+
+
+@pytest.mark.parametrize("in_place", [False, True])
+def test_saved_state_stays_true_after_offloading(foreign, in_place):
+    models = foreign(), foreign()
+    plain, offloaded = (ASGO(model) for model in models)
+    for step in range(3):
+        run(models[0], plain, [step])
+        run(models[1], offloaded, [step])
+        for state in offloaded.state.values():
+            for name in (name for name in state if name != "step"):
+                if in_place:
+                    state[name].data = state[name].clone()
+                else:
+                    state[name] = state[name].clone()
+    torch.testing.assert_close(offloaded.state_dict()["state"], plain.state_dict()["state"])
+
+
+def test_state_saved_by_the_first_release_loads(foreign):
+    run(model := foreign(), optimizer := ASGO(model), [0])
+    saved = copy.deepcopy(optimizer.state_dict())
+    for group in saved["param_groups"]:
+        del group["adam_lr"], group["adam_share"]
+    (again := ASGO(twin := copy.deepcopy(model))).load_state_dict(saved)
+    assert run(twin, again, [1, 2]) == run(model, optimizer, [1, 2])
+
+
+@pytest.mark.parametrize("shape", [(400, 410), (410, 400)])
+def test_a_large_matrix_gets_the_whole_gram_matrix(shape):
+    optimizer = ASGO([w := torch.zeros(shape, dtype=torch.float64)])
+    w.grad = random(*shape)
+    optimizer.step()
+    g = w.grad if shape[0] < shape[1] else w.grad.T
+    torch.testing.assert_close(optimizer.state[w]["gram"][0], 0.2 * g @ g.T)
+
+
+def test_sharded_parameters_equal_one_process_across_a_resume():
+    from torch.distributed.checkpoint import state_dict as saving
+    from torch.distributed.device_mesh import init_device_mesh
+    from torch.distributed.fsdp import fully_shard
+    from torch.distributed.tensor import Replicate, parallel
+
+    from optatlas.training.compression.pair import on_two_ranks
+
+    def network():
+        torch.manual_seed(0)
+        sides = (5, 8, 7, 7, 7, 1)  # odd sides give uneven shards, and 1 an empty one
+        layers = [nn.Sequential(nn.Linear(*pair), nn.Tanh()) for pair in itertools.pairwise(sides)]
+        return nn.Sequential(*layers).double()
+
+    def steps(model, optimizer, batches):
+        for x in batches:
+            optimizer.zero_grad()
+            (model(x) - x[:, :1]).square().mean().backward()
+            optimizer.step()
+
+    def by_fsdp(model, mesh):
+        return fully_shard(model, mesh=mesh)
+
+    def by_tensor(model, mesh):
+        plan = {"0.0": parallel.ColwiseParallel(), "1.0": parallel.RowwiseParallel()}
+        plan["2.0"] = parallel.ColwiseParallel(output_layouts=Replicate())
+        return parallel.parallelize_module(model, mesh, plan)
+
+    def work(rank):
+        mesh, errors, shares = init_device_mesh("cpu", (2,)), [], []
+        for cut, method in ((by_fsdp, asgo), (by_fsdp, ASGO), (by_fsdp, Muon), (by_tensor, ASGO)):
+            data = random(8, 16, 5)
+            steps(alone := network(), method(alone, 0.02), data)
+            own = data[:, rank::2] if cut is by_fsdp else data
+            steps(model := cut(network(), mesh), first := method(model, 0.02), own[:4])
+            saved = saving.get_optimizer_state_dict(model, first)
+            model.zero_grad()
+            saving.set_optimizer_state_dict(model, second := method(model, 0.02), saved)
+            steps(model, second, own[4:])
+            for p, q in zip(model.parameters(), alone.parameters(), strict=True):
+                errors.append(float((whole(p) - q).detach().abs().max()))
+            held = second.state[model[1][0].weight]["momentum"]
+            shares.append(held.to_local().untyped_storage().nbytes() / (8 * held.numel()))
+        return max(errors), shares
+
+    error, shares = on_two_ranks(work)
+    assert error < 1e-9
+    assert shares == [0.5] * 4

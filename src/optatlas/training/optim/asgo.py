@@ -15,6 +15,8 @@ from optatlas.training.optim.base import (
 )
 from optatlas.training.optim.roots import DAMPING, eigen, eigen_root, newton_schulz
 
+_BAND = 192
+
 
 class ASGO(MatrixOptimizer):
     """Precondition each matrix on its shorter side. For a wide gradient G,
@@ -34,7 +36,7 @@ class ASGO(MatrixOptimizer):
         square: The side on which a square matrix is preconditioned.
         damping: The share of V's size that is added to its eigenvalues.
         root: How the root is taken; ``auto`` is eigh on a CPU and Newton-Schulz on a GPU.
-        adam: ``adam_betas``, ``adam_eps``, ``adam_weight_decay`` and ``max_side``.
+        adam: ``adam_lr``, ``adam_betas``, ``adam_eps``, ``adam_weight_decay`` and ``max_side``.
     """
 
     def __init__(
@@ -79,12 +81,25 @@ class ASGO(MatrixOptimizer):
         """The rescaled V^(-1/2) M."""
         b1, b2 = group["betas"]
         m = state["momentum"].lerp_(g, 1 - b1)
-        v = state["gram"].lerp_(g @ g.mT, 1 - b2)
+        v = _average_gram(state["gram"], g, 1 - b2)
         if step < group["interval"] or step % group["interval"] == 0:
             iterate = group["root"] == "newton-schulz" or (group["root"] == "auto" and g.is_cuda)
             root = (newton_schulz if iterate else eigen_root)(v, group["damping"])
             self.keep_finite(state["root"], root)
-        return rescaled(state["root"] @ (g.lerp(m, b1) if group["nesterov"] else m))
+        m = g.lerp(m, b1) if group["nesterov"] else m
+        # Keeping the weights' order in memory spares a transposing copy.
+        return rescaled(state["root"] @ m if m.stride(-1) == 1 else (m.mT @ state["root"].mT).mT)
+
+
+def _average_gram(v: Tensor, g: Tensor, weight: float) -> Tensor:
+    """V <- (1 - weight) V + weight G G^T. A CPU multiplies out only one triangle of blocks."""
+    if not g.is_cpu or (rows := g.shape[-2]) < 2 * _BAND:
+        return v.lerp_(g @ g.mT, weight)
+    for start in range(0, rows, _BAND):
+        band = slice(start, start + _BAND)
+        v[..., start:, band].lerp_(g[..., start:, :] @ g[..., band, :].mT, weight)
+        v[..., band, band.stop :] = v[..., band.stop :, band].mT
+    return v
 
 
 class DASGO(MatrixOptimizer):
@@ -96,8 +111,8 @@ class DASGO(MatrixOptimizer):
         betas: The decay of the momentum and that of the sums.
         weight_decay: Decoupled, on the hidden matrices.
         eps: Added to the sums, under the root.
-        adam: ``adam_betas``, ``adam_eps``, ``adam_weight_decay`` and ``max_side``, as in
-            :class:`MatrixOptimizer`.
+        adam: ``adam_lr``, ``adam_betas``, ``adam_eps``, ``adam_weight_decay`` and ``max_side``,
+            as in :class:`MatrixOptimizer`.
     """
 
     def __init__(

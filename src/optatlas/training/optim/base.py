@@ -2,6 +2,7 @@
 
 import math
 import re
+import warnings
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager
@@ -12,12 +13,20 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
+from optatlas.training.optim.shards import mesh_of, own_part, spread, whole
+
 Parameters = nn.Module | Iterable[Any]
 Group = dict[str, Any]
 State = dict[str, Tensor]
 
 UPDATE_RMS = 0.2
-_STACKED_NUMBERS = 1 << 25
+# Stacking saves calls. On a CPU, copying large matrices costs more than that.
+_STACKED_NUMBERS, _STACKED_ON_CPU = 1 << 25, 1 << 19
+_UNNAMED = (
+    "{0} was given matrices without names, so it preconditions embeddings and the output head too. "
+    "Give it the model or its named_parameters(), or set each group's 'adam' key. With the Trainer "
+    "of transformers, write optimizer_cls_and_kwargs=({0}, {{'params': model, 'lr': ...}})."
+)
 _NOT_HIDDEN = re.compile(r"embed|(^|[._])(wte|wpe|emb|head|classifier)\.weight$")
 
 
@@ -71,17 +80,26 @@ class MatrixOptimizer(torch.optim.Optimizer):
     it goes by their names if they have any, and by a group's ``adam`` key. Vectors always get
     Adam, as do matrices whose shorter side is over ``max_side``. A convolution is taken as a
     matrix of outputs by the rest. A group's ``heads`` key cuts each of its matrices into so many
-    bands of rows, each with a preconditioner of its own.
+    bands of rows, each with a preconditioner of its own. :meth:`describe` shows the outcome.
+
+    Adam runs at ``adam_lr`` if that is given, and a scheduler scales both rates alike. Its decay is
+    ``adam_weight_decay``, or the ``weight_decay`` of a group that states only that.
+
+    Parameters may be sharded, as by FSDP2. State is then sharded too, and each matrix is gathered
+    for its update, so the result is that of one process.
 
     Attributes:
         refused: How often a non-finite preconditioner was passed over for the last good one.
     """
+
+    _names: dict[Tensor, str]
 
     def __init__(
         self,
         params: Parameters,
         defaults: Group,
         *,
+        adam_lr: float | None = None,
         adam_betas: tuple[float, float] = (0.9, 0.95),
         adam_eps: float = 1e-8,
         adam_weight_decay: float = 0.0,
@@ -89,21 +107,39 @@ class MatrixOptimizer(torch.optim.Optimizer):
     ) -> None:
         defaults |= {"adam": False, "heads": 1, "max_side": max_side, "adam_eps": adam_eps}
         defaults |= {"adam_betas": adam_betas, "adam_weight_decay": adam_weight_decay}
+        defaults |= {"adam_lr": adam_lr, "adam_share": 1.0}
+        names, self._unnamed = {}, 0
         if isinstance(params, nn.Module):
+            names = {p: name for name, p in params.named_parameters()}
             hidden, rest = split_parameters(params)
-            groups: list[Group] = [{"params": hidden}, {"params": rest, "adam": True}]
+            groups: list[Group] = [
+                {"params": hidden, "adam": False},
+                {"params": rest, "adam": True},
+            ]
             params = [group for group in groups if group["params"]]
         super().__init__(params, defaults)
-        self.__setstate__({})
+        self.__setstate__({"_names": names})
+        if self._unnamed > 1:
+            warnings.warn(_UNNAMED.format(type(self).__name__), stacklevel=3)
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)
-        self._stacks: dict[tuple[int, ...], State] = {}
+        vars(self).setdefault("_names", {})
+        self._unnamed = vars(self).get("_unnamed", 0)
         self.refused: Tensor | int = 0
+        for group in self.param_groups:  # as saved by an earlier release
+            group.setdefault("adam_share", 1.0)
 
     def add_param_group(self, param_group: Group) -> None:
         """Add a group, after checking its settings."""
-        group = self.defaults | param_group
+        if "weight_decay" in param_group:
+            param_group.setdefault("adam_weight_decay", param_group["weight_decay"])
+        routed, group = "adam" in param_group, self.defaults | param_group
+        own_rate = group["adam"] and "lr" in param_group and "adam_lr" not in param_group
+        if group.get("adam_lr") is not None and not own_rate:
+            if not (group["adam_lr"] >= 0 and group["lr"] > 0):
+                raise ValueError("adam_lr must not be negative, and needs a positive lr")
+            param_group["adam_share"] = float(group["adam_lr"] / group["lr"])
         for key in ("lr", "weight_decay", "adam_weight_decay", "eps", "damping"):
             if not group.get(key, 0) >= 0:
                 raise ValueError(f"{key} must not be negative, and is {group[key]}")
@@ -118,6 +154,27 @@ class MatrixOptimizer(torch.optim.Optimizer):
                 raise ValueError("complex parameters are not supported")
             if p.ndim > 1 and len(p) % group["heads"]:
                 raise ValueError(f"{len(p)} rows cannot be cut into {group['heads']} heads")
+            if not routed and "param_names" not in param_group:
+                self._unnamed += p.ndim > 1
+
+    def describe(self) -> dict[str, str]:
+        """Say which rule each parameter gets.
+
+        Returns:
+            By name or else by place: the rule, why it is Adam if it is, the rate and the decay.
+        """
+        found = {}
+        for number, group in enumerate(self.param_groups):
+            for place, (name, p) in enumerate(_named(group)):
+                why, lr = _why_adam(name, p, group), float(group["lr"])
+                rule, decay = type(self).__name__, group["weight_decay"]
+                if why:
+                    rule, decay = f"Adam ({why})", group["adam_weight_decay"]
+                    lr *= group["adam_share"]
+                name = name or self._names.get(p, f"group {number}, parameter {place}")
+                told = f"{rule}, lr {lr:.3g}, weight decay {decay:.3g}"
+                found[name] = told if p.requires_grad else "frozen"
+        return found
 
     def transposes(self, rows: int, columns: int, group: Group) -> bool:
         """Whether :meth:`direction` gets matrices of this shape transposed."""
@@ -152,83 +209,89 @@ class MatrixOptimizer(torch.optim.Optimizer):
         """
         with torch.enable_grad():
             loss = None if closure is None else closure()
-        earlier, self._stacks = self._stacks, {}
         for group in self.param_groups:
             alike, others = defaultdict(list), defaultdict(list)
-            names = group.get("param_names") or [""] * len(group["params"])
-            for name, p in zip(names, group["params"], strict=True):
+            for name, p in _named(group):
                 if p.grad is None or not p.numel():
                     continue
-                shape = (len(p), p.numel() // len(p)) if p.ndim > 1 else None
-                if (
-                    not shape
-                    or group["adam"]
-                    or min(shape) > group["max_side"]
-                    or _NOT_HIDDEN.search(name)
-                ):
+                if _why_adam(name, p, group):
                     others[p.device].append(p)
                 else:
-                    alike[shape, p.dtype, p.device, self.state[p].get("step", 0)].append(p)
+                    shape, step = (len(p), p.numel() // len(p)), self.state[p].get("step", 0)
+                    alike[shape, p.dtype, p.device, mesh_of(p), step].append(p)
             for params in others.values():
                 self._adam(params, group)
             for params in alike.values():
-                count = max(1, _STACKED_NUMBERS // params[0].numel())
+                room = _STACKED_ON_CPU if params[0].is_cpu else _STACKED_NUMBERS
+                count = max(1, room // params[0].numel())
                 with _full_precision(params[0].device):
                     for start in range(0, len(params), count):
-                        self._update(params[start : start + count], group, earlier)
+                        self._update(params[start : start + count], group)
         return loss
 
-    def _update(self, params: list[Tensor], group: Group, earlier: dict[Any, State]) -> None:
+    def _update(self, params: list[Tensor], group: Group) -> None:
         """Step matrices of one shape together. Each one's state is a view of the stack's."""
-        first, key = params[0], tuple(map(id, params))
-        g = torch.stack([_dense(p) for p in params]).to(state_dtype(first))
-        g = g.reshape(len(params), group["heads"], len(first) // group["heads"], -1)
+        first, states = params[0], [self.state[p] for p in params]
+        shape = group["heads"], len(first) // group["heads"], -1
+        parts = [whole(_dense(p)).reshape(shape) for p in params]
+        g = (torch.stack(parts) if len(parts) > 1 else parts[0][None]).to(state_dtype(first))
         if flip := self.transposes(g.shape[-2], g.shape[-1], group):
             g = g.mT
-        states = [self.state[p] for p in params]
         step = states[0].get("step", 0) + 1
-        if step == 1 or (stack := earlier.pop(key, None)) is None:
+        if (stack := _stack_behind(states, g.device)) is None:
             stack = self.initial(g, group)
             for i, state in enumerate(states):
                 for name, values in stack.items():
-                    state[name] = values[i].copy_(state[name]) if name in state else values[i]
-        self._stacks[key] = stack
+                    state[name] = (
+                        values[i].copy_(whole(state[name])) if name in state else values[i]
+                    )
         u = self.direction(g, stack, group, step)
-        updates = (u.mT if flip else u).reshape(len(params), *first.shape).unbind()
+        updates = [
+            own_part(update.reshape(p.shape), p)
+            for p, update in zip(params, u.mT if flip else u, strict=True)
+        ]
+        weights = [own_part(p, p) for p in params]
         if decay := group["lr"] * group["weight_decay"]:
-            torch._foreach_mul_(params, 1 - decay)
-        torch._foreach_add_(params, updates, alpha=-float(group["lr"]))
-        for state in states:
+            torch._foreach_mul_(weights, 1 - decay)
+        torch._foreach_add_(weights, updates, alpha=-float(group["lr"]))
+        for p, state in zip(params, states, strict=True):
             state["step"] = step
+            if mesh_of(p) is not None:
+                state.update({name: spread(state[name], p) for name in stack})
 
     def _adam(self, params: list[Tensor], group: Group) -> None:
-        wide = [p.to(state_dtype(p)).contiguous() for p in params]
-        for p, like in zip(params, wide, strict=True):
-            if not self.state[p]:
-                self.state[p] = {"mean": torch.zeros_like(like), "square": torch.zeros_like(like)}
-                self.state[p]["count"] = torch.zeros((), dtype=torch.float32, device=p.device)
-        means, squares, counts = (
-            [self.state[p][k] for p in params] for k in ("mean", "square", "count")
-        )
+        weights = [own_part(p, p) for p in params]
+        wide = [w.to(state_dtype(w)).contiguous() for w in weights]
+        for p in params:
+            if not (state := self.state[p]):
+                zeros = torch.zeros_like(
+                    p, dtype=state_dtype(p), memory_format=torch.contiguous_format
+                )
+                state.update(
+                    mean=zeros, square=zeros.clone(), count=torch.zeros((), dtype=torch.float32)
+                )
+            for name in ("mean", "square", "count"):  # it may have been offloaded
+                if state[name].device != p.device:
+                    state[name] = state[name].to(p.device)
         adamw(
             wide,
-            [_dense(p).to(state_dtype(p)).contiguous() for p in params],
-            means,
-            squares,
+            [own_part(_dense(p), p).to(state_dtype(p)).contiguous() for p in params],
+            [own_part(self.state[p]["mean"], p) for p in params],
+            [own_part(self.state[p]["square"], p) for p in params],
             [],
-            counts,
+            [self.state[p]["count"] for p in params],
             fused=True,
             amsgrad=False,
             beta1=group["adam_betas"][0],
             beta2=group["adam_betas"][1],
-            lr=group["lr"],
+            lr=group["lr"] * group["adam_share"],
             weight_decay=group["adam_weight_decay"],
             eps=group["adam_eps"],
             maximize=False,
         )
-        for p, new in zip(params, wide, strict=True):
-            if new is not p:
-                p.copy_(new)
+        for weight, new in zip(weights, wide, strict=True):
+            if new is not weight:
+                weight.copy_(new)
 
     def load_state_dict(self, state_dict: dict[str, Any]) -> None:
         """Load saved state at its own precision: torch would cast it to the parameters' type."""
@@ -239,6 +302,36 @@ class MatrixOptimizer(torch.optim.Optimizer):
             for name, value in state_dict["state"].get(key, {}).items():
                 if isinstance(value, Tensor):
                     self.state[p][name] = value.to(p.device, copy=True)
+
+
+def _named(group: Group) -> Iterator[tuple[str, Tensor]]:
+    return zip(
+        group.get("param_names") or [""] * len(group["params"]), group["params"], strict=True
+    )
+
+
+def _why_adam(name: str, p: Tensor, group: Group) -> str:
+    """Empty for a hidden matrix."""
+    if p.ndim < 2 or not p.numel():
+        return "a vector"
+    if group["adam"] or _NOT_HIDDEN.search(name):
+        return "not a hidden matrix"
+    return "over max_side" if min(len(p), p.numel() // len(p)) > group["max_side"] else ""
+
+
+def _stack_behind(states: list[dict[str, Any]], device: torch.device) -> State | None:
+    """The stack of which these states are still the views. Loading or offloading parts them from
+    it, and since only they refer to it, that also frees it."""
+    stack = {name: value._base for name, value in states[0].items() if name != "step"}
+    for name, base in stack.items():
+        if base is None or mesh_of(base) is not None or base.device != device:
+            return None
+        if base.shape != (len(states), *states[0][name].shape):
+            return None
+        start, stride = base.data_ptr(), base.stride(0) * base.element_size()
+        if any(state[name].data_ptr() != start + i * stride for i, state in enumerate(states)):
+            return None
+    return stack or None
 
 
 def _dense(p: Tensor) -> Tensor:

@@ -32,8 +32,8 @@ class Muon(MatrixOptimizer):
         lr: The rate; an update's root mean square is about 0.2 of it.
         momentum: The decay of Nesterov's momentum.
         weight_decay: Decoupled, on the hidden matrices.
-        adam: ``adam_betas``, ``adam_eps``, ``adam_weight_decay`` and ``max_side``, as in
-            :class:`MatrixOptimizer`.
+        adam: ``adam_lr``, ``adam_betas``, ``adam_eps``, ``adam_weight_decay`` and ``max_side``,
+            as in :class:`MatrixOptimizer`.
     """
 
     def __init__(
@@ -83,8 +83,8 @@ class Shampoo(_TwoSided):
         weight_decay: Decoupled, on the hidden matrices.
         interval: Steps between inverse roots, after the first ten.
         damping: The share of the largest eigenvalue of L or R that is added to each.
-        adam: ``adam_betas``, ``adam_eps``, ``adam_weight_decay`` and ``max_side``, as in
-            :class:`MatrixOptimizer`.
+        adam: ``adam_lr``, ``adam_betas``, ``adam_eps``, ``adam_weight_decay`` and ``max_side``,
+            as in :class:`MatrixOptimizer`.
     """
 
     def __init__(
@@ -123,8 +123,8 @@ class SOAP(_TwoSided):
         weight_decay: Decoupled, on the hidden matrices.
         interval: Steps between updates of the eigenvectors.
         eps: Added to the root of the second moment.
-        adam: ``adam_betas``, ``adam_eps``, ``adam_weight_decay`` and ``max_side``, as in
-            :class:`MatrixOptimizer`.
+        adam: ``adam_lr``, ``adam_betas``, ``adam_eps``, ``adam_weight_decay`` and ``max_side``,
+            as in :class:`MatrixOptimizer`.
     """
 
     def __init__(
