@@ -2,6 +2,8 @@
 
 import copy
 import io
+import subprocess
+import sys
 
 import numpy as np
 import pytest
@@ -143,3 +145,58 @@ def test_our_hooks_match_torch_s_power_hook_at_equal_bytes():
         assert run.test < 1.15 * theirs.test
         assert run.bytes_sent < theirs.bytes_sent
     assert ours[1].bytes_sent == pytest.approx(ours[0].bytes_sent, rel=0.02)
+
+
+def test_a_parameter_that_is_unused_in_some_steps_loses_no_gradient():
+    class Heads(nn.ModuleList):
+        def forward(self, x, task):
+            return self[task](x)
+
+    def work(rank):
+        lost = []
+        for compressor in ("topk:5%", "randk:5%", "sign", "rank:1", "powersgd:1"):
+            torch.manual_seed(0)
+            net = Heads(nn.Linear(32, 16, bias=False) for _ in range(2)).double()
+            ddp = DistributedDataParallel(net, find_unused_parameters=True)
+            ddp.register_comm_hook(state := FeedbackState(ddp, compressor), feedback_hook)
+            torch.manual_seed(1 + rank)
+            x, y, true, owed = torch.randn(8, 32).double(), torch.randn(8, 16).double(), 0, 0
+            for step in range(12):
+                task = (step, step // 2)[rank] % 2  # used by both ranks, by one, or by none
+                net.zero_grad()
+                (ddp(x, task) * y).sum().backward()
+                true = true + (task == 0) * y.T @ x
+                owed = owed - (0 if net[0].weight.grad is None else net[0].weight.grad)
+            owed = owed + true - state.state_dict()["memory"]["0.weight"]["error"]
+            torch.distributed.all_reduce(owed)
+            lost.append(float(owed.norm() / true.norm()))
+        return lost
+
+    assert max(on_two_ranks(work)) < 1e-12
+
+
+def test_a_fault_on_another_rank_is_the_one_that_is_raised():
+    def work(rank):
+        if rank:
+            raise InputError("only here")
+        torch.distributed.barrier()
+
+    with pytest.raises(InputError, match="only here"):
+        on_two_ranks(work)
+
+
+def test_ranks_take_a_backward_pass_where_torch_sees_an_accelerator():
+    code = """
+import torch
+torch.utils.backend_registration._setup_privateuseone_for_python_backend()
+from optatlas.training.compression.pair import on_two_ranks
+def slope(rank):
+    (x := torch.tensor(rank + 1.0, requires_grad=True)).square().backward()
+    return x.grad
+def work(rank):
+    torch.distributed.all_reduce(total := slope(rank))
+    return total.item()
+slope(0)
+print(on_two_ranks(work))
+"""
+    assert subprocess.check_output([sys.executable, "-c", code], timeout=120).strip() == b"6.0"

@@ -16,7 +16,7 @@ from optatlas.training.compression import codecs
 SCHEMES = ("ef", "ef21", "cgd")
 _WHOLE = Compressor("none")
 Exchange = tuple[Future, Callable[[], tuple[list[Tensor], Tensor]]]
-"""A collective under way, and how to read its result: each mean message, and the flag."""
+"""A collective under way, and how to read its result: each mean message, and the flags."""
 
 
 @dataclass
@@ -37,6 +37,7 @@ class FeedbackState:
     Args:
         model: The module, wrapped or not.
         compressor: Such as ``topk:1%``, ``randk:5%``, ``sign``, ``rank:2`` or ``powersgd:2``.
+            The default trained small language models far worse than ``powersgd:2`` did.
         scheme: ``ef``, ``ef21`` or ``cgd``, which has no memory.
         optimizer: Give it if the rate changes: EF's memory is then rescaled by old / new rate.
         group: The process group; by default all ranks.
@@ -144,7 +145,7 @@ class FeedbackState:
                 flags.append(next(found))
                 for item, parts, total in zip(items, messages, totals, strict=True):
                     codecs.add_decoded(item.rule, [next(found) for _ in parts], total)
-            return [total.div_(size) for total in totals], torch.cat(flags).sum()
+            return [total.div_(size) for total in totals], torch.stack(flags).sum(0)
 
         return self._start(distributed.all_gather, everyone, own).get_future(), read
 
@@ -160,12 +161,12 @@ class FeedbackState:
         flat = torch.cat([flag, *(part.reshape(-1) for part in parts)])
 
         def read() -> tuple[list[Tensor], Tensor]:
-            flags, *pieces = flat.div_(size).split([1, *(part.numel() for part in parts)])
+            flags, *pieces = flat.div_(size).split([len(flag), *(part.numel() for part in parts)])
             means = [piece.view(part.shape) for piece, part in zip(pieces, parts, strict=True)]
             for item, mean in zip(items, means, strict=True):
                 if item.name in lefts:  # a zero column would stay zero for ever
                     item.memory["basis"] = torch.where(mean.any(0), mean, item.memory["basis"])
-            return [expand(m) for expand, m in zip(expanders, means, strict=True)], flags.sum()
+            return [expand(m) for expand, m in zip(expanders, means, strict=True)], flags
 
         return self._start(distributed.all_reduce, flat).get_future(), read
 
@@ -218,18 +219,24 @@ class FeedbackState:
             return work.get_future().then(lambda done: done.value()[0])
         self.bytes_uncompressed += buffer.nbytes
         items, gradients = self._items(bucket), bucket.gradients()
-        # Zero, or NaN: it tells every rank of a bad entry that the compressor would have left out.
-        flag = (0 * buffer.abs().max()).to(items[0].v.dtype)[None]
+        # For each parameter, 0 if it has no gradient here, and otherwise 1. NaN tells every rank
+        # of a bad entry that the compressor would have left out.
+        largest = torch.stack([g.abs().max() if g.numel() else g.sum() for g in gradients])
+        flag = (0 * largest + (largest > 0)).to(items[0].v.dtype)
         gathers = self.compressor.kind in ("topk", "sign", "rank")
         future, read = (self._gathered if gathers else self._summed)(items, flag, size)
 
         def finish(done: Future) -> Tensor:
             done.wait()
             means, flags = read()
-            for item, mean, gradient in zip(items, means, gradients, strict=True):
-                gradient.copy_(self._finish(item, mean))
-            self._flags.append(flags)
-            return buffer.add_(flags)
+            for item, mean, gradient, used in zip(
+                items, means, gradients, flags.tolist(), strict=True
+            ):
+                # DDP discards the result for a parameter that no rank used. Its memory must wait.
+                if used:
+                    gradient.copy_(self._finish(item, mean))
+            self._flags.append(spoilt := 0 * flags.sum())
+            return buffer.add_(spoilt)
 
         return future.then(finish)
 
