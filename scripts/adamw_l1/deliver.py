@@ -4,6 +4,7 @@ import shutil
 from dataclasses import asdict
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from optatlas.core.files import read_json, write_json
@@ -11,14 +12,32 @@ from optatlas.core.intervals import exact, mean_interval
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import judge
 from optatlas.report.findings import Findings, Headline, Listing, Outcome
+from optatlas.report.matchup import Matchup
+from optatlas.report.metrics import values
 from optatlas.report.wording import number
 from optatlas.studies.adamw_l1.comparison import ranked_runs
+from optatlas.studies.shared.corpora.caution import cautious_outcome
 from optatlas.training.l1.theory import GAUSSIAN_DENSITY, Constants, theorem_settings
 
 INDICATIVE = (
     "L is a lower estimate and D takes the least loss seen for the minimum, so the bound and the "
     "settings are indicative only. The theorem's constants are as implemented here."
 )
+
+
+def critical(step: Step) -> tuple[float | None, str, list[str]]:
+    """The critical batch size under everyday AdamW, a sentence on it, and any warning."""
+    metrics = step.metrics()
+    sizes, used = (values(metrics, name, "adamw") for name in ("critical_batch_size", "batch_size"))
+    if not np.isfinite(size := float(np.median(sizes))):
+        return (
+            None,
+            "",
+            ["Noise hides the gradient, so there is no critical batch size; raise average."],
+        )
+    unit = "windows" if step.inputs("corpus") else "examples"
+    about = number(float(f"{size:.2g}"))
+    return size, f" The critical batch size is about {about} {unit}; a step took {used[0]:g}.", []
 
 
 def main(step: Step) -> None:
@@ -45,7 +64,7 @@ def main(step: Step) -> None:
     )
     if job.method:
         known = Constants(
-            **read_json(step.input("probe", method="adamw") / "recording/run.json")["constants"]
+            **read_json(step.inputs("probe", method="adamw")[0] / "recording/run.json")["constants"]
         )
         settings, decay = (
             theorem_settings(known),
@@ -66,17 +85,17 @@ def main(step: Step) -> None:
         rows = list((theory["constants"] | theory["settings"]).items())
         tables.append(Listing("The theorem at this run's length", ["quantity", "value"], rows))
     outcome: Outcome = "not compared"
+    if job.method:
+        pair = Matchup(job.method, others[0][0].method if others else None)
+        outcome, doubts = cautious_outcome(
+            pair, step.metrics(), "validation_loss", step.labels, "move lr"
+        )
+        theory["critical_batch_size"], told, more = critical(step)
+        sentence, warnings = sentence + told, warnings + doubts + more
     if others:
         rival, theirs = others[0]
-        outcome = (
-            "no clear difference"
-            if abs(loss - theirs) < 0.05
-            else "better"
-            if loss < theirs
-            else "worse"
-        )
         sentence += (
-            f" Validation loss is {number(loss)} nats, against {number(theirs)} for "
+            f" Validation loss is {number(loss)}, against {number(theirs)} for "
             f"{step.labels[rival.method]}."
         )
     write_json(

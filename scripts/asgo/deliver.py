@@ -4,40 +4,56 @@ import shutil
 
 import numpy as np
 
+from optatlas.core.intervals import mean_interval
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
+from optatlas.report.findings import Headline
 from optatlas.report.matchup import Matchup
+from optatlas.report.metrics import values
 from optatlas.studies.asgo.comparison import ranking, trial_listing
-from optatlas.studies.shared.corpora.comparison import corpus_note, loss_findings, ranked
-
-
-def window_losses(step: Step, method: str) -> np.ndarray:
-    job = step.input("train", method=method)
-    return np.load(job / f"runs/test-{job.seeds[0]}.npy")
+from optatlas.studies.shared.corpora.caution import cautious_outcome
+from optatlas.studies.shared.corpora.comparison import corpus_note, ranked
 
 
 def main(step: Step) -> None:
-    method, _ = pair = Matchup.pick(ranked(step))
-    shutil.copytree(
-        step.input("train", method=method) / "runs/model", step.public, dirs_exist_ok=True
-    )
+    method, baseline = pair = Matchup.pick(ranked(step))
+    job, metrics = step.input("train", method=method), step.metrics()
+    shutil.copytree(job / "runs/model", step.public, dirs_exist_ok=True)
     tables = {"ranking.csv": ranking(step), "trials.csv": trial_listing(step)}
     for name, table in tables.items():
         write_table(step.public / name, table.columns, table.rows)
 
-    trained = step.input("train", method=method).spec.settings["training"]
-    seen = np.prod([trained[key] for key in ("steps", "batch", "context", "accumulation")])
-    passes = seen / step.metrics().set_index("metric")["value"]["train_tokens"]
-    repeats = f"Training read the text {passes:.0f} times over, so it may overfit; bring more text."
-    loss_findings(
-        step,
-        pair,
-        {name: window_losses(step, name) for name in pair.names},
-        warnings=[repeats] if passes > 4 else [],
-        notes=[
-            "Settings and method were chosen on validation text. Intervals are over test windows, "
-            "for one seed; another seed can move a small model's loss by 0.05.",
-            corpus_note(step),
-        ],
+    split = "test" if (metrics["metric"] == "test_loss").any() else "validation"
+    own, other = (values(metrics, f"{split}_loss", name or method) for name in pair)
+    outcome, warnings = cautious_outcome(
+        pair, metrics, f"{split}_loss", step.labels, "raise tuning.trials, or move tuning.rate"
+    )
+    notes = [
+        "Settings were chosen on the first seed's validation loss, and the method on the mean of "
+        "all seeds'. The model is the first seed's. Intervals are over seeds."
+    ]
+    if split == "validation":
+        notes.append("The workload has no test batches, so the reported loss is a little hopeful.")
+    if on_text := bool(step.inputs("corpus")):
+        notes.append(corpus_note(step))
+        trained = job.spec.settings["training"]
+        seen = np.prod([trained[key] for key in ("steps", "batch", "context", "accumulation")])
+        if (passes := seen / values(metrics, "train_tokens", "")[0]) > 4:
+            warnings.append(
+                f"Training read the text {passes:.0f} times over, so it may overfit; "
+                "bring more text."
+            )
+    unit = "nats a token" if on_text else ""
+    sentence = f"{step.labels[method]} ends with a {split} loss of {own.mean():.4g} {unit}".strip()
+    if baseline:
+        sentence += (
+            f"; the strongest other method ({step.labels[baseline]}) with {other.mean():.4g}"
+        )
+    pair.findings(
+        Headline(f"{split.capitalize()} loss", mean_interval(own), unit),
+        outcome,
+        sentence + ".",
+        notes=notes,
+        warnings=warnings,
         tables=list(tables.values()),
     ).save(step.public)

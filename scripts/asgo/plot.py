@@ -17,6 +17,10 @@ def main(step: Step) -> None:
         theory(gallery, metrics, curves)
 
 
+def loss_label(curves: pd.DataFrame) -> str:
+    return "validation loss" + " (nats a token)" * bool((curves["unit"] == "nats").any())
+
+
 def learning(gallery: Gallery, metrics: pd.DataFrame, curves: pd.DataFrame) -> None:
     losses = curves[curves["metric"] == "validation_loss"]
     each = metrics[metrics["metric"] == "step_time"].set_index("method")["value"] / 1e3
@@ -37,7 +41,7 @@ def learning(gallery: Gallery, metrics: pd.DataFrame, curves: pd.DataFrame) -> N
                 legend=x == "x",
                 ax=axes,
             )
-            axes.set(xlabel=name, ylabel="nats a token")
+            axes.set(xlabel=name, ylabel=loss_label(losses))
         panels[0].legend(title=None)
 
 
@@ -47,7 +51,7 @@ def costs(gallery: Gallery, metrics: pd.DataFrame, curves: pd.DataFrame) -> None
     with gallery.figure("tuning", caption, 1, 3 if raced else 1, size=(4.6, 3.8)) as (left, *bars):
         trials = gallery.by_method(curves[curves["metric"] == "trial_loss"])
         sns.lineplot(**trials, x="x", y="value", marker="o", legend=False, ax=left)
-        left.set(xscale="log", xlabel="peak rate", ylabel="final validation loss (nats)")
+        left.set(xscale="log", xlabel="peak rate", ylabel=f"final {loss_label(curves)}")
         names = {"optimizer_time": "time in the optimiser (ms a step)", "state_size": "state (MB)"}
         for axes, (metric, name) in zip(bars, names.items(), strict=False):
             rows = gallery.by_method(metrics[metrics["metric"] == metric])

@@ -8,52 +8,66 @@ import torch
 from optatlas.core.files import read_json
 from optatlas.formats.functions import load_function
 from optatlas.pipeline.step import Finished, Step
-from optatlas.studies.shared.corpora.runs import corpus_of
-from optatlas.training.costs import step_costs
+from optatlas.report import metrics as measured
+from optatlas.studies.shared.corpora.workloads import Workloads
+from optatlas.training.costs import StepCost, workload_costs
 from optatlas.training.model import LanguageModel
 from optatlas.training.optim import roots
-from optatlas.training.settings import Training
-from optatlas.training.trainer import fixed_windows, train, window_losses
+from optatlas.training.workload import Workload
 
 
 def main(step: Step) -> None:
-    corpus, training = corpus_of(step), step.setting("training", Training)
     jobs = [
         j for j in step.inputs("train") if math.isfinite(float(read_json(j / "best.json")["loss"]))
     ]
-    if not jobs:
-        return
+    if jobs:
+        with (source := Workloads(step)).running():
+            race(step, source, jobs)
 
-    def build(job: Finished, seed: int) -> tuple[LanguageModel, torch.optim.Optimizer]:
-        best = read_json(job / "best.json")
-        model = LanguageModel(training.model, corpus.vocabulary, seed).to(step.device)
-        return model, load_function(job.spec.target)(model, best["lr"], **best["options"])
 
-    runs = {method: build(job, 0) for method, job in {job.method: job for job in jobs}.items()}
-    costs = step_costs(runs, corpus, training, step.setting("turns", int))
-    spectra(step, next(iter(runs.values()))[0])
-    root_errors(step)
-    runs.clear()
+def build(source: Workloads, job: Finished, seed: int) -> tuple[Workload, torch.optim.Optimizer]:
+    best, workload = read_json(job / "best.json"), source.build(seed)
+    return workload, load_function(job.spec.target)(workload.model, best["lr"], **best["options"])
+
+
+def timed(source: Workloads, jobs: list[Finished]) -> dict[str, StepCost]:
+    runs = {job.method: build(source, job, 0) for job in jobs}
+    costs = workload_costs(runs, source.training, source.step.setting("turns", int))
+    if isinstance(model := next(iter(runs.values()))[0].model, LanguageModel):
+        spectra(source.step, model)
+        root_errors(source.step)
+    return costs
+
+
+def retrained(source: Workloads, job: Finished, seed: int, steps: int) -> float:
+    workload, optimizer = build(source, job, seed)
+    history = source.fit(workload, optimizer, seed, steps=steps, points=1, label=job.method)
+    return history.validation if (test := source.test_loss(workload)) is None else test
+
+
+def race(step: Step, source: Workloads, jobs: list[Finished]) -> None:
+    each, costs = list({job.method: job for job in jobs}.values()), {}
+    # A user's model may fill the memory, so its optimisers are timed one after another.
+    for together in [each] if source.built_in else [[job] for job in each]:
+        costs |= timed(source, together)
     least, steps = min(cost.whole.mean() for cost in costs.values()), {}
     for method, cost in costs.items():
-        steps[method] = max(1, round(training.steps * least / cost.whole.mean()))
+        steps[method] = max(1, round(source.training.steps * least / cost.whole.mean()))
         np.save(step / f"times/{method}.npy", cost.whole)
         step.measure("step_time", 1e3 * cost.whole.mean(), "ms", timed=True, method=method)
         step.measure("optimizer_time", 1e3 * cost.optimizer.mean(), "ms", timed=True, method=method)
         step.measure("state_size", cost.state_bytes / 1e6, "MB", method=method)
         if cost.peak_bytes is not None:
             step.measure("working_memory", cost.peak_bytes / 1e6, "MB", method=method)
-    again = step.setting("equal_time", list[str])
+    again, metrics = step.setting("equal_time", list[str]), step.metrics()
+    reported = "test_loss" if (metrics["metric"] == "test_loss").any() else "validation_loss"
     for job, seed in [(j, seed) for j in jobs if j.method in again for seed in j.seeds]:
-        if (count := steps[job.method]) == training.steps:
-            loss = float(np.load(job / f"runs/test-{seed}.npy").mean())
+        if (count := steps[job.method]) == source.training.steps:
+            (loss,) = measured.values(metrics[metrics["seed"] == seed], reported, job.method)
         else:
-            model, optimizer = build(job, seed)
-            train(model, optimizer, corpus, training.replace(steps=count), seed, label=job.method)
-            loss = float(window_losses(model, fixed_windows(corpus.test, training)).mean())
-        loss = math.inf if math.isnan(loss) else loss
+            loss = retrained(source, job, seed, count)
         step.measure("equal_time_steps", count, timed=True, method=job.method, seed=seed)
-        step.measure("equal_time_loss", loss, "nats", timed=True, method=job.method, seed=seed)
+        step.measure("equal_time_loss", loss, source.unit, timed=True, method=job.method, seed=seed)
 
 
 def spectra(step: Step, model: LanguageModel) -> None:

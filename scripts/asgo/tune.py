@@ -2,7 +2,8 @@
 
 from optatlas.pipeline.step import Step
 from optatlas.studies.asgo.tuning import TUNING_SEED, search
+from optatlas.studies.shared.corpora.workloads import Workloads
 
 
 def main(step: Step) -> None:
-    search(step, TUNING_SEED)
+    search(Workloads(step), TUNING_SEED)

@@ -13,6 +13,7 @@ from optatlas.pipeline.step import Step
 from optatlas.report.findings import Headline, Listing, compare
 from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
+from optatlas.studies.error_feedback.hook_advice import advise_on_hooks
 
 THEORY = ("certified", "step", "rate", "stability_limit", "rounds", "bytes", "measured_eps")
 TUNED = ("step", "rounds", "bytes", "gap")
@@ -24,6 +25,10 @@ NOTES = (
 
 
 def main(step: Step) -> None:
+    (advise_on_hooks if step.inputs("ranks") else advise_on_schemes)(step)
+
+
+def advise_on_schemes(step: Step) -> None:
     advice, runs = read_json(step.input("advise") / "advice.json"), {}
     schemes, candidates = advice["schemes"], step.setting("candidates", list[str])
     for job in step.inputs("sweep"):

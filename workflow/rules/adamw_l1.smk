@@ -56,7 +56,7 @@ use rule step as adamw_l1_finetune with:
 use rule step as adamw_l1_probe with:
     input:
         jobs.tracked("adamw_l1", "probe"),
-        corpus=rules.adamw_l1_corpus.output,
+        corpus=jobs.each(rules.adamw_l1_corpus.output),
         pilot=jobs.linked("adamw_l1", "probe", [f"{PROBE}/recording", f"{PROBE}/job.json"]),
     output:
         recording=directory(f"{PROBE}/recording"),

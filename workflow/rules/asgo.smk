@@ -1,4 +1,4 @@
-# Each optimiser is tuned on a corpus, trained on fresh seeds, then timed beside the others.
+# Each optimiser is tuned on a corpus or a workload, trained on fresh seeds, then timed beside the others.
 
 CORPUS = "work/asgo/{run}/corpus/{problem}"
 TUNE = "work/asgo/{run}/tune/{problem}/{method}"
@@ -35,7 +35,7 @@ use rule step as asgo_tune with:
 use rule step as asgo_train with:
     input:
         jobs.tracked("asgo", "train"),
-        corpus=rules.asgo_corpus.output,
+        corpus=jobs.each(rules.asgo_corpus.output),
         tuned=jobs.each(rules.asgo_tune.output, by="problem method"),
     output:
         best=f"{TRAIN}/best.json",
@@ -48,7 +48,7 @@ use rule step as asgo_train with:
 use rule step as asgo_race with:
     input:
         jobs.tracked("asgo", "race"),
-        corpus=rules.asgo_corpus.output,
+        corpus=jobs.each(rules.asgo_corpus.output),
         trained=jobs.each(rules.asgo_train.output, by="problem"),
     output:
         times=directory(f"{RACE}/times"),

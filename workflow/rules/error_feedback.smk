@@ -1,10 +1,13 @@
 # A benchmark checks the theory and the hooks. A case advises, then tries each scheme's step.
+# On a model, a case trains with each hook on real ranks instead.
 
 THEORY = "work/error_feedback/{run}/theory"
 PRACTICE = "work/error_feedback/{run}/practice/{method}/seed{seeds}"
 HOOKS = "work/error_feedback/{run}/hooks/seed{seeds}"
 ADVISE = "work/error_feedback/{run}/advise/{problem}"
 SWEEP = "work/error_feedback/{run}/sweep/{problem}/{method}/seed{seeds}"
+CORPUS = "work/error_feedback/{run}/corpus/{problem}"
+RANKS = "work/error_feedback/{run}/ranks/{problem}/{method}/seed{seeds}"
 CLAIMS = "work/error_feedback/{run}/claims"
 DELIVER = "work/error_feedback/{run}/deliver"
 PLOT = "work/error_feedback/{run}/plot"
@@ -58,6 +61,26 @@ use rule step as error_feedback_sweep with:
         f"{SWEEP}/job.log",
 
 
+use rule step as error_feedback_corpus with:
+    input:
+        jobs.tracked("error_feedback", "corpus"),
+    output:
+        tokens=directory(f"{CORPUS}/tokens"),
+        record=f"{CORPUS}/job.json",
+    log:
+        f"{CORPUS}/job.log",
+
+
+use rule step as error_feedback_ranks with:
+    input:
+        jobs.tracked("error_feedback", "ranks"),
+        corpus=jobs.each(rules.error_feedback_corpus.output),
+    output:
+        record=f"{RANKS}/job.json",
+    log:
+        f"{RANKS}/job.log",
+
+
 use rule local_step as error_feedback_claims with:
     input:
         jobs.tracked("error_feedback", "claims"),
@@ -78,6 +101,7 @@ use rule local_step as error_feedback_deliver with:
     input:
         jobs.tracked("error_feedback", "deliver"),
         files=jobs.each(rules.error_feedback_advise.output, rules.error_feedback_sweep.output),
+        records=jobs.each(rules.error_feedback_ranks.output.record),
     output:
         public=directory(f"{DELIVER}/public"),
         record=f"{DELIVER}/job.json",
@@ -95,6 +119,7 @@ use rule local_step as error_feedback_plot with:
             rules.error_feedback_practice.output.record,
             rules.error_feedback_hooks.output.record,
             rules.error_feedback_sweep.output.record,
+            rules.error_feedback_ranks.output.record,
             rules.error_feedback_claims.output.record,
             rules.error_feedback_deliver.output.record,
         ),

@@ -51,7 +51,7 @@ class Events:
     """One run's TensorBoard events. Outside :func:`watching` with a folder it writes nothing."""
 
     def __init__(self, label: str) -> None:
-        folder, name = _folder.get(), quote(label, safe=" ,=").strip(".") or "run"
+        folder, name = _folder.get(), quote(label, safe=" ,=[]").strip(".") or "run"
         self._folder = folder / name if folder else None
         self._writer: Any = None
 

@@ -64,6 +64,11 @@ class Compressor:
         amount = f":{self.amount:.12g}{'%' * self.percent}"
         return self.kind + (amount if self.kind in _FORMS else "")
 
+    @property
+    def gathered(self) -> bool:
+        """Whether workers' messages cannot be summed, so that each must get all the others'."""
+        return self.kind in ("topk", "sign", "rank")
+
     def count(self, shape: Shape) -> int:
         """The k, rounded up, or the rank, that a tensor of this shape gets."""
         size = math.prod(shape)

@@ -14,7 +14,15 @@ from optatlas.core.errors import InputError, suggest
 from optatlas.core.settings import Settings, explain
 from optatlas.formats.yamlfile import read_yaml
 from optatlas.pipeline.layout import WORKFLOW
-from optatlas.pipeline.study import Benchmark, Case, Size, Study, load_study, study_names
+from optatlas.pipeline.study import (
+    Benchmark,
+    Case,
+    RepeatedCase,
+    Size,
+    Study,
+    load_study,
+    study_names,
+)
 from optatlas.pipeline.values import FunctionName, Places
 
 S = TypeVar("S", bound=Settings)
@@ -89,7 +97,8 @@ def load_config(raw: Mapping[str, Any], places: Places | None = None) -> Config:
             _check_case_name(case)
             where = f"cases.{name}.{case}"
             cases[name, case] = settings = validate(study.case, keys, where, places)
-            _check_methods(study, (settings.method, *settings.extra_methods), where)
+            named = settings.methods if isinstance(settings, RepeatedCase) else ()
+            _check_methods(study, (settings.method, *named, *settings.extra_methods), where)
     chosen = top.benchmarks if top.benchmarks is not None else () if cases else study_names()
     benchmarks = {}
     # Settings of a benchmark that is not chosen are checked too: a typo should not lie in wait.

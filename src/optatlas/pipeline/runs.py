@@ -13,7 +13,7 @@ from optatlas.pipeline.hashes import digest
 from optatlas.pipeline.identity import Identity, plain
 from optatlas.pipeline.jobspec import JobSpec
 from optatlas.pipeline.layout import job_folder, slug
-from optatlas.pipeline.study import LIGHT, Benchmark, Case, Cost, Method, Study
+from optatlas.pipeline.study import LIGHT, Benchmark, Case, Cost, Method, RepeatedCase, Study
 from optatlas.pipeline.values import FunctionName
 
 _SCALES = {"smoke": 0, "quick": 0, "standard": 1, "paper": 2}
@@ -70,8 +70,11 @@ class Run:
         if isinstance(settings, Case):
             self.kind, self._scale = "case", 1
             self.folder, self.wildcard = f"cases/{study.name}/{name}", f"case-{slug(name)}"
-            self.seed_blocks: list[tuple[int, ...]] = [(settings.seed,)]
-            chosen = (*study.case_methods, *settings.extra_methods)
+            seeds, named = tuple[int, ...](), tuple[str, ...]()
+            if isinstance(settings, RepeatedCase):
+                seeds, named = settings.seeds, settings.methods
+            self.seed_blocks: list[tuple[int, ...]] = [seeds or (settings.seed,)]
+            chosen = (*(named or study.case_methods), *settings.extra_methods)
             chosen = (settings.method,) if settings.method else chosen
         else:
             self.kind, self._scale = "benchmark", _SCALES[name]

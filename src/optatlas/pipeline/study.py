@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, PositiveInt, field_validator, model_validator
+from pydantic import AfterValidator, Field, PositiveInt, model_validator
 
 from optatlas.core.errors import InputError, suggest
 from optatlas.core.settings import Settings
@@ -17,10 +17,16 @@ Size = Literal["smoke", "quick", "standard", "paper"]
 Seed = Annotated[int, Field(ge=0, lt=2**32)]
 
 
+def _distinct(seeds: tuple[int, ...]) -> tuple[int, ...]:
+    if len(set(seeds)) < len(seeds):
+        raise InputError("a seed is repeated, which would make the intervals too narrow")
+    return seeds
+
+
 class Benchmark(Settings):
     """The settings that every benchmark has."""
 
-    seeds: tuple[Seed, ...] = Field(default=(0, 1, 2), min_length=1)
+    seeds: Annotated[tuple[Seed, ...], Field(min_length=1), AfterValidator(_distinct)] = (0, 1, 2)
     """The seeds to repeat each run with."""
     seeds_per_job: PositiveInt | None = None
     """Seeds in one job; by default all at smoke and quick size, and one at larger sizes."""
@@ -28,13 +34,6 @@ class Benchmark(Settings):
     """The methods to compare, by name or as file.py:function; null is every built-in one."""
     extra_methods: tuple[MethodName, ...] = ()
     """Methods to add to those, such as your own file.py:function."""
-
-    @field_validator("seeds")
-    @classmethod
-    def _distinct(cls, seeds: tuple[int, ...]) -> tuple[int, ...]:
-        if len(set(seeds)) < len(seeds):
-            raise InputError("a seed is repeated, which would make the intervals too narrow")
-        return seeds
 
 
 class Case(Settings):
@@ -48,6 +47,23 @@ class Case(Settings):
     """Further candidates for the best, such as your own file.py:function."""
     seed: Seed = 0
     """The seed of every random choice."""
+
+
+class RepeatedCase(Case):
+    """A case that can compare chosen methods over several seeds."""
+
+    seeds: Annotated[tuple[Seed, ...], AfterValidator(_distinct)] = ()
+    """Seeds to repeat the comparison with, in place of seed. One seed shows no winner."""
+    methods: tuple[MethodName, ...] = ()
+    """The methods to compare, by name or as file.py:function, in place of the usual ones."""
+
+    @model_validator(mode="after")
+    def _stated_once(self) -> Self:
+        if self.method and self.methods:
+            raise InputError("method and methods are both set; remove one")
+        if self.seed and self.seeds:
+            raise InputError("seed and seeds are both set; remove one")
+        return self
 
 
 class TableCase(Case):

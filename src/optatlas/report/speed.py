@@ -17,7 +17,7 @@ class Row:
     ours: float
     peer: str
     theirs: float
-    unit: Literal["s", "MB", "%"] = "s"
+    unit: Literal["s", "MB", "%", "examples"] = "s"
     at_most: float | None = None
     """The target for ours / theirs, if there is one."""
     budget: float | None = None

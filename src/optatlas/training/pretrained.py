@@ -39,7 +39,9 @@ def _checked_config(folder: Path, where: str, transformers: Any) -> dict[str, An
     return config
 
 
-def load_pretrained(name: str | Path, key: str = "model", *, any_kind: bool = False) -> Any:
+def load_pretrained(
+    name: str | Path, key: str = "model", *, any_kind: bool = False, with_tokenizer: bool = True
+) -> Any:
     """A causal model in float32, and its tokenizer. ``any_kind`` admits encoder-decoders too."""
     transformers, where = require("transformers", "hub"), f"{key}: '{name}'"
     folder = Path(name) if Path(name).exists() else fetch(str(name), where, _FETCHED, "*/*")
@@ -51,7 +53,10 @@ def load_pretrained(name: str | Path, key: str = "model", *, any_kind: bool = Fa
     kind = transformers.AutoModelForSeq2SeqLM if two_sided else transformers.AutoModelForCausalLM
     safely = {"trust_remote_code": False, "local_files_only": True}
     try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **safely)
+        tokenizer = None
+        if with_tokenizer:
+            tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **safely)
+            tokenizer.init_kwargs.pop("auto_map", None)
         net, found = kind.from_pretrained(
             folder,
             dtype=torch.float32,
@@ -65,12 +70,11 @@ def load_pretrained(name: str | Path, key: str = "model", *, any_kind: bool = Fa
     if found["missing_keys"]:
         missing = min(found["missing_keys"])
         raise InputError(f"{where} has no weights for {missing}; choose a causal language model")
-    if not tokenizer("a test", add_special_tokens=False)["input_ids"]:
+    if tokenizer is not None and not tokenizer("a test", add_special_tokens=False)["input_ids"]:
         raise InputError(f"{where} has no tokenizer; save one in its folder")
     with contextlib.suppress(ValueError):
         net.set_attn_implementation("sdpa")
     vars(net.config).pop("auto_map", None)
-    tokenizer.init_kwargs.pop("auto_map", None)
     return net.eval(), tokenizer
 
 
@@ -119,7 +123,8 @@ def load_causal(
     name: str | Path, vocabulary: int, context: int, *, fresh: bool = False, key: str = "model"
 ) -> CausalModel:
     """A model in training mode, checked to suit so many kinds of token and windows so long."""
-    model = CausalModel(build_afresh(name, key) if fresh else load_pretrained(name, key)[0])
+    net = build_afresh(name, key) if fresh else load_pretrained(name, key, with_tokenizer=False)[0]
+    model = CausalModel(net)
     if vocabulary > model.vocabulary:
         raise InputError(
             f"{key}: '{name}' knows {model.vocabulary:,} kinds of token, but the corpus has "

@@ -16,7 +16,7 @@ from torch.nn.parallel import DistributedDataParallel
 
 from optatlas.core.checkpoints import Loop
 from optatlas.core.errors import InputError
-from optatlas.core.progress import log
+from optatlas.core.progress import FIRST_SECONDS, log
 from optatlas.core.watching import watching
 from optatlas.formats.corpus import Corpus
 from optatlas.training.batches import Batches, examples_in, seeded, to_device
@@ -280,7 +280,7 @@ def fit(
         final = curve[-1][2] if finite else math.inf
         if finite and glance != evaluation_batches:
             final = evaluate(workload, batches=evaluation_batches)
-        if printing or loop.seconds > 2:
+        if printing or loop.seconds > FIRST_SECONDS:
             log.info("%s ends with a validation loss of %.4g", label, final)
     columns = [list(column) for column in zip(*curve, strict=True)] or [[], [], []]
     losses = [loss for _, loss in loop.history["loss"]]

@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
 
-from optatlas.studies.shared.corpora.keys import CorpusBenchmark, CorpusCase
+from optatlas.studies.shared.corpora.keys import CorpusBenchmark, ModelCase
 from optatlas.training.settings import Probing, Sweep
 
 
@@ -23,10 +23,10 @@ class L1Benchmark(CorpusBenchmark):
     """Steps of that fine-tune."""
 
 
-class L1Case(Probing, CorpusCase):
+class L1Case(Probing, ModelCase):
     """The density and noise of the user's gradients."""
 
     lr: PositiveFloat = 0.003
-    """The peak rate of everyday AdamW."""
+    """The peak rate of everyday AdamW; unless it is set, a fine-tune uses 0.0001."""
     weight_decay: NonNegativeFloat = 0.1
     """Its decay, which is compared with the theorem's limit."""

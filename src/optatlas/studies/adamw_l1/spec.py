@@ -1,13 +1,21 @@
 """The methods, jobs and costs of the adamw_l1 study."""
 
+from pathlib import Path
 from typing import Any
 
 from optatlas.core.errors import InputError
 from optatlas.pipeline.runs import Run
 from optatlas.pipeline.study import LIGHT, Cost, Method, Study
 from optatlas.studies.adamw_l1.keys import L1Benchmark, L1Case
-from optatlas.studies.shared.corpora.spec import CORPUS_SUFFIXES, TOKENISING, TRAINING, plan_corpus
-from optatlas.training.settings import ModelSize, Probing, Training
+from optatlas.studies.shared.corpora.spec import (
+    CORPUS_SUFFIXES,
+    FINE_TUNING_RATE,
+    TOKENISING,
+    TRAINING,
+    plan_corpus,
+    plan_model,
+)
+from optatlas.training.settings import ModelSize, Probing
 
 METHODS = {
     "theorem": Method("optatlas.training.l1.recipes:theorem", "AdamW, the theorem's settings"),
@@ -47,22 +55,20 @@ def plan_benchmark(run: Run, settings: L1Benchmark) -> None:
 
 
 def plan_case(run: Run, case: L1Case) -> None:
-    """Saved gradients are read. On a corpus, everyday AdamW finds the constants for the rest."""
+    """Saved gradients are read. On a model, everyday AdamW finds the constants for the rest."""
     from optatlas.formats.gradients import gradient_files
 
-    if "include" not in case.model_fields_set and gradient_files(case.input):
+    may_be_saved = "include" not in case.model_fields_set and isinstance(case.input, Path)
+    if may_be_saved and gradient_files(Path(case.input)):
         run.add("saved", problem=run.name, file=case.input)
     else:
-        plan_corpus(run, case)
-        common: dict[str, Any] = {"problem": run.name, "seeds": [case.seed], "lr": case.lr}
-        common |= {
-            "weight_decay": case.weight_decay,
-            "training": case.part(Training),
-            "probing": case.part(Probing),
-        }
-        pilot = run.add("probe", method="adamw", **common)
-        for method in (name for name in run.methods if name != "adamw"):
-            run.add("probe", method=method, links=[pilot], **common)
+        lr = FINE_TUNING_RATE if case.fine_tunes and "lr" not in case.model_fields_set else case.lr
+        common = plan_model(run, case) | {"lr": lr, "weight_decay": case.weight_decay}
+        common["probing"] = case.part(Probing)
+        for seed in run.seed_blocks[0]:
+            pilot = run.add("probe", method="adamw", seeds=[seed], **common)
+            for method in (name for name in run.methods if name != "adamw"):
+                run.add("probe", method=method, seeds=[seed], links=[pilot], **common)
     for step in ("deliver", "plot"):
         run.gather(step, candidates=run.methods)
 
@@ -73,7 +79,7 @@ STUDY = Study(
     purpose="Measures how dense and noisy your gradients are, and what AdamW's theory then covers.",
     paper="Li, Dong and Lin, On the O(sqrt(d)/K^(1/4)) Convergence Rate of AdamW Measured by l1 "
     "Norm, NeurIPS 2025, arXiv 2505.11840.",
-    brings="a corpus, or saved gradients",
+    brings="a corpus, a function that gives a Workload, or saved gradients",
     gets="probe.csv, theorem.json",
     suffixes=(*CORPUS_SUFFIXES, ".npz", ".npy", ".safetensors", ".pt", ".pth"),
     methods=METHODS,

@@ -5,7 +5,7 @@ from typing import Any
 from pydantic import NonNegativeInt, PositiveInt
 
 from optatlas.core.settings import Settings
-from optatlas.studies.shared.corpora.keys import CorpusBenchmark, CorpusCase
+from optatlas.studies.shared.corpora.keys import CorpusBenchmark, ModelCase
 from optatlas.training.settings import Tuning
 
 
@@ -30,7 +30,7 @@ class AsgoBenchmark(Comparison, CorpusBenchmark):
     """Random instances of each."""
 
 
-class AsgoCase(Comparison, CorpusCase):
-    """The best optimiser for the user's text, and the model that it trained."""
+class AsgoCase(Comparison, ModelCase):
+    """The best optimiser for the user's model or text, and the model that it trained."""
 
     tuning: Tuning = Tuning(trials=5)

@@ -11,9 +11,10 @@ from optatlas.studies.shared.corpora.spec import (
     SCORE,
     TOKENISING,
     TRAINING,
+    case_tuning,
     plan_corpus,
+    plan_model,
 )
-from optatlas.training.settings import Training
 
 METHODS = {
     "asgo": Method("optatlas.training.optim.methods:asgo", "ASGO"),
@@ -35,10 +36,10 @@ VARIANTS: dict[str, list[dict[str, Any]]] = {
 }
 
 
-def _plan_training(run: Run, problem: str, settings: Comparison, training: Training) -> None:
+def _plan_training(run: Run, settings: Comparison, model: dict[str, Any]) -> None:
     check_methods(run, settings.variants, "variants")
     for method in run.methods:
-        common: dict[str, Any] = {"problem": problem, "method": method, "training": training}
+        common: dict[str, Any] = model | {"method": method}
         search: dict[str, Any] = {
             "tuning": settings.tuning,
             "variants": (VARIANTS | settings.variants).get(method, []),
@@ -52,12 +53,13 @@ def _plan_training(run: Run, problem: str, settings: Comparison, training: Train
         again = run.methods if settings.equal_time is True else list(settings.equal_time or ())
         check_methods(run, again, "equal_time")
         timing: dict[str, Any] = {"turns": settings.turns, "equal_time": again}
-        run.gather("race", problem=problem, training=training, **timing)
+        run.gather("race", **model | {"tensorboard": False}, **timing)
 
 
 def plan_benchmark(run: Run, settings: AsgoBenchmark) -> None:
     """Tune each optimiser, train it on fresh seeds, then time them all together."""
-    _plan_training(run, plan_corpus(run, settings), settings, settings.training)
+    model = {"problem": plan_corpus(run, settings), "training": settings.training}
+    _plan_training(run, settings, model)
     run.add("convex", seeds=range(settings.convex_draws), steps=settings.convex_steps)
     run.gather("claims")
     run.gather("plot")
@@ -65,10 +67,8 @@ def plan_benchmark(run: Run, settings: AsgoBenchmark) -> None:
 
 def plan_case(run: Run, case: AsgoCase) -> None:
     """Tune each optimiser, and deliver the best trial."""
-    tuning = AsgoCase.model_fields["tuning"].default.replace(
-        **case.tuning.model_dump(exclude_unset=True)
-    )
-    _plan_training(run, plan_corpus(run, case), case.replace(tuning=tuning), case.part(Training))
+    tuning = case_tuning(case, case.tuning, AsgoCase.model_fields["tuning"].default)
+    _plan_training(run, case.model_copy(update={"tuning": tuning}), plan_model(run, case))
     run.gather("deliver")
     run.gather("plot")
 
@@ -76,10 +76,10 @@ def plan_case(run: Run, case: AsgoCase) -> None:
 STUDY = Study(
     name="asgo",
     title="Optimisers for language models (ASGO)",
-    purpose="Tunes ASGO, AdamW and Muon alike on your text, and ranks them by steps and by time.",
+    purpose="Tunes ASGO, AdamW and Muon alike on your model, and ranks them by steps and time.",
     paper="An, Liu, Pan, Ren, Ma, Goldfarb and Zhang, ASGO: Adaptive Structured Gradient "
     "Optimization, NeurIPS 2025, arXiv 2503.20762.",
-    brings="a corpus (text, JSON lines or a folder)",
+    brings="a corpus (text, JSON lines or a folder), or a function that gives a Workload",
     gets="model.safetensors, model.json, ranking.csv",
     suffixes=CORPUS_SUFFIXES,
     methods=METHODS,

@@ -9,54 +9,58 @@ from typing import Any
 from optatlas.core.errors import InputError
 from optatlas.core.files import write_json
 from optatlas.core.seeds import derive_seed
-from optatlas.pipeline.step import Step
-from optatlas.studies.shared.corpora.runs import corpus_of
-from optatlas.training.model import LanguageModel
+from optatlas.studies.shared.corpora.workloads import Workloads
 from optatlas.training.optim.methods import OptimizerMethod
-from optatlas.training.settings import Training, Tuning
-from optatlas.training.trainer import History, train
-from optatlas.training.tuning import Trial, best_trial, tune
+from optatlas.training.settings import Tuning
+from optatlas.training.trainer import History
+from optatlas.training.tuning import Trial, best_trial, on_edge, tune
+from optatlas.training.workload import Workload
 
 TUNING_SEED = derive_seed(0, "tuning")
 log = logging.getLogger("optatlas.asgo")
 
 
 def run(
-    step: Step, lr: float, options: Mapping[str, Any], seed: int
-) -> tuple[LanguageModel, History]:
-    corpus, training = corpus_of(step), step.setting("training", Training)
-    model = LanguageModel(training.model, corpus.vocabulary, seed).to(step.device)
+    source: Workloads, lr: float, options: Mapping[str, Any], seed: int
+) -> tuple[Workload, History]:
+    step, workload = source.step, source.build(seed)
     try:
-        optimizer = step.method(OptimizerMethod)(model, lr, **options)
+        optimizer = step.method(OptimizerMethod)(workload.model, lr, **options)
     except InputError:
         raise
     except (TypeError, ValueError) as error:
-        raise InputError(f"variants.{step.method_name}: {error}") from None
-    return model, train(model, optimizer, corpus, training, seed, label=f"rate {lr:.3g}")
+        place = f"variants.{step.method_name}" if options else step.method_name
+        raise InputError(f"{place}: {error}") from None
+    words = [f"rate {lr:.3g}", *(f"{key} {value}" for key, value in options.items())]
+    label = ", ".join(words if seed == TUNING_SEED else [*words, f"seed {seed}"])
+    return workload, source.fit(workload, optimizer, seed, label=label)
 
 
 def search(
-    step: Step, seed: int, on_best: Callable[[LanguageModel, History], None] | None = None
+    source: Workloads, seed: int, on_best: Callable[[Trial, Workload, History], None] | None = None
 ) -> Trial:
-    losses = [math.inf]
+    step, losses = source.step, [math.inf]
 
     def loss(lr: float, options: Mapping[str, Any]) -> float:
-        model, history = run(step, lr, options, seed)
+        workload, history = run(source, lr, options, seed)
         if math.isinf(history.validation):
             log.warning("the trial at rate %.3g diverged", lr)
         if on_best and history.validation < min(losses):
-            on_best(model, history)
+            on_best(Trial(lr, options, history.validation), workload, history)
         losses.append(history.validation)
         return history.validation
 
-    trials = tune(
-        loss, step.setting("tuning", Tuning), step.setting("variants", list[dict[str, Any]])
+    tuning, variants = (
+        step.setting("tuning", Tuning),
+        step.setting("variants", list[dict[str, Any]]),
     )
+    trials = tune(loss, tuning, variants, rates_first=on_best is not None)
     rates = [trial for trial in trials if not trial.options]
     step.trace(
-        "trial_loss", [t.loss for t in rates], "nats", x_name="rate", x=[t.lr for t in rates]
+        "trial_loss", [t.loss for t in rates], source.unit, x_name="rate", x=[t.lr for t in rates]
     )
     step.measure("diverged_trials", sum(math.isinf(trial.loss) for trial in trials))
     step.measure("best_rate", best_trial(trials).lr)
+    step.measure("rate_on_edge", on_edge(trials))
     write_json(step / "runs/trials.json", {"trials": [asdict(trial) for trial in trials]})
     return best_trial(trials)

@@ -26,6 +26,29 @@ def practice(gallery: Gallery, curves: pd.DataFrame) -> None:
             right.set(xlabel="step / certified step", ylabel="rounds")
 
 
+def hooks(gallery: Gallery, runs: pd.DataFrame, target: float, speed: float) -> None:
+    runs = runs[np.isfinite(runs["validation_loss"])]
+    means = runs.groupby(["method", "x"])[["bytes", "seconds"]].transform("mean")
+    runs = runs.assign(megabytes=means["bytes"] / 1e6, seconds=means["seconds"])
+    caption = "Validation loss with each hook at its best rate: the mean and range over seeds."
+    names = {"x": "step", "megabytes": "MB sent by a rank"}
+    names["seconds"] = f"seconds at {speed:g} Mbit/s"
+    with gallery.figure("hooks", caption, 1, 3, size=(4.6, 4.0), sharey=True) as grid:
+        for axes, (x, name) in zip(grid, names.items(), strict=True):
+            sns.lineplot(
+                **gallery.by_method(runs),
+                x=x,
+                y="validation_loss",
+                style="method",
+                errorbar=("pi", 100),
+                legend=x == "x",
+                ax=axes,
+            )
+            axes.axhline(target, color=MUTED, linestyle="--", label="target")
+            axes.set(xlabel=name, ylabel="validation loss", xscale="linear" if x == "x" else "log")
+        grid[0].legend(title=None, fontsize=8)
+
+
 def maps(gallery: Gallery, kappas: list[float], side: int, own: float | None = None) -> None:
     caption = (
         "Worst-case speed, as a share of uncompressed GD's best (the ratio of the rates' "

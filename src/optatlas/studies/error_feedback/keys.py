@@ -5,8 +5,10 @@ from typing import Annotated, Literal
 from pydantic import AfterValidator, Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from optatlas.core.settings import Settings
-from optatlas.pipeline.study import Benchmark, TableCase
+from optatlas.pipeline.study import Benchmark
 from optatlas.pipeline.values import FileOrFunction, UserFile
+from optatlas.studies.shared.corpora.keys import Model, ModelCase
+from optatlas.training.settings import Tuning
 
 
 def _compressor(text: str) -> str:
@@ -74,9 +76,10 @@ class Source(Settings):
     """What is minimised."""
 
     input: FileOrFunction
-    """LIBSVM text, a table, file.py:function, or YAML or JSON with mu, L and size."""
+    """LIBSVM text, a table, YAML or JSON with mu, L and size, a corpus (with model), or
+    file.py:function: of a point (with start), or else from a seed to a Workload."""
     workers: PositiveInt | None = None
-    """How many share the rows; null is 1, or the number of losses that a function returns."""
+    """How many share the rows; null is 1, a function's number of losses, or 2 DDP ranks."""
     split: Literal["given", "shuffled", "unlike"] = "given"
     """Rows are dealt in the file's order, shuffled, or sorted so that the workers differ."""
     loss: Literal["auto", "logistic", "squared", "squared_hinge", "huber"] = "auto"
@@ -97,11 +100,28 @@ class Source(Settings):
     """Likewise, an upper bound."""
 
 
-class FeedbackCase(Effort, Source, TableCase):  # type: ignore[misc]
+class Ranks(Settings):
+    """How hooks are compared on a model."""
+
+    compressors: tuple[CompressorName, ...] = Field(default=("powersgd:2", "topk:1%"), min_length=1)
+    """For a model, those to try. On small language models topk:1% trains far worse."""
+    link_mbps: PositiveFloat = 1000
+    """The speed of each rank's link, in megabits a second."""
+    target_loss: float | None = None
+    """The validation loss to reach; null is that of uncompressed training at half its steps."""
+    optimizer: Literal["adamw", "sgd"] = "adamw"
+    """What trains the model; sgd has a momentum of 0.9."""
+    tuning: Tuning = Tuning(trials=5)
+
+
+class FeedbackCase(Effort, Source, Ranks, ModelCase):  # type: ignore[misc]
     """Advice on a scheme and a step for the user's problem."""
 
+    model: Model | None = None  # type: ignore[assignment]
+    """Makes the input a corpus: tiny, small, base, or a Hugging Face name or folder."""
     compressor: CompressorName = "topk:1%"
-    """topk:K or topk:P%, randk likewise, sign, rank:R (by SVD), or powersgd:R."""
+    """topk:K or topk:P%, randk likewise, sign, rank:R (by SVD), or powersgd:R. For a network,
+    try powersgd:2 first: on small language models topk:1% trains far worse."""
     gradients: UserFile | None = None
     """Recorded gradients, a file or a folder, on which to measure the compressor's error."""
     step: PositiveFloat | None = None

@@ -12,6 +12,13 @@ class Predict(Settings):
     """Prediction takes no keys."""
 
 
+class Watched(Settings):
+    """For a case that trains. Pass the key to its jobs, which then call ``events.watch``."""
+
+    tensorboard: bool = False
+    """Whether to write TensorBoard events under tensorboard/; it needs the extra of that name."""
+
+
 def case_keys(case: Case) -> dict[str, Any]:
     """A case's keys, without those that only choose the methods."""
     return {key: value for key, value in vars(case).items() if "method" not in key}

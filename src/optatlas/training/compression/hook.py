@@ -223,8 +223,8 @@ class FeedbackState:
         # of a bad entry that the compressor would have left out.
         largest = torch.stack([g.abs().max() if g.numel() else g.sum() for g in gradients])
         flag = (0 * largest + (largest > 0)).to(items[0].v.dtype)
-        gathers = self.compressor.kind in ("topk", "sign", "rank")
-        future, read = (self._gathered if gathers else self._summed)(items, flag, size)
+        exchange = self._gathered if self.compressor.gathered else self._summed
+        future, read = exchange(items, flag, size)
 
         def finish(done: Future) -> Tensor:
             done.wait()

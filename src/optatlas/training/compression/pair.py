@@ -54,11 +54,8 @@ def on_ranks(work: Callable[[int], T], count: int) -> T:
 
 
 def _start(stack: ExitStack, job: Callable[[], Any]) -> None:
-    """Forking saves importing torch, but where torch sees an accelerator a forked child cannot
-    take a backward pass once its parent has."""
-    built_for = torch.accelerator.current_accelerator()
-    sees_one = built_for is not None and (built_for.type != "cuda" or torch.cuda.device_count())
-    if sees_one or sys.platform != "linux":
+    """Forking saves importing torch, where it is safe."""
+    if sys.platform != "linux" or torch.accelerator.is_available() or not _fork_has_autograd():
         command = [sys.executable, "-c", _START, *sys.path]
         process = stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE))
         stack.callback(process.kill)
@@ -69,6 +66,18 @@ def _start(stack: ExitStack, job: Callable[[], Any]) -> None:
         (child := multiprocessing.get_context("fork").Process(target=job)).start()
         stack.callback(child.join)
         stack.callback(child.kill)
+
+
+def _fork_has_autograd() -> bool:
+    """Where torch knows of any other device, a backward pass fails in a child forked after one."""
+    if (pid := os.fork()) == 0:
+        try:
+            with torch.enable_grad():
+                torch.ones((), requires_grad=True).backward()
+            os._exit(0)
+        finally:
+            os._exit(1)
+    return os.waitpid(pid, 0)[1] == 0
 
 
 def _other(work: Callable[[int], object], folder: Path, rank: int, count: int) -> None:

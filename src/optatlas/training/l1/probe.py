@@ -37,6 +37,8 @@ class GradientProbe:
     Attributes:
         smoothness: Lower estimates of L, each from one batch at two consecutive iterates.
         losses: The mean loss of each average.
+        signals: For each average, the share of a batch's squared gradient that is not noise, in
+            the metric of Adam's preconditioner.
     """
 
     def __init__(
@@ -61,6 +63,7 @@ class GradientProbe:
         self.average, self.average_every, self.step = average, average_every, 0
         self.smoothness: list[float] = []
         self.losses: list[float] = []
+        self.signals: list[float] = []
         self._records: list[tuple[int, list[str], np.ndarray, int]] = []
         self._earlier: tuple[Any, Any, dict[str, Tensor], dict[str, Tensor]] | None = None
         self._hook = optimizer.register_step_pre_hook(self._before_step) if optimizer else None
@@ -171,22 +174,32 @@ class GradientProbe:
     def _measure_average(self) -> None:
         totals: dict[str, Tensor] = {}
         squares: dict[str, Tensor] = {}
-        losses, count = [], self.average
+        losses, count, wide = [], self.average, torch.float64
         for _ in range(count):
             loss, gradients = self._gradient(batch := self._next_batch())
             losses.append(loss)
             for name, g in gradients.items():
-                totals[name] = totals.get(name, 0) + g.double()
-                squares[name] = squares.get(name, 0) + g.double().square().sum()
+                if name not in totals:
+                    totals[name], squares[name] = (torch.zeros_like(g, dtype=wide) for _ in "ab")
+                totals[name] += g
+                squares[name] += g.to(wide).square()
+            gradients.clear()
+        means = [total.div_(count) for total in totals.values()]
         weights = dict(self.model.named_parameters())
-        sums = tensor_sums(
-            [total / count for total in totals.values()], [weights[n] for n in totals]
-        )
-        summed = sums.new_tensor([float(square) for square in squares.values()])
+        sums = tensor_sums(means, [weights[n] for n in totals])
+        summed = sums.new_tensor([float(square.sum()) for square in squares.values()])
+        parts = sums.new_zeros(2)
+        for mean, square in zip(means, squares.values(), strict=True):
+            size = square.div_(count).sqrt_()  # what Adam divides by
+            signal = (count * mean.square() - size.square()) / (count - 1)
+            parts += torch.stack([(signal / size).where(size > 0, 0).sum(), size.sum()]).to(parts)
+        self.signals.append(float(torch.div(*self._total(parts))))
         sums[3] = (summed - count * sums[2]).clamp(min=0) / (count - 1)
         self._record(list(totals), sums, count)
         self.losses.append(sum(losses) / count)
-        before = {name: local_part(weights[name].detach()).clone() for name in totals}
+        names = list(totals)
+        del totals, squares, means
+        before = {name: local_part(weights[name].detach()).clone() for name in names}
         self._earlier = batch, self.step, before, self._seeded_gradient(batch, self.step)
 
     def _seeded_gradient(self, batch: Any, seed: int) -> dict[str, Tensor]:
@@ -240,11 +253,30 @@ class GradientProbe:
         noise, gap = max(row.noise for row in whole), losses[0] - min(losses)
         return Constants(steps or self.step, whole[0].d, max(self.smoothness), gap, noise)
 
+    def critical_batch_size(self, batch: float) -> float:
+        """Estimate the batch size past which AdamW's steps stop falling in proportion.
+
+        A batch with the share r of signal makes r of the progress of a step without noise. So the
+        run needs the mean r of its steps at least, and r = 1 / (1 + critical size / ``batch``).
+
+        Args:
+            batch: The examples in one of the probe's batches.
+
+        Returns:
+            The size in examples; infinite if noise hides the gradient, and NaN with no average.
+        """
+        # The untrained model's gradient is large for a few steps only.
+        shares = [share for share in self.signals[1:] or self.signals if math.isfinite(share)]
+        if not shares:
+            return math.nan
+        share = min(1.0, sum(shares) / len(shares))
+        return batch * (1 - share) / share if share > 0 else math.inf
+
     def state_dict(self) -> dict[str, Any]:
         """What has been recorded, for a checkpoint."""
         return {
             key: getattr(self, key)
-            for key in ("step", "smoothness", "losses", "_records", "_earlier")
+            for key in ("step", "smoothness", "losses", "signals", "_records", "_earlier")
         }
 
     def load_state_dict(self, state: dict[str, Any]) -> None:

@@ -1,0 +1,5 @@
+"""Tokenise the corpus."""
+
+from optatlas.studies.shared.corpora.corpus import main
+
+__all__ = ["main"]
