@@ -23,6 +23,10 @@ INDICATIVE = (
     "L is a lower estimate and D takes the least loss seen for the minimum, so the bound and the "
     "settings are indicative only. The theorem's constants are as implemented here."
 )
+ROUGH = (
+    "The critical batch size is a rough guide. It grows with the batch size that was probed, and "
+    "comes out too high where the loss stopped falling early in the run."
+)
 
 
 def critical(step: Step) -> tuple[float | None, str, list[str]]:
@@ -72,7 +76,7 @@ def main(step: Step) -> None:
         )
         theory, notes = (
             {"constants": asdict(known), "settings": asdict(settings), "note": INDICATIVE},
-            [INDICATIVE],
+            [INDICATIVE, ROUGH],
         )
         statement = "The weight decay is in the range that the theorem covers."
         claims.append(
