@@ -46,7 +46,7 @@ def retrained(source: Workloads, job: Finished, seed: int, steps: int) -> float:
 
 
 def race(step: Step, source: Workloads, jobs: list[Finished]) -> None:
-    each, costs = list({job.method: job for job in jobs}.values()), {}
+    each, costs = list({job.method: job for job in jobs}.values()), dict[str, StepCost]()
     # A user's model may fill the memory, so its optimisers are timed one after another.
     for together in [each] if source.built_in else [[job] for job in each]:
         costs |= timed(source, together)

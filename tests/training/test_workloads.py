@@ -266,3 +266,14 @@ def test_a_hugging_face_model_is_trained_afresh_and_saved(optatlas, tmp_path):
     ):
         with pytest.raises(InputError, match=message):
             load_causal(tmp_path / name, vocabulary, context, fresh=True)
+
+
+@pytest.mark.gpu
+def test_batches_follow_the_model_to_a_gpu():
+    losses = []
+    for device in ("cpu", "cuda"):
+        (workload := regression()).model.to(device)
+        probing = Probing(averages=2, average=2)
+        probe, history = probed_fit(workload, Recipe(0.01), Training(steps=4), probing, 0)
+        losses.append([history.validation, *probe.signals])
+    assert losses[1] == pytest.approx(losses[0], rel=1e-3)

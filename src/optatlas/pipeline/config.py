@@ -97,8 +97,8 @@ def load_config(raw: Mapping[str, Any], places: Places | None = None) -> Config:
             _check_case_name(case)
             where = f"cases.{name}.{case}"
             cases[name, case] = settings = validate(study.case, keys, where, places)
-            named = settings.methods if isinstance(settings, RepeatedCase) else ()
-            _check_methods(study, (settings.method, *named, *settings.extra_methods), where)
+            listed = settings.methods if isinstance(settings, RepeatedCase) else ()
+            _check_methods(study, (settings.method, *listed, *settings.extra_methods), where)
     chosen = top.benchmarks if top.benchmarks is not None else () if cases else study_names()
     benchmarks = {}
     # Settings of a benchmark that is not chosen are checked too: a typo should not lie in wait.

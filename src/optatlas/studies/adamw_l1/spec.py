@@ -63,8 +63,8 @@ def plan_case(run: Run, case: L1Case) -> None:
         run.add("saved", problem=run.name, file=case.input)
     else:
         lr = FINE_TUNING_RATE if case.fine_tunes and "lr" not in case.model_fields_set else case.lr
-        common = plan_model(run, case) | {"lr": lr, "weight_decay": case.weight_decay}
-        common["probing"] = case.part(Probing)
+        common = plan_model(run, case)
+        common.update(lr=lr, weight_decay=case.weight_decay, probing=case.part(Probing))
         for seed in run.seed_blocks[0]:
             pilot = run.add("probe", method="adamw", seeds=[seed], **common)
             for method in (name for name in run.methods if name != "adamw"):

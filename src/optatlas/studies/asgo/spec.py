@@ -53,7 +53,8 @@ def _plan_training(run: Run, settings: Comparison, model: dict[str, Any]) -> Non
         again = run.methods if settings.equal_time is True else list(settings.equal_time or ())
         check_methods(run, again, "equal_time")
         timing: dict[str, Any] = {"turns": settings.turns, "equal_time": again}
-        run.gather("race", **model | {"tensorboard": False}, **timing)
+        timing["tensorboard"] = False
+        run.gather("race", **model | timing)
 
 
 def plan_benchmark(run: Run, settings: AsgoBenchmark) -> None:

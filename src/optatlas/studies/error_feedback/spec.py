@@ -71,7 +71,8 @@ def _plan_ranks(run: Run, case: FeedbackCase) -> None:
     ranks = [rule for rule in rules if rule.startswith("powersgd")] or ["powersgd:2"]
     hooks = [Hook("all-reduce"), Hook("fp16"), *(Hook("PowerSGD", rule) for rule in ranks)]
     hooks += [Hook(scheme, rule) for scheme in schemes if scheme != "gd" for rule in rules]
-    keys = plan_model(run, case) | {"workers": workers, "optimizer": case.optimizer}
+    keys = plan_model(run, case)
+    keys.update(workers=workers, optimizer=case.optimizer)
     keys["tuning"] = case_tuning(case, case.tuning, Ranks().tuning)
     for hook in hooks:
         run.add("ranks", method=str(hook), seeds=run.seed_blocks[0], **keys)
