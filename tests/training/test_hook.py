@@ -187,16 +187,21 @@ def test_a_fault_on_another_rank_is_the_one_that_is_raised():
 
 def test_ranks_take_a_backward_pass_where_torch_sees_an_accelerator():
     code = """
-import torch
+import sys, types, torch
 torch.utils.backend_registration._setup_privateuseone_for_python_backend()
 from optatlas.training.compression.pair import on_two_ranks
+script = sys.modules["script"] = types.ModuleType("script")  # as a job loads one, by its path
+exec(sys.argv[1], vars(script))
+script.slope(0)
+print(on_two_ranks(script.work))
+"""
+    script = """
+import torch
 def slope(rank):
     (x := torch.tensor(rank + 1.0, requires_grad=True)).square().backward()
     return x.grad
 def work(rank):
     torch.distributed.all_reduce(total := slope(rank))
     return total.item()
-slope(0)
-print(on_two_ranks(work))
 """
-    assert subprocess.check_output([sys.executable, "-c", code], timeout=120).strip() == b"6.0"
+    assert subprocess.check_output([sys.executable, "-c", code, script], timeout=120) == b"6.0\n"

@@ -88,7 +88,7 @@ class Tuning(Settings):
     """The same search for every optimiser."""
 
     trials: PositiveInt = 8
-    """Runs for each. From five up, the last two try its variants at the best rate."""
+    """Runs for each. From five up, the last two try any variants at the best rate."""
     rate: PositiveFloat = 0.01
     """The first rate tried."""
     factor: float = Field(default=3.0, gt=1)

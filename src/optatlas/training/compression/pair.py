@@ -36,7 +36,10 @@ def on_ranks(work: Callable[[int], T], count: int) -> T:
     """
     os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
     with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
-        folder = Path(name)
+        folder, home = Path(name), sys.modules.get(getattr(work, "__module__", ""))
+        if home and not home.__name__.startswith("optatlas."):  # a new process may not find it
+            cloudpickle.register_pickle_by_value(home)
+            stack.callback(cloudpickle.unregister_pickle_by_value, home)
         for rank in range(1, count):
             _start(stack, lambda rank=rank: _other(work, folder, rank, count))  # type: ignore[misc]
         try:

@@ -8,6 +8,7 @@ from typing import Any
 
 import torch
 from torch import Tensor, distributed, nn
+from torch._C._distributed_c10d import GradBucket
 from torch.distributed.algorithms.ddp_comm_hooks import default_hooks, powerSGD_hook
 from torch.nn.parallel import DistributedDataParallel
 
@@ -80,7 +81,7 @@ def attach(
     return lambda steps: state.bytes_sent
 
 
-def _in_turn(state: Any, bucket: distributed.GradBucket) -> torch.futures.Future[Tensor]:
+def _in_turn(state: Any, bucket: GradBucket) -> torch.futures.Future[Tensor]:
     """Torch's hook starts collectives from callbacks. On gloo those of two buckets could then
     start in a different order on each rank, or leave no thread to serve them."""
     (future := powerSGD_hook.powerSGD_hook(state, bucket)).wait()

@@ -52,7 +52,8 @@ class ModelCase(Watched, RepeatedCase, CorpusCase):
     model: Model = ModelSize()  # type: ignore[assignment]
     """For a corpus: the size of our own model, or a Hugging Face name or folder."""
     fresh: bool = False
-    """Where model is a Hugging Face name or folder: whether to start from random weights."""
+    """The key model also takes a Hugging Face name or folder. This starts that model from random
+    weights; otherwise it is fine-tuned."""
     evaluation_batches: PositiveInt | None = None
     """How many of a workload's validation batches are used; null is all, or 100 of a stream."""
 
