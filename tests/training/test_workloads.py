@@ -3,7 +3,10 @@
 import json
 import logging
 import math
+import os
 import shutil
+import subprocess
+import sys
 from dataclasses import replace
 
 import pandas as pd
@@ -266,6 +269,13 @@ def test_a_hugging_face_model_is_trained_afresh_and_saved(optatlas, tmp_path):
     ):
         with pytest.raises(InputError, match=message):
             load_causal(tmp_path / name, vocabulary, context, fresh=True)
+
+
+def test_a_name_is_fetched_in_a_process_that_has_not_loaded_transformers():
+    code = "from optatlas.formats.hub import fetch; fetch('no/such', 'model', ['config.json'])"
+    offline = os.environ | {"HF_HUB_OFFLINE": "1"}
+    done = subprocess.run([sys.executable, "-c", code], env=offline, capture_output=True, text=True)
+    assert "InputError: model is no folder here" in done.stderr
 
 
 @pytest.mark.gpu

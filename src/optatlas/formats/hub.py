@@ -13,7 +13,7 @@ MAX_CONFIG_BYTES = 2**22
 def fetch(name: str, place: str, wanted: list[str], unwanted: str | None = None) -> Path:
     """A folder with those files of a model that match ``wanted``. ``place`` begins a message."""
     hub = require("huggingface_hub", "hub")
-    hub.utils.disable_progress_bars()
+    require("huggingface_hub.utils", "hub").disable_progress_bars()
     try:
         return Path(hub.snapshot_download(name, allow_patterns=wanted, ignore_patterns=unwanted))
     except Exception as error:  # the client raises its own errors, and its HTTP library's

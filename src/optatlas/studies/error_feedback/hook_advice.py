@@ -52,6 +52,15 @@ def advise_on_hooks(step: Step) -> None:
         pair, metrics, "seconds_to_target", labels, "raise tuning.trials, or move tuning.rate"
     )
     seconds, final = means["seconds_to_target"], means["validation_loss"]
+    short = seconds.index[np.isinf(seconds)]
+    spent = runs.groupby("method")["seconds"].max()
+    cut = [name for name, s in spent.items() if s < seconds[method] and name in short]
+    if cut:
+        outcome = "no clear difference"
+        warnings.append(
+            f"The steps ran out for {', '.join(labels[str(name)] for name in cut)} while there was "
+            "still time to win; raise steps and set target_loss."
+        )
     sentence = (
         f"At {number(speed)} Mbit/s, a validation loss of {number(target)} takes "
         f"{number(seconds[method])} s with {labels[method]}"

@@ -104,7 +104,7 @@ class Ranks(Settings):
     """How hooks are compared on a model."""
 
     compressors: tuple[CompressorName, ...] = Field(default=("powersgd:2", "topk:1%"), min_length=1)
-    """For a model, those to try. On small language models topk:1% trains far worse."""
+    """For a model, those to try. topk:1% trained a small Llama clearly worse than powersgd:2."""
     link_mbps: PositiveFloat = 1000
     """The speed of each rank's link, in megabits a second."""
     target_loss: float | None = None
@@ -121,7 +121,7 @@ class FeedbackCase(Effort, Source, Ranks, ModelCase):  # type: ignore[misc]
     """Makes the input a corpus: tiny, small, base, or a Hugging Face name or folder."""
     compressor: CompressorName = "topk:1%"
     """topk:K or topk:P%, randk likewise, sign, rank:R (by SVD), or powersgd:R. For a network,
-    try powersgd:2 first: on small language models topk:1% trains far worse."""
+    try powersgd:2 first: topk:1% trained a small Llama clearly worse."""
     gradients: UserFile | None = None
     """Recorded gradients, a file or a folder, on which to measure the compressor's error."""
     step: PositiveFloat | None = None

@@ -37,7 +37,7 @@ class FeedbackState:
     Args:
         model: The module, wrapped or not.
         compressor: Such as ``topk:1%``, ``randk:5%``, ``sign``, ``rank:2`` or ``powersgd:2``.
-            The default trained small language models far worse than ``powersgd:2`` did.
+            The default trained a small Llama clearly worse than ``powersgd:2`` did.
         scheme: ``ef``, ``ef21`` or ``cgd``, which has no memory.
         optimizer: Give it if the rate changes: EF's memory is then rescaled by old / new rate.
         group: The process group; by default all ranks.
