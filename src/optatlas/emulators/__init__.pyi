@@ -1,3 +1,4 @@
+from . import equations as equations
 from . import networks as networks
 from .metrics import errors as errors
 from .metrics import superiority as superiority
