@@ -19,6 +19,7 @@ from torch.utils.data import DataLoader, TensorDataset
 from optatlas.core import progress
 from optatlas.core.checkpoints import checkpointing
 from optatlas.core.errors import InputError
+from optatlas.formats.corpus import prepare_corpus
 from optatlas.formats.functions import blaming, load_function
 from optatlas.pipeline.config import load_config
 from optatlas.pipeline.layout import WORKFLOW
@@ -26,15 +27,16 @@ from optatlas.pipeline.plan import Plan
 from optatlas.report.matchup import Matchup
 from optatlas.studies.shared.corpora.caution import cautious_outcome
 from optatlas.training import Workload, evaluate, fit
+from optatlas.training.cdro.builtin import Builtin
 from optatlas.training.compression.links import Hook, first_reaching
 from optatlas.training.compression.pair import on_ranks
 from optatlas.training.compression.race import attach, parallel
 from optatlas.training.l1.recipes import Recipe
 from optatlas.training.l1.runs import probed_fit
-from optatlas.training.model_files import score_text
+from optatlas.training.model_files import save_model, score_text
 from optatlas.training.pretrained import load_causal
 from optatlas.training.settings import Probing, Scoring, Training, Tuning
-from optatlas.training.trainer import schedule
+from optatlas.training.trainer import schedule, window_losses
 from optatlas.training.tuning import on_edge, tune
 
 SPIRALS = f"{WORKFLOW}/config/examples/training/spirals.py:workload"
@@ -269,6 +271,18 @@ def test_a_hugging_face_model_is_trained_afresh_and_saved(optatlas, tmp_path):
     ):
         with pytest.raises(InputError, match=message):
             load_causal(tmp_path / name, vocabulary, context, fresh=True)
+
+
+def test_a_fine_tuned_model_is_saved_with_its_tokenizer(tmp_path):
+    Builtin.for_texts([LOGBOOK.read_text()]).save(tmp_path / "start")
+    corpus = prepare_corpus(LOGBOOK, tmp_path, context=8, tokenizer=str(tmp_path / "start"))
+    model = load_causal(tmp_path / "start", corpus.vocabulary, 8)
+    save_model(tmp_path / "case", model, corpus, 8)
+    shutil.rmtree(tmp_path / "start")
+    score_text(tmp_path / "case", LOGBOOK, tmp_path / "score.json", Scoring(tokens=9))
+    wanted = window_losses(model.eval(), torch.tensor(corpus.train[None, :9].tolist()))[0]
+    found = json.loads((tmp_path / "score.json").read_text())["nats_per_token"]
+    assert found == pytest.approx(wanted)
 
 
 def test_a_name_is_fetched_in_a_process_that_has_not_loaded_transformers():
