@@ -85,7 +85,7 @@ def simulate(
             d = change(half * (half * u + c))
             u = half**2 * (u + a / 6) + half * (b + c) / 3 + d / 6
         frames.append(fft.ifftn(u, fine))
-    values = np.stack(frames, 1)[(..., *[slice(None, None, 2)] * len(fine))]
+    values = np.stack(frames, 1)[(slice(None),) * 2 + (slice(None, None, 2),) * len(fine)]
     data = np.stack([values.real, values.imag][:channels], 2)
     data += noise * data.std() * rng.standard_normal(data.shape)
     spacing = [known.length / n for n in known.grid]

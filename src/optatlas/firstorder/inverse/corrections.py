@@ -46,7 +46,7 @@ def stuck(values: np.ndarray) -> np.ndarray:
     for first, stop in zip(firsts, [*firsts[1:], width], strict=True):
         if np.isnan(level[first]) or stop - first > max(1, width // 8):
             continue
-        beside = [k for k in (first - 1, stop) if 0 <= k < width]
+        beside = [int(k) for k in (first - 1, stop) if 0 <= k < width]
         between = len(beside) == 2 and np.isnan(level[beside]).all()
         apart = np.abs(values[:, beside] - level[first])
         dead[first:stop] = apart.min() > jump or (between and np.median(apart) > jump / 10)

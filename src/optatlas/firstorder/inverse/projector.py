@@ -9,7 +9,7 @@ from optatlas.firstorder.inverse.radon import Geometry
 from optatlas.firstorder.inverse.ray_sums import smear, sum_rays
 
 
-class Projector(LinearOperator):
+class Projector(LinearOperator):  # type: ignore[misc]
     """The Radon transform as an operator. ``projector[rows]`` keeps some of its rays.
 
     Args:

@@ -13,7 +13,7 @@ from optatlas.core.devices import job_threads
 SAMPLES_A_THREAD = 2_000_000
 _BITS = 40
 _UNIT = 1 << _BITS  # places in fixed point: turning a float into an index is the slow part
-_compiled: Any = numba.njit(
+_compiled = numba.njit(
     cache=True, nogil=True, error_model="numpy", fastmath={"reassoc", "contract", "nsz", "nnan"}
 )
 

@@ -84,7 +84,7 @@ def read_slice(
             )
         index = () if axis is None else (*[slice(None)] * axis, row)
         values, angles = np.array(data.take(index), float), found.angles
-        fields = {
+        fields: dict[str, np.ndarray] = {
             k: _field(path, k, found, row, rows) for k in ("white", "dark") if k in found.frames
         }
         if "kinds" in found.frames:

@@ -5,7 +5,6 @@ Chambolle, Ehrhardt, Richtárik and Schönlieb (2018).
 """
 
 import math
-from typing import Any
 
 import numba
 import numpy as np
@@ -20,7 +19,7 @@ FIRST_WEIGHT, FALL, LEAST_WEIGHT = 0.5, 2.0, 1e-5
 UPDATES_A_STAGE, FEWEST_PASSES = 48, 3
 SETTLED = 2e-3
 RAY_SHARE, BALANCE = 0.85, 0.2  # the rays' share of the bound on the steps, and their own step
-_compiled: Any = numba.njit(cache=True, error_model="numpy", fastmath=True)
+_compiled = numba.njit(cache=True, error_model="numpy", fastmath=True)
 
 
 @_compiled

@@ -51,8 +51,8 @@ def plan_case(run: Run, case: InverseCase) -> None:
     keys = case_keys(case)
     for method in run.methods:
         if method not in _FOR_SCANS or not case.data or case.method:
-            settings = {"case": keys, "quiet": bool(run.jobs)}  # one job tells of the file
-            run.add("fit", problem=run.name, method=method, seeds=[case.seed], **settings)
+            told = bool(run.jobs)  # one job tells of the file
+            run.add("fit", problem=run.name, method=method, seeds=[case.seed], case=keys, quiet=told)
     rows = _rows(run, case)
     each = math.ceil(len(rows) / MOST_SLICE_JOBS)
     for first in range(0, len(rows), each or 1):
