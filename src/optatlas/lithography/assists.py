@@ -8,7 +8,7 @@ from optatlas.core.progress import track
 from optatlas.lithography.descent import Adam
 from optatlas.lithography.imaging import Imager
 from optatlas.lithography.layout import Layout
-from optatlas.lithography.objective import PrintCost, Weights
+from optatlas.lithography.objective import REFRESH, PrintCost, Weights
 from optatlas.lithography.settings import Correction
 from optatlas.lithography.shapes import Shapes
 
@@ -19,12 +19,18 @@ _LEAST_WORTH, _MAX_BARS = 0.6, 100  # in a window
 _BORDER = 4  # cells left free at the edge of a clip, whose window wraps around
 
 
-def place_assists(layout: Layout, imager: Imager, correction: Correction, steps: int) -> Shapes:
+def place_assists(
+    layout: Layout, imager: Imager, correction: Correction, steps: int, sketch: bool = False
+) -> Shapes:
     """Rule-clean bars around the target. Each lies inside one core, so windows cannot clash."""
     rules, cells = correction.rules, layout.window // CELL
     width, space = (max(2, -(-rule // CELL)) for rule in (rules.width, rules.space))
+    space = max(space, -(-rules.corner // CELL))
+    # A keep-out is measured from the main features, which need room to grow.
+    clearance = max(space, rules.keep_out / CELL + 1)
     border = layout.halo // CELL + -(-space // 2) if layout.halo else _BORDER
-    cost, crops, boxes = PrintCost(layout, imager, CELL), layout.crops(layout.target), []
+    cost = PrintCost(layout, imager, CELL, sketch=sketch)
+    crops, boxes = layout.crops(layout.target), []
     for number in track(range(len(cost.batches)), "placing assist features"):
         origins = layout.origins[cost.batches[number]]
         covers = np.stack(
@@ -34,8 +40,8 @@ def place_assists(layout: Layout, imager: Imager, correction: Correction, steps:
         for origin, cover, grey in zip(origins, covers, greys, strict=True):
             distance = ndimage.distance_transform_edt(cover == 0)
             worth = (grey - _WORTH_LIGHT) * np.exp(-distance * CELL / _WORTH_DECAY)
-            worth[distance <= space + 1.5] = -1e4  # 1.5 cells: from centres to corners
-            bars = _best_bars(worth[border:-border, border:-border], width, space)
+            worth[distance <= clearance + 1.5] = -1e4  # 1.5 cells: from centres to corners
+            bars = _best_bars(worth[border:-border, border:-border], width, space, rules.area)
             boxes.append((bars + border) * CELL + np.tile(origin, 2))
     return Shapes.from_boxes(np.concatenate(boxes))
 
@@ -49,7 +55,8 @@ def _grey_masks(
     spread = waves[:-1] - waves[1:]
     logits = imager.tensor(4 * (covers - 0.6))
     adam = Adam(logits)
-    for done in np.linspace(0, 1, steps).tolist():
+    for step, done in enumerate(np.linspace(0, 1, steps).tolist()):
+        cost.refresh = step % REFRESH == 0
         grey = logits.sigmoid()
         weights = Weights(30 + 50 * done, correction.band_weight * done)
         pull = spread @ cost.gradient(number, spread.T @ grey @ spread, weights) @ spread.T
@@ -57,11 +64,12 @@ def _grey_masks(
     return torch.sigmoid(logits).cpu().numpy()
 
 
-def _best_bars(worth: np.ndarray, width: int, space: int) -> np.ndarray:
+def _best_bars(worth: np.ndarray, width: int, space: int, area: int = 0) -> np.ndarray:
     """Greedily take the bars of most worth: (bars, 4) left, bottom, right and top, in cells."""
     sums = np.pad(worth.cumsum(0).cumsum(1), (1, 0))
     sizes = {(w, n) for w in (width, width + 1) for n in _LENGTHS if n >= w}
-    found, values = [], []
+    sizes = {(w, n) for w, n in sizes if w * n * CELL**2 >= area}
+    found, values = [np.zeros((4, 0), np.int16)], [np.zeros(0)]
     for tall, wide in sorted(sizes | {size[::-1] for size in sizes}):
         value = (
             sums[tall:, wide:] - sums[tall:, :-wide] - sums[:-tall, wide:] + sums[:-tall, :-wide]

@@ -16,13 +16,13 @@ ROUNDS, FEEDBACKS = 20, (0.5, 0.25, 0.1)
 
 def best_bias(task: MaskTask) -> Mask:
     """Move every edge by the one distance that gives the least L2."""
-    tokens = Tokens(task.layout.target)
+    tokens = Tokens(task.start)
     guard = Guard(tokens, task.correction.rules, MAX_OFFSET)
 
     def biased(bias: int) -> Mask:
         guard.offsets.zero_()
         guard.walk(torch.full_like(guard.offsets, bias))
-        return Mask(tokens.shapes(guard.offsets.numpy()))
+        return Mask(tokens.shapes(guard.legal.numpy()))
 
     def error(bias: int) -> int:
         if bias not in errors:
@@ -44,7 +44,7 @@ def model_opc(task: MaskTask) -> Mask:
 
 def _fed_back(task: MaskTask, gain: float) -> Mask:
     layout, simulator = task.layout, Simulator(task.kernels)
-    tokens = tokenise(layout.target, task.correction.piece)
+    tokens = tokenise(task.start, task.correction.piece)
     guard = Guard(tokens, task.correction.rules, MAX_OFFSET)
     pieces, middles, normals = (
         np.flatnonzero(tokens.outwards),
@@ -54,10 +54,10 @@ def _fed_back(task: MaskTask, gain: float) -> Mask:
     members = [pieces[own] for own in layout.members(middles[pieces])]
     for _ in Loop(ROUNDS, "model-based OPC", offsets=guard.offsets):
         errors = np.zeros(len(middles), np.float32)
-        masks = layout.crops(tokens.shapes(guard.offsets.numpy()))
+        masks = layout.crops(tokens.shapes(guard.legal.numpy()))
         for origin, mask, own in zip(layout.origins, masks, members, strict=True):
             pixels = profile_pixels(middles[own] - origin, normals[own])
             light = simulator.at(simulator.image(mask)[0], pixels)
             errors[own] = edge_distances(light - task.kernels.threshold)
         guard.move(guard.offsets - gain * torch.from_numpy(errors))
-    return Mask(tokens.shapes(guard.offsets.numpy()))
+    return Mask(tokens.shapes(guard.legal.numpy()))

@@ -9,10 +9,14 @@ KINDS = ("bridge", "extra", "break", "missing")
 _EIGHT = np.ones((3, 3), bool)
 
 
-def find_defects(target: np.ndarray, printed: np.ndarray) -> Iterator[tuple[str, np.ndarray, int]]:
-    """Yield each defect's kind, its pixel as (x, y), and its length in pixels."""
-    targets, prints = ndimage.label(target), ndimage.label(printed, _EIGHT)
+def find_defects(
+    target: np.ndarray, printed: np.ndarray, parts: tuple[np.ndarray, int] | None = None
+) -> Iterator[tuple[str, np.ndarray, int]]:
+    """Yield each defect's kind, its pixel as (x, y), and its length in pixels. ``parts`` is the
+    target's labelling, where it is known."""
+    targets, prints = parts or ndimage.label(target), ndimage.label(printed, _EIGHT)
     both = target & printed
+    both[:, 1:] &= ~both[:, :-1]  # the first pixel of a run speaks for it
     links = np.unique(targets[0][both].astype(np.int64) * (prints[1] + 1) + prints[0][both])
     of_target, of_print = np.divmod(links, prints[1] + 1)
     yield from _faults(prints, of_print, targets[0], "bridge", "extra")

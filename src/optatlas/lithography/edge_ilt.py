@@ -21,7 +21,7 @@ def edge_ilt(task: MaskTask) -> Mask:
     Returns:
         The mask, in the layout's coordinates.
     """
-    return refine(task, tokenise(task.layout.target, task.correction.piece))
+    return refine(task, tokenise(task.start, task.correction.piece))
 
 
 def edges_only(task: MaskTask) -> Mask:

@@ -16,15 +16,22 @@ _OVERSAMPLING = 2.6  # samples per order; 4 has no aliasing, but the highest ord
 
 
 class Imager:
-    """Maps moments (windows, 2R + 1, 2R + 1) to images (windows, 2, samples, samples)."""
+    """Maps moments (windows, 2R + 1, 2R + 1) to images (windows, 2, samples, samples).
 
-    def __init__(self, kernels: Kernels, device: str = "cpu") -> None:
+    With ``pairs`` it keeps only that many pairs of the strongest kernels, and is a sketch.
+    """
+
+    def __init__(self, kernels: Kernels, device: str = "cpu", pairs: int | None = None) -> None:
         self.kernels, self.device = kernels, device
         radius, window = kernels.radius, kernels.window
         self.samples = scipy.fft.next_fast_len(int(_OVERSAMPLING * radius) + 1, real=True)
         orders = np.arange(1, radius + 1)
         self._rates = self.tensor(2 * np.pi * np.r_[0, orders, orders] / window)
         self._phases = self.tensor(np.repeat([0, np.pi / 2, 0], [1, radius, radius]))
+        # The slope of each wave is a multiple of its partner, so it needs no further sines.
+        turn = np.zeros((2 * radius + 1, 2 * radius + 1))
+        turn[orders, radius + orders] = 2 * np.pi * orders / window
+        self._turn = self.tensor(turn - turn.T)
 
         steps = edge_waves(np.zeros(1), radius, window)[0]
         to_orders = np.zeros((self.samples, 2 * radius + 1), complex)
@@ -36,7 +43,7 @@ class Imager:
         self._to_orders = self.tensor(to_orders)
         self._from_orders = self.tensor(to_orders.conj())
 
-        pairs = (max(len(kernels.focus), len(kernels.defocus), 2) + 1) // 2
+        pairs = pairs or (max(len(kernels.focus), len(kernels.defocus), 2) + 1) // 2
         stacks = np.stack([_paired(stack, pairs) for stack in (kernels.focus, kernels.defocus)])
         spare = self.samples - 2 * radius - 1
         stacks = np.pad(stacks, [(0, 0), (0, 0), (0, spare), (0, spare)])
@@ -69,11 +76,10 @@ class Imager:
         waves[..., 0] = x / self.kernels.window
         return waves
 
-    def basis_slope(self, x: Tensor) -> Tensor:
-        """The derivative of :meth:`basis`."""
-        slopes = torch.addcmul(self._phases, x[..., None], self._rates).cos_().mul_(self._rates)
-        slopes[..., 0] = 1 / self.kernels.window
-        return slopes
+    def slopes(self, x: Tensor, y: Tensor, pull: Tensor) -> Tensor:
+        """From the bases of x and y, the derivative in x of ``basis(y) @ pull @ basis(x)``."""
+        waves = torch.linalg.vecdot(y @ (pull @ self._turn.T), x)
+        return waves.add_((y @ pull[..., :1])[..., 0], alpha=1 / self.kernels.window)
 
     def fields(self, moments: Tensor) -> Tensor:
         """(windows, 2, kernels, samples, samples) complex amplitudes, in focus and defocused."""

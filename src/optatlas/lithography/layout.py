@@ -11,6 +11,7 @@ import numpy as np
 from optatlas.core.errors import InputError
 from optatlas.lithography.segments import ranks
 from optatlas.lithography.shapes import Corners, Shapes
+from optatlas.lithography.slants import Slanted
 
 Tiling = Literal["auto", "clip", "windows"]
 Raster = Literal["exact", "inclusive"]
@@ -38,6 +39,13 @@ class Layout:
     """The side of a window, in nm."""
     halo: int
     """The margin on each side of a core, in nm."""
+    slanted: Slanted | None = None
+    """The true edges, where the shapes hold staircases in their place."""
+
+    @property
+    def wanted(self) -> Shapes:
+        """What a print is compared with: the target, or its true edges where some are slanted."""
+        return self.slanted.exact if self.slanted else self.target
 
     @property
     def core(self) -> int:
@@ -49,7 +57,7 @@ class Layout:
         """Whether the target follows OpenILT's raster, and is larger than what was drawn."""
         return not np.array_equal(self.target.points, self.drawn.points)
 
-    def crops(self, shapes: Shapes) -> Iterator[Corners]:
+    def crops(self, shapes: Shapes | Corners) -> Iterator[Corners]:
         """The part of ``shapes`` in each window, in that window's coordinates."""
         parts = shapes.corners.crops(self.origins, self.origins + self.window)
         for origin, part in zip(self.origins, parts, strict=True):
@@ -76,7 +84,7 @@ class Layout:
 
     def sites(self) -> tuple[np.ndarray, np.ndarray]:
         """The ICCAD-2013 sites where edge placement is measured, and their outward normals."""
-        shapes = self.drawn
+        shapes = self.slanted.exact if self.slanted else self.drawn
         lengths = shapes.lengths
         lower = np.where(lengths > 2 * SITE_PITCH, lengths // 2 // SITE_PITCH, 1)
         upper = np.where(lengths > 2 * SITE_PITCH, (lengths - lengths // 2 - 1) // SITE_PITCH, 0)
@@ -88,11 +96,24 @@ class Layout:
         along = np.where(length > 2 * SITE_PITCH, along, length // 2)
         low = np.minimum(shapes.points, shapes.points[shapes.after])[edge]
         normals = shapes.normals[edge]
-        return low + along[:, None] * (normals == 0), normals
+        sites = low + along[:, None] * (normals == 0)
+        if not self.slanted or not len(self.slanted.edges):
+            return sites, normals
+        straight, more = ~self.slanted.touches(sites), self.slanted.sites(SITE_PITCH)
+        return np.r_[sites[straight], more[0]], np.r_[normals[straight], more[1]]
+
+
+def along_normals(sites: np.ndarray, normals: np.ndarray, distance: int) -> np.ndarray:
+    """(2, sites, 2): the pixels at ``distance`` inside and outside each site."""
+    return sites + np.multiply.outer([-1, 1], np.rint(distance * normals).astype(np.int64))
 
 
 def lay_out(
-    shapes: Shapes, window: int = 2048, tiling: Tiling = "auto", raster: Raster = "exact"
+    shapes: Shapes,
+    window: int = 2048,
+    tiling: Tiling = "auto",
+    raster: Raster = "exact",
+    slanted: Slanted | None = None,
 ) -> Layout:
     """Centre a clip in one window, or cover a larger layout with windows that are half core.
 
@@ -102,6 +123,7 @@ def lay_out(
         tiling: ``clip`` for one window, ``windows`` for many, or ``auto`` to go by size.
         raster: ``exact``, or ``inclusive`` to move right and top edges out by 1 nm, as OpenILT
             does.
+        slanted: The true edges of a drawing whose shapes hold staircases, to score against.
 
     Returns:
         The target and its windows.
@@ -112,6 +134,8 @@ def lay_out(
     if not len(shapes):
         raise InputError("the layout has no shapes")
     target = shapes.inclusive() if raster == "inclusive" else shapes
+    if slanted and raster == "inclusive":
+        raise InputError("has slanted edges, for which there is no inclusive raster; use exact")
     low, high = shapes.bounds
     extent = high - low
     if tiling == "clip" or (tiling == "auto" and extent.max() <= _CLIP_SHARE * window):
@@ -120,11 +144,18 @@ def lay_out(
                 f"the layout is {extent[0]:,} by {extent[1]:,} nm, too large for one {window} nm "
                 "window; set tiling to windows"
             )
-        return Layout(shapes, target, (low - (window - extent) // 2)[None], window, 0)
+        return Layout(shapes, target, (low - (window - extent) // 2)[None], window, 0, slanted)
     core = window // 2
     counts = -(-(extent + 2 * _SURROUND) // core)
     cores = _cores(target, low - (counts * core - extent) // 2, core)
-    return Layout(shapes, target, _in_rows(cores) - core // 2, window, core // 2)
+    return Layout(shapes, target, _in_rows(cores) - core // 2, window, core // 2, slanted)
+
+
+def windows_on(shapes: Shapes, anchor: np.ndarray, window: int) -> np.ndarray:
+    """The origins of the windows whose cores, on a grid through ``anchor``, are near shapes."""
+    if not len(shapes):
+        return np.zeros((0, 2), np.int64)
+    return _in_rows(_cores(shapes, anchor, window // 2)) - window // 4
 
 
 def batch_clips(clips: Sequence[Layout]) -> tuple[Layout, np.ndarray]:
@@ -136,7 +167,11 @@ def batch_clips(clips: Sequence[Layout]) -> tuple[Layout, np.ndarray]:
     moves = origins - np.concatenate([clip.origins for clip in clips])
     drawn = Shapes.join([clip.drawn.moved(by) for clip, by in zip(clips, moves, strict=True)])
     target = Shapes.join([clip.target.moved(by) for clip, by in zip(clips, moves, strict=True)])
-    return Layout(drawn, target, origins, window, 0), moves
+    slanted, placed = None, list(zip(clips, moves, strict=True))
+    if edges := [clip.slanted.edges + by for clip, by in placed if clip.slanted]:
+        exact = Shapes.join([clip.wanted.moved(by) for clip, by in placed])
+        slanted = Slanted(exact, np.concatenate(edges))
+    return Layout(drawn, target, origins, window, 0, slanted), moves
 
 
 def _in_rows(origins: np.ndarray) -> np.ndarray:

@@ -21,6 +21,7 @@ from optatlas.lithography.libraries import (
     open_library,
 )
 from optatlas.lithography.shapes import Shapes
+from optatlas.lithography.slants import STAIR, Slanted, staircase
 
 MAX_COORDINATE = 10**9
 _FLATTENING_SECONDS = 120  # a small file can place millions of polygons
@@ -38,6 +39,8 @@ class Drawing:
     """The file's database unit, in nm."""
     snapped: int = 0
     """Vertices that were moved onto the 1 nm grid."""
+    slanted: Slanted | None = None
+    """The true edges, where ``shapes`` has staircases in their place."""
 
 
 def is_glp(path: Path) -> bool:
@@ -54,6 +57,7 @@ def read_layout(
     cell: str | None = None,
     *,
     usual: Sequence[str] = (),
+    stair: int = STAIR,
 ) -> Drawing:
     """Flatten a layer, convert it to nm and merge it.
 
@@ -63,26 +67,30 @@ def read_layout(
             left out where the cell has only one.
         cell: It may be left out where there is one top cell.
         usual: The layers to take, of those present, where there are several and none is named.
+        stair: The least height of the steps that replace a slanted edge, in nm.
 
     Returns:
         The ``shapes``, with the ``cell`` and ``layer`` that were read, the file's ``unit`` in nm,
-        and the count of vertices that were ``snapped`` to whole nm.
+        the count of vertices that were ``snapped`` to whole nm, and any ``slanted`` edges.
     """
     polygons, cell, layer, unit = read_polygons(Path(path), layer, cell, usual)
     points = np.concatenate(polygons)
     # Halves all go the same way, so that widths survive and shared edges stay shared.
     whole = np.floor(points + 0.5 + 2 * _NOISE)
     snapped = int((np.abs(whole - points) > _NOISE).any(1).sum())
-    shapes = Shapes.from_polygons(np.split(whole, np.cumsum(list(map(len, polygons)))[:-1]))
+    try:
+        shapes, slanted = staircase(np.split(whole, np.cumsum([*map(len, polygons)])[:-1]), stair)
+    except InputError as error:
+        raise InputError(f"{path}: {error}") from error
     if not len(shapes):
         raise InputError(f"{path}: the shapes on layer {layer} have no area at 1 nm")
-    return Drawing(shapes, cell, layer, unit, snapped)
+    return Drawing(shapes, cell, layer, unit, snapped, slanted)
 
 
 def read_polygons(
     path: Path, layer: str | None, cell: str | None, usual: Sequence[str] = ()
 ) -> tuple[list[np.ndarray], str, str, float]:
-    """The Manhattan polygons in nm, not yet merged, with their cell, layer and database unit."""
+    """The polygons in nm, not yet merged, with their cell, layer and database unit."""
     if is_glp(path):
         levels = read_glp(path)
         present = list(levels)
@@ -94,7 +102,8 @@ def read_polygons(
         polygons = np.split(points, ends[:-1])
     if not (polygons := [polygon for polygon in polygons if len(polygon) > 2]):
         raise InputError(f"{path}: the shapes on layer {'+'.join(names)} have no area")
-    _require_manhattan(path, polygons)
+    if not (np.abs(np.concatenate(polygons)) <= MAX_COORDINATE).all():
+        raise InputError(f"{path}: has coordinates beyond 1 m, the limit; check its unit")
     for name in present:
         role = "shapes" if name in names else NOT_USED
         note(path, f"layer {name}", role, guessed=not layer or name not in names)
@@ -147,19 +156,3 @@ def _choose_layers(
             f"{path}: has no shapes on layer {listing(absent)}; it has {', '.join(present[:60])}"
         )
     return names
-
-
-def _require_manhattan(path: Path, polygons: list[np.ndarray]) -> None:
-    points = np.concatenate(polygons)
-    if not (np.abs(points) <= MAX_COORDINATE).all():
-        raise InputError(f"{path}: has coordinates beyond 1 m, the limit; check its unit")
-    ends = np.cumsum([len(polygon) for polygon in polygons])
-    ahead = np.arange(len(points)) + 1
-    ahead[ends - 1] = np.r_[0, ends[:-1]]
-    slanted = np.flatnonzero(np.abs(points[ahead] - points).min(1) > _NOISE)
-    if len(slanted):
-        (x0, y0), (x1, y1) = points[slanted[0]], points[ahead[slanted[0]]]
-        raise InputError(
-            f"{path}: has {len(slanted):,} slanted edges, the first from ({x0:.10g}, {y0:.10g}) to "
-            f"({x1:.10g}, {y1:.10g}) nm; only Manhattan shapes can be corrected"
-        )

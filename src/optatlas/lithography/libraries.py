@@ -14,6 +14,7 @@ import gdstk
 
 from optatlas.core.errors import InputError, listing, suggest
 from optatlas.formats.text import MIB, unzipped
+from optatlas.lithography.paths import path_polygons
 
 Layer = tuple[int, int]
 MAX_BYTES = 2048 * MIB
@@ -44,7 +45,11 @@ def open_library(path: Path) -> gdstk.Library:
             raise damaged  # gdstk can crash on a cut-off OASIS file
         try:
             with _silenced():
-                return (gdstk.read_oas if oasis else gdstk.read_gds)(plain, unit=_NANOMETRE)
+                if not oasis:
+                    return gdstk.read_gds(plain, unit=_NANOMETRE)
+                # The points of a path that lie within the tolerance of each other are dropped.
+                tolerance = gdstk.oas_precision(plain) / _NANOMETRE / 4
+                return gdstk.read_oas(plain, unit=_NANOMETRE, tolerance=tolerance)
         except (OSError, RuntimeError, MemoryError, ValueError) as error:
             raise damaged from error
 
@@ -144,6 +149,11 @@ def flatten(
     ]
     for cell, references in idle:
         cell.remove(*references)
+        wires = [w for w in cell.paths if (w.layers[0], w.datatypes[0]) == layer]
+        for wire in wires:
+            assert isinstance(wire, gdstk.FlexPath)
+            cell.add(*path_polygons(wire, library.precision / _NANOMETRE))
+        cell.remove(*wires)
     with _silenced():
         polygons = top.get_polygons(layer=layer[0], datatype=layer[1])
     for cell, references in idle:

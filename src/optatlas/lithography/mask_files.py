@@ -112,7 +112,7 @@ def write_mask(
 
 def load_mask(path: Path | str) -> Mask:
     """Read back layers 1/0 and 2/0 of a file that this module wrote. Either may be empty."""
-    (cell,) = open_library(Path(path)).cells
+    (cell,) = open_library(Path(path)).top_level()
     assert isinstance(cell, gdstk.Cell)
     layers = (cell.get_polygons(layer=layer, datatype=0) for layer in (MAIN, ASSISTS))
     return Mask(*(Shapes.from_polygons(np.rint(p.points) for p in layer) for layer in layers))
@@ -139,7 +139,7 @@ def read_mask(
     if suffix(path) != ".png":
         usual = f"{MAIN}/0", f"{ASSISTS}/0"
         drawing = read_layout(path, layer, cell, usual=usual)
-        if drawing.layer == "+".join(usual):
+        if drawing.layer == "+".join(usual) and not drawing.slanted:
             mask = Mask(*(read_layout(path, name, cell).shapes for name in usual))
             if (
                 np.abs(
@@ -148,6 +148,8 @@ def read_mask(
                 < 1
             ):
                 return mask
+        if drawing.slanted:
+            return Mask(drawing.slanted.exact)
         return Mask(
             drawing.shapes.inclusive() if is_glp(path) and layout.inclusive else drawing.shapes
         )

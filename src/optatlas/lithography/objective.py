@@ -8,11 +8,14 @@ import torch
 from torch import Tensor
 
 from optatlas.lithography.imaging import Imager
-from optatlas.lithography.layout import Layout
+from optatlas.lithography.layout import Layout, along_normals
 from optatlas.lithography.tokens import Tokens, window_vertices
 
 MAX_OFFSET = 60
-_PROBE = 13  # nm from the edge: the EPE tolerance, less a margin
+REFRESH = 6
+"""The steps for which a sketch keeps the light of the faint kernels."""
+_PROBE = 13 / 15  # of the EPE tolerance, which leaves a margin
+_SKETCH_PAIRS = 3
 _PROBE_STEEPNESS = 200
 _SHARPNESS = 30  # the print error is quadratic within 1 / this of the target's coverage
 _SATURATED = 25  # a larger logit would only make slow denormal numbers
@@ -29,7 +32,7 @@ class Weights(NamedTuple):
 
 def window_batches(layout: Layout, device: str) -> list[slice]:
     """Runs of windows: few enough for a CPU's cache, or many enough to fill a GPU."""
-    size = 4 if device == "cpu" else 256
+    size = 8 if device == "cpu" else 256
     return [slice(first, first + size) for first in range(0, len(layout.origins), size)]
 
 
@@ -46,32 +49,45 @@ class PrintCost:
 
     The print error is the distance between the soft print and the target's coverage of each
     cell. Unlike their overlap, it is least at the true edge even where that crosses a cell.
+
+    With ``sketch``, a step uses only the strongest kernels. The light of the others changes
+    slowly, so it is kept in ``faint`` and worked out again only while ``refresh`` is set.
     """
 
-    def __init__(self, layout: Layout, imager: Imager, cell: int) -> None:
+    def __init__(
+        self, layout: Layout, imager: Imager, cell: int, tolerance: int = 15, sketch: bool = False
+    ) -> None:
         self.imager, self.cell, device = imager, cell, imager.device
         self.batches = window_batches(layout, device)
+        self._sketch = Imager(imager.kernels, device, _SKETCH_PAIRS) if sketch else None
+        shape = len(layout.origins) * sketch, 2, imager.samples, imager.samples
+        self.faint, self.refresh = torch.zeros(shape, device=device), True
         cells, corner = layout.core // cell, np.full(2, layout.halo)
         self._read = imager.reader(layout.halo + (np.arange(cells) + 0.5) * cell - 0.5)
         self._gains = imager.tensor(np.array(imager.kernels.gains))[:, None, None]
-        crops = layout.crops(layout.target)
+        crops = layout.crops(layout.wanted)
         covers = [np.rint(255 * c.coverage(corner, cell, cells, cells)).astype("u1") for c in crops]
         self._targets = torch.as_tensor(np.stack(covers), device=device)
 
         sites, normals = layout.sites()
         probes, sides = [], []
         for origin, own in zip(layout.origins, layout.members(sites), strict=True):
-            inner = sites[own] - origin - _PROBE * normals[own]
-            probes.append(np.concatenate([inner, inner + 2 * _PROBE * normals[own]]))
+            pair = along_normals(sites[own] - origin, normals[own], round(_PROBE * tolerance))
+            probes.append(pair.reshape(-1, 2))
             sides.append(np.repeat([-1, 1], len(own)))
         self._probes = [padded(probes[batch], device) for batch in self.batches]
         self._sides = [padded(sides[batch], device).float() for batch in self.batches]
 
     def gradient(self, number: int, moments: Tensor, weights: Weights) -> Tensor:
         """The gradient of one batch's cost in its moments."""
-        imager, read, threshold = self.imager, self._read, self.imager.kernels.threshold
-        fields = imager.fields(moments)
+        imager, read = self._sketch or self.imager, self._read
+        fields, threshold = imager.fields(moments), imager.kernels.threshold
         images = imager.images(fields)
+        if self._sketch:
+            faint = self.faint[self.batches[number]]
+            if self.refresh:
+                torch.sub(imager.images(self.imager.fields(moments)), images, out=faint)
+            images += faint
         corners = torch.cat([images[:, :1], images], 1)
         logits = read @ ((corners * self._gains - threshold) * weights.steepness) @ read.T
         prints = logits.clamp_(min=-_SATURATED).sigmoid_()
@@ -82,11 +98,12 @@ class PrintCost:
         pull = read.T @ (pull @ read) * (self._gains * (weights.steepness * self.cell**2))
         focus = pull[:, 0] + weights.band * pull[:, 1]
 
-        x, y = imager.readers_at(self._probes[number])
-        sides = self._sides[number]
-        excess = (((y @ images[:, 0]) * x).sum(-1) - threshold) * sides * _PROBE_STEEPNESS
-        push = excess.clamp_(min=-_SATURATED).sigmoid_() * sides * (weights.epe * _PROBE_STEEPNESS)
-        focus += (y * push[..., None]).mT @ x
+        if isinstance(weights.epe, Tensor) or weights.epe:
+            x, y = imager.readers_at(self._probes[number])
+            sides = self._sides[number] * _PROBE_STEEPNESS
+            excess = (((y @ images[:, 0]) * x).sum(-1) - threshold) * sides
+            push = excess.clamp_(min=-_SATURATED).sigmoid_() * sides * weights.epe
+            focus += (y * push[..., None]).mT @ x
         return imager.pull_back(fields, torch.stack([focus, -weights.band * pull[:, 2]], 1))
 
 
@@ -128,9 +145,7 @@ class Renderer:
             places = free.clamp(0, imager.kernels.window)
             x, y = imager.basis(places)
             pull = cost.gradient(number, (y * signs[..., None]).mT @ x, weights).contiguous()
-            slopes = imager.basis_slope(places)
-            slopes[0] *= y @ pull
-            slopes[1] *= x @ pull.mT
-            along = slopes.sum(-1) * signs * (free == places)
+            along = torch.stack([imager.slopes(x, y, pull), imager.slopes(y, x, pull.mT)])
+            along *= signs * (free == places)
             total.index_add_(0, self._lines[number].flatten(), along.flatten())
         return total * self._outwards

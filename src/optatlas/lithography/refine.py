@@ -1,6 +1,6 @@
 """Gradient descent on the edges of a mask, under the mask rules."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 import torch
@@ -12,13 +12,14 @@ from optatlas.lithography.descent import Adam
 from optatlas.lithography.graphs import Replayed
 from optatlas.lithography.guard import Guard
 from optatlas.lithography.imaging import Imager
-from optatlas.lithography.objective import MAX_OFFSET, PrintCost, Renderer, Weights
+from optatlas.lithography.objective import MAX_OFFSET, REFRESH, PrintCost, Renderer, Weights
 from optatlas.lithography.shapes import Shapes
 from optatlas.lithography.task import Mask, MaskTask
 from optatlas.lithography.tokens import Tokens
 
 _POLISH_REACH = 30
 _SPECK = 2  # an assist feature that shrank to this many smallest squares is not worth its shot
+_LEAST_AREA = 1.05  # nor is one that only the rule for area keeps from vanishing
 
 
 @dataclass(frozen=True)
@@ -43,12 +44,25 @@ POLISHING = (
     Stage("refining", 0.35, 16, stride=(2, 0.5), steepness=(60, 70)),
     Stage("polishing", 0.25, 4, stride=(0.6, 0.05), steepness=(300, 300)),
 )
+FAST_POLISHING = (POLISHING[0], replace(POLISHING[1], cell=8, steepness=(150, 150)))
+FAST_STEPS, _MANY_WINDOWS = 64, 48
+
+
+def is_fast(task: MaskTask) -> bool:
+    """Whether to sketch the images and polish on a coarser grid."""
+    if task.correction.fast is not None:
+        return task.correction.fast
+    return bool(task.layout.halo) and len(task.layout.origins) > _MANY_WINDOWS
+
+
+def _sketches(task: MaskTask) -> bool:
+    return is_fast(task) and task.device == "cpu"  # a CUDA graph cannot skip work at some steps
 
 
 def default_steps(task: MaskTask) -> int:
     """Many steps for a clip, and fewer where each costs more."""
     windows = len(task.layout.origins) if task.layout.halo else 1
-    return int(np.clip(4000 // windows, 120, 500))
+    return FAST_STEPS if is_fast(task) else int(np.clip(4000 // windows, 120, 500))
 
 
 def refine(task: MaskTask, tokens: Tokens, start: Tensor | None = None) -> Mask:
@@ -61,22 +75,24 @@ def refine(task: MaskTask, tokens: Tokens, start: Tensor | None = None) -> Mask:
     steps = correction.steps or default_steps(task)
     bars = Shapes.join([])
     if correction.assists:
-        bars = place_assists(task.layout, imager, correction, min(max(steps // 3, 20), 100))
+        around, effort = replace(task.layout, target=task.start), min(max(steps // 3, 20), 100)
+        bars = place_assists(around, imager, correction, effort, _sketches(task))
     main_loops, tokens = len(tokens.outline), tokens.beside(bars)
     guard = Guard(tokens, correction.rules, MAX_OFFSET, task.device)
     guard.confine(tokens, task.layout)
     if start is not None:
         guard.walk(torch.cat([start, start.new_zeros(len(bars.points))]))
     descend(task, imager, tokens, guard, SHAPING if start is None else WARM_SHAPING, steps)
-    mask = split_mask(tokens, guard.offsets, main_loops)
-    for stage in POLISHING:
-        useful = mask.assists.areas > _SPECK * correction.rules.width**2
+    mask = split_mask(tokens, guard.legal, main_loops)
+    speck = max(_SPECK * correction.rules.width**2, _LEAST_AREA * correction.rules.area)
+    for stage in FAST_POLISHING if is_fast(task) else POLISHING:
+        useful = mask.assists.areas > speck
         mask = _flatten_jogs(task, Mask(mask.main, mask.assists.select(useful)))
         tokens = Tokens(mask.main).beside(mask.assists)
         guard = Guard(tokens, correction.rules, _POLISH_REACH, task.device)
         guard.confine(tokens, task.layout)
         descend(task, imager, tokens, guard, stage, steps)
-        mask = split_mask(tokens, guard.offsets, len(mask.main))
+        mask = split_mask(tokens, guard.legal, len(mask.main))
     return mask
 
 
@@ -96,10 +112,8 @@ def descend(
 ) -> None:
     """Move the guard's offsets through the stage's share of ``steps``."""
     steps, correction = max(1, round(stage.share * steps)), task.correction
-    cost, renderer = (
-        PrintCost(task.layout, imager, stage.cell),
-        Renderer(tokens, task.layout, imager),
-    )
+    cost = PrintCost(task.layout, imager, stage.cell, correction.epe_tolerance, _sketches(task))
+    renderer = Renderer(tokens, task.layout, imager)
     ends = np.array([stage.stride, stage.steepness, stage.band]).T * (1, 1, correction.band_weight)
     schedule = imager.tensor(np.linspace(ends[0], ends[1], steps))
     now, wanted, adam = schedule[0].clone(), guard.offsets.clone(), Adam(guard.offsets)
@@ -110,7 +124,8 @@ def descend(
         wanted.copy_(guard.offsets - now[0] * adam.direction(gradient, 1e-3))
 
     replay = Replayed(propose, task.device)
-    for step in Loop(steps, stage.label, offsets=guard.offsets, **adam.state):
+    for step in Loop(steps, stage.label, offsets=guard.offsets, faint=cost.faint, **adam.state):
+        cost.refresh = step % REFRESH == 0
         now.copy_(schedule[step])
         replay()
         guard.move(wanted)
@@ -133,5 +148,5 @@ def _flatten_jogs(task: MaskTask, mask: Mask) -> Mask:
                 wanted[sides] = round(lines[sides] @ lengths[sides] / lengths[sides].sum())
         guard = Guard(tokens, task.correction.rules, task.correction.min_jog)
         guard.walk(torch.as_tensor((wanted - lines) * tokens.outwards, dtype=torch.float32))
-        mask = split_mask(tokens, guard.offsets, len(mask.main))
+        mask = split_mask(tokens, guard.legal, len(mask.main))
     return mask

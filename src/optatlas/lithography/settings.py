@@ -72,13 +72,37 @@ class MaskRules(Settings):
     """The least width of a mask feature, in nm."""
     space: int = Field(default=20, ge=4, le=100)
     """The least space between mask features, in nm."""
+    corner: int = Field(default=0, ge=0, le=100)
+    """The least distance between two corners, across a gap or a neck, if it is more than those."""
+    area: int = Field(default=0, ge=0, le=40_000)
+    """The least area of a feature or a hole, in nm²."""
+    jog: int = Field(default=0, ge=0, le=40)
+    """The least length of an edge, in nm."""
+    keep_out: int = Field(default=0, ge=0, le=300)
+    """The least distance from an assist feature to a main feature, if it is more than space."""
+
+    @property
+    def reach(self) -> int:
+        """The longest distance over which two edges can break a rule."""
+        return max(self.width, self.space, self.corner, self.keep_out)
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.jog > min(self.width, self.space):
+            raise InputError(
+                f"jog {self.jog} must be at most width and space, since the end of a line or a "
+                "notch is an edge too; raise them"
+            )
+        return self
 
 
 class Correction(Settings):
     """How a mask is refined."""
 
     steps: int | None = Field(default=None, ge=1)
-    """Gradient steps; null is 500 for a clip, and falls to 120 for a large layout."""
+    """Gradient steps; null is 500 for a clip, falls to 120 as a layout grows, and is 64 if fast."""
+    fast: bool | None = None
+    """Whether to take fewer and cheaper steps; null does for blocks, and for over 48 windows."""
     assists: bool = True
     """Whether to add assist features."""
     piece: int = Field(default=60, ge=20)
@@ -87,12 +111,20 @@ class Correction(Settings):
     """The cost of 1 nm² of process band, against 1 for print error."""
     epe_weight: float = Field(default=300, ge=0)
     """The cost of an EPE violation, in nm² of print error."""
+    epe_tolerance: int = Field(default=15, ge=1, le=39)
+    """How far a printed edge may lie from the drawn one before it is a violation, in nm."""
     min_jog: int = Field(default=5, ge=1, le=20)
     """Shorter jogs are flattened before the last steps, which saves shots. In nm."""
     draws: int = Field(default=1, ge=1)
     """Masks that the network draws, all but the first from a noisy start. The best is kept."""
     rules: MaskRules = MaskRules()
-    """The least width and space of the mask."""
+    """The rules that the mask must keep."""
+
+    @model_validator(mode="after")
+    def _long_pieces(self) -> Self:
+        if 2 * self.piece < 3 * self.rules.jog:
+            raise InputError(f"piece {self.piece} must be at least 1.5 times rules.jog")
+        return self
 
 
 class Network(Settings):

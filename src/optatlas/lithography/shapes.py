@@ -47,6 +47,30 @@ class Corners(NamedTuple):
         signs = np.add.reduceat(self.signs[order], first)
         return Corners(points[first[signs != 0]], signs[signs != 0])
 
+    @property
+    def corners(self) -> Corners:
+        """Itself, so that it serves wherever only the corners of shapes are needed."""
+        return self
+
+    @property
+    def area(self) -> int:
+        """In nm²."""
+        return int((self.points - self.points[:1]).prod(1) @ self.signs)
+
+    def moved(self, by: np.ndarray) -> Corners:
+        """A translated copy."""
+        return Corners(self.points + by, self.signs)
+
+    def minus(self, other: Corners) -> Corners:
+        """The difference of the two sums."""
+        return Corners.total([self, Corners(other.points, -other.signs)])
+
+    def painted(self, low: np.ndarray, high: np.ndarray, *, clear: bool) -> Corners:
+        """With a box added to the region, or taken from it."""
+        box = np.array([low, (high[0], low[1]), high, (low[0], high[1])])
+        old = Corners(np.clip(self.points, low, high), -self.signs)
+        return Corners.total([self, old, Corners(box, np.array([1, -1, 1, -1]) * clear)])
+
     def clipped(self, low: ArrayLike, high: ArrayLike) -> Corners:
         """The part inside a box."""
         return Corners(np.clip(self.points, low, high), self.signs).cancelled()
@@ -61,9 +85,10 @@ class Corners(NamedTuple):
         yield from part.crops(low[:half], high[:half])
         yield from part.crops(low[half:], high[half:])
 
-    def raster(self, origin: np.ndarray, size: int) -> np.ndarray:
-        """The boolean image of a square, at 1 nm."""
-        points = np.clip(self.points - origin, 0, size)
+    def raster(self, origin: np.ndarray, size: int, stride: int = 1) -> np.ndarray:
+        """The boolean image of a square at 1 nm, or of every ``stride``-th pixel of that."""
+        size = -(-size // stride)
+        points = np.clip(-((origin - self.points) // stride), 0, size)
         xs, ys = (np.union1d(points[:, axis], [0, size]) for axis in (0, 1))
         steps = np.zeros((len(ys), len(xs)), np.int64)
         np.add.at(steps, (ys.searchsorted(points[:, 1]), xs.searchsorted(points[:, 0])), self.signs)

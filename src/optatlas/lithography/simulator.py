@@ -53,7 +53,7 @@ class Simulator:
             images.append((fields.real**2 + fields.imag**2).sum(0))
         return np.stack(images)
 
-    def pixels(self, image: np.ndarray, part: slice = slice(None)) -> np.ndarray:
+    def pixels(self, image: np.ndarray, part: slice | np.ndarray = slice(None)) -> np.ndarray:
         """One image at the 1 nm pixels that ``part`` selects along both axes."""
         read = np.ascontiguousarray(self._read[part])
         return read @ image @ read.T

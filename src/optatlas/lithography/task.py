@@ -1,10 +1,12 @@
 """The one form of every method that makes a mask."""
 
 from dataclasses import dataclass, field
+from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
 from optatlas.lithography.layout import Layout
+from optatlas.lithography.legalise import legalise
 from optatlas.lithography.optics import Kernels
 from optatlas.lithography.settings import Correction
 from optatlas.lithography.shapes import Corners, Shapes
@@ -47,6 +49,14 @@ class MaskTask:
     def __post_init__(self) -> None:
         if self.layout.window != self.kernels.window:
             raise ValueError(f"the kernels need a layout with {self.kernels.window} nm windows")
+
+    @cached_property
+    def start(self) -> Shapes:
+        """The target, edited where it breaks the mask rules as drawn."""
+        target = self.layout.target
+        layers = target.corners, Corners.total([])
+        mended = legalise(layers, self.correction.rules)
+        return target if mended is layers else Shapes.from_corners(mended[0])
 
 
 class MaskMethod(Protocol):

@@ -21,6 +21,8 @@ class Tokens:
     """
 
     outline: Shapes
+    main_loops: int | None = None
+    """The loops after these are assist features."""
 
     @property
     def lines(self) -> np.ndarray:
@@ -51,8 +53,8 @@ class Tokens:
         return Shapes.from_corners((moved if loops is None else moved.select(loops)).corners)
 
     def beside(self, whole: Shapes) -> Tokens:
-        """With further shapes at the end, each of whose edges is one piece."""
-        return Tokens(Shapes.join([self.outline, whole]))
+        """With assist features at the end, each of whose edges is one piece."""
+        return Tokens(Shapes.join([self.outline, whole]), len(self.outline))
 
 
 def tokenise(shapes: Shapes, piece: int = 60, *, aligned: bool = False, rule: int = 20) -> Tokens:

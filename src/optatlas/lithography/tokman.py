@@ -53,10 +53,10 @@ def _draws(task: MaskTask) -> Iterator[tuple[Tokens, Tensor]]:
         network = load_network(task.network, kernels, device)
     else:
         network = train_network(kernels, piece=correction.piece, seed=task.seed, device=device)
-    tokens = tokens_for(network, task.layout.target)
+    tokens = tokens_for(network, task.start)
     scene = Scene(task.layout, tokens, Imager(kernels, device))
     for draw in range(correction.draws):
         noise, seed = START_NOISE * (draw > 0), task.seed * correction.draws + draw
         guard = Guard(tokens, correction.rules, MAX_OFFSET, device)
         guard.walk(denoise(network, scene, tokens, noise, seed)[-1])
-        yield tokens, guard.offsets
+        yield tokens, guard.legal
