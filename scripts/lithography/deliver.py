@@ -9,18 +9,18 @@ from optatlas.core.files import read_json, write_json
 from optatlas.core.intervals import exact
 from optatlas.formats.tables import write_table
 from optatlas.lithography.defects import KINDS
-from optatlas.lithography.mask_files import load_mask, write_mask
+from optatlas.lithography.mask_files import load_mask, write_blocks, write_mask
 from optatlas.lithography.scoring import CORNERS, Hotspot, score_mask
 from optatlas.lithography.settings import Correction
 from optatlas.pipeline.step import Step
 from optatlas.report.findings import Headline, Listing
 from optatlas.report.matchup import Matchup
 from optatlas.studies.lithography import comparison
+from optatlas.studies.lithography.assessment import by_severity
 from optatlas.studies.lithography.comparison import described, details
-from optatlas.studies.lithography.stored import kernels_of, load_items, mask_name
+from optatlas.studies.lithography.stored import Item, kernels_of, load_items, mask_name
 from optatlas.studies.lithography.tables import write_tables
 
-SEVERITY = (*KINDS, "mask width", "mask space", "epe")
 LISTED = 20
 
 
@@ -32,29 +32,12 @@ def main(step: Step) -> None:
     pair = Matchup.pick(ranked.index, [method])
     write_json(step / "choice.json", {"method": method})
 
-    (masks,) = step.inputs("solve", method=method) + step.inputs("adopt", method=method)
-    mask, found = (
-        load_mask(masks / mask_name(masks.seeds[0], 0)),
-        details(step, data.problem, method),
-    )
-    spots = [Hotspot(*spot) for spot in found["hotspots"]]
-    spots.sort(
-        key=lambda spot: (SEVERITY.index(spot.kind), spot.corner != "nominal", -abs(spot.size))
-    )
-    shapes, layout = mask.shapes, item.layout
-    printed = score_mask(
-        shapes, layout.covering(shapes), kernels_of(step), defects=False, contours=True
-    ).printed
-    markers = [(spot.x, spot.y) for spot in spots]
-    write_mask(
-        step.public / "mask.gds",
-        mask,
-        layout.target,
-        printed=printed,
-        markers=markers,
-        cell=item.cell,
-        unit=item.unit,
-    )
+    found, layout = details(step, data.problem, method), item.layout
+    spots = by_severity(found["hotspots"])
+    if step.inputs("merge"):
+        write_split(step, method, item)
+    else:
+        write_whole(step, method, item, spots)
     columns = ["kind", "corner", "x_nm", "y_nm", "size_nm"]
     write_table(step.public / "hotspots.csv", columns, spots)
     write_tables(step, found, details(step, data.problem, "uncorrected"))
@@ -82,6 +65,32 @@ def main(step: Step) -> None:
         tables=[Listing(f"The worst of {len(spots):,} hotspots", columns, spots[:LISTED])]
         * bool(spots),
     ).save(step.public)
+
+
+def write_whole(step: Step, method: str, item: Item, spots: list[Hotspot]) -> None:
+    (masks,) = step.inputs("solve", method=method) + step.inputs("adopt", method=method)
+    mask = load_mask(masks / mask_name(masks.seeds[0], 0))
+    shapes, layout = mask.shapes, item.layout
+    printed = score_mask(
+        shapes, layout.covering(shapes), kernels_of(step), defects=False, contours=True
+    ).printed
+    write_mask(
+        step.public / "mask.gds",
+        mask,
+        layout.target,
+        printed=printed,
+        markers=[(spot.x, spot.y) for spot in spots],
+        cell=item.cell,
+        unit=item.unit,
+    )
+
+
+def write_split(step: Step, method: str, item: Item) -> None:
+    jobs = step.inputs("score", method=method)
+    cells = {file.stem: file for job in jobs for file in job.folder.glob("blocks/*.gds")}
+    placed = read_json(step.input("merge", method=method) / "placed.json")["placed"]
+    blocks = [(cells[key], x, y) for key, x, y in placed]
+    write_blocks(step.public / "mask.gds", blocks, item.cell, item.unit)
 
 
 def ranking(table: pd.DataFrame, correction: Correction) -> pd.Series:

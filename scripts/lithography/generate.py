@@ -2,31 +2,17 @@
 
 import logging
 from collections.abc import Iterator
-from pathlib import Path
 
-from optatlas.core.errors import InputError
-from optatlas.core.settings import Settings
 from optatlas.lithography.generators import generate_clip, generate_field
-from optatlas.lithography.layout import Raster, Tiling, lay_out
-from optatlas.lithography.layout_files import is_glp, read_layout
-from optatlas.lithography.manufacture import rule_violations, smallest_pitch
+from optatlas.lithography.layout import lay_out
+from optatlas.lithography.manufacture import find_faults, smallest_pitch
 from optatlas.lithography.optics import Kernels
 from optatlas.lithography.settings import MaskRules
 from optatlas.pipeline.step import Step
+from optatlas.studies.lithography.splitting import Source, read_source
 from optatlas.studies.lithography.stored import Item, kernels_of, save_items
 
 log = logging.getLogger("optatlas.lithography")
-
-
-class Source(Settings):
-    raster: Raster
-    rules: MaskRules
-    clips: int = 0
-    field: int | None = None
-    files: tuple[Path, ...] = ()
-    layer: str | None = None
-    cell: str | None = None
-    tiling: Tiling = "auto"
 
 
 def main(step: Step) -> None:
@@ -39,41 +25,36 @@ def main(step: Step) -> None:
     ]
     warnings = []
     for file in source.files:
-        item, snapped = read(file, source, kernels.window)
-        items.append(item)
+        drawing, layout = read_source(file, source, kernels.window)
+        items.append(item := Item(file.name, layout, drawing.cell, drawing.unit))
         warnings += [
             f"{file.name}: {warning}"
-            for warning in warnings_about(item, snapped, source.rules, kernels)
+            for warning in warnings_about(item, drawing.snapped, source.rules, kernels)
         ]
     for warning in warnings:
         log.warning(warning)
     save_items(step.folder, items, warnings)
 
 
-def read(file: Path, source: Source, window: int) -> tuple[Item, int]:
-    drawing, tiling = read_layout(file, source.layer, source.cell), source.tiling
-    low, high = drawing.shapes.bounds
-    if tiling == "auto" and is_glp(file) and (high - low).max() < window:
-        tiling = "clip"  # the contest's convention
-    try:
-        layout = lay_out(drawing.shapes, window, tiling, source.raster)
-    except InputError as error:
-        raise InputError(f"{file}: {error}") from error
-    return Item(file.name, layout, drawing.cell, drawing.unit), drawing.snapped
-
-
 def warnings_about(item: Item, snapped: int, rules: MaskRules, kernels: Kernels) -> Iterator[str]:
     target, finest = item.layout.target, kernels.finest_pitch
     if snapped:
         yield f"{snapped:,} vertices were moved by up to 0.5 nm, onto the 1 nm grid."
+    if slanted := item.layout.slanted:
+        (x, y), count = slanted.edges[0, 0], len(slanted.edges)
+        yield (
+            f"it has {count:,} slanted edge{'s' * (count > 1)}, the first from ({x}, {y}) nm. The "
+            "mask has a staircase for each, and its print is scored against the true edge."
+        )
     if (pitch := smallest_pitch(target, int(finest))) < finest:
         yield (
             f"its smallest pitch, {pitch:.0f} nm, cannot print: these optics resolve none under "
             f"{finest:.0f} nm. Check the layer, or choose optics with a higher NA."
         )
-    places = rule_violations(target, rules)[0]
+    places = find_faults(target, rules).places
     if len(places):
         yield (
             f"as drawn it breaks the mask rules in {len(places):,} places, the first at "
-            f"({places[0, 0]:.0f}, {places[0, 1]:.0f}) nm. Those edges are left as they are."
+            f"({places[0, 0]:.0f}, {places[0, 1]:.0f}) nm. "
+            "The mask moves those edges where there is room."
         )

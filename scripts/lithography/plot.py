@@ -4,12 +4,14 @@ import numpy as np
 
 from optatlas.core.files import read_json
 from optatlas.lithography.mask_files import load_mask
-from optatlas.lithography.shapes import Shapes
+from optatlas.lithography.shapes import Corners, Shapes
 from optatlas.lithography.tokens import Tokens
 from optatlas.pipeline.step import Finished, Step
 from optatlas.report.theme import Gallery
 from optatlas.studies.lithography import charts, comparison, pictures
+from optatlas.studies.lithography.assessment import by_severity
 from optatlas.studies.lithography.comparison import details, scores
+from optatlas.studies.lithography.splitting import load_layers
 from optatlas.studies.lithography.stored import kernels_of, load_items, mask_name
 
 
@@ -58,14 +60,29 @@ def before_and_after(step: Step, problem: str, methods: list[str]) -> dict[str, 
 def masks(gallery: Gallery, step: Step, data: Finished, methods: list[str]) -> None:
     item, shown = load_items(data)[0], {}
     for method in methods:
-        job = next(
-            job
-            for kind in ("solve", "adopt")
-            for job in step.inputs(kind, problem=data.problem, method=method)
-        )
-        mask = load_mask(job / mask_name(job.seeds[0], 0)).shapes
-        shown[method] = mask, details(step, data.problem, method)["hotspots"]
-    worst = max(details(step, data.problem, methods[0])["tiles"], key=lambda tile: tile[2])
-    origin, layout = np.array(worst[:2]) - item.layout.halo, item.layout
-    where = f"the worst core of {item.name}" if layout.halo else item.name
-    pictures.masks(gallery, shown, layout, origin, kernels_of(step), where)
+        hotspots = details(step, data.problem, method)["hotspots"]
+        shown[method] = mask_of(step, data.problem, method), hotspots
+    layout, kernels = item.layout, kernels_of(step)
+    spot = worst_spot(details(step, data.problem, methods[0]))
+    if step.inputs("deliver") or layout.halo:
+        pictures.masks_and_spot(gallery, shown, layout, spot, kernels, item.name)
+    else:
+        pictures.masks(gallery, shown, layout, layout.origins[0], kernels, item.name)
+
+
+def mask_of(step: Step, problem: str, method: str) -> Corners:
+    for job in step.inputs("merge", problem=problem, method=method):
+        return Corners.total(load_layers(job))
+    job = next(
+        job
+        for kind in ("solve", "adopt")
+        for job in step.inputs(kind, problem=problem, method=method)
+    )
+    return load_mask(job / mask_name(job.seeds[0], 0)).shapes.corners
+
+
+def worst_spot(found: dict) -> np.ndarray:
+    """The gravest hotspot, or else the site whose edge prints furthest from its place."""
+    if spots := by_severity(found["hotspots"]):
+        return np.array([spots[0].x, spots[0].y], np.int64)
+    return np.array(found["furthest"][1:], np.int64)

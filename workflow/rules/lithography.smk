@@ -4,6 +4,11 @@ KERNELS = "work/lithography/{run}/kernels/{problem}"
 TRAIN = "work/lithography/{run}/train/{problem}"
 GENERATE = "work/lithography/{run}/generate/{problem}"
 SOLVE = "work/lithography/{run}/solve/{problem}/{method}/seed{seeds}"
+SPLIT = "work/lithography/{run}/split"
+BLOCK = "work/lithography/{run}/block/{problem}/{method}/seed{seeds}"
+SEAM = "work/lithography/{run}/seam/{problem}/{method}/seed{seeds}"
+MERGE = "work/lithography/{run}/merge/{problem}/{method}/seed{seeds}"
+SCORE = "work/lithography/{run}/score/{problem}/{method}/seed{seeds}"
 ADOPT = "work/lithography/{run}/adopt/{problem}/{method}/seed{seeds}"
 EVALUATE = "work/lithography/{run}/evaluate/{problem}/{method}/seed{seeds}"
 ABLATE = "work/lithography/{run}/ablate/{problem}/seed{seeds}"
@@ -62,6 +67,75 @@ use rule step as lithography_solve with:
         f"{SOLVE}/job.log",
 
 
+# A large layout takes the next five rules in place of solve.
+use rule step as lithography_split with:
+    input:
+        jobs.tracked("lithography", "split"),
+        layouts=jobs.each(rules.lithography_generate.output),
+    output:
+        split=f"{SPLIT}/split.json",
+        pieces=directory("work/lithography/{run}/pieces"),
+        record=f"{SPLIT}/job.json",
+    log:
+        f"{SPLIT}/job.log",
+
+
+# {problem} is a hash of the block's content, so the date of the pieces does not count.
+use rule step as lithography_block with:
+    input:
+        jobs.tracked("lithography", "block"),
+        kernels=jobs.linked("lithography", "block", rules.lithography_kernels.output),
+        network=jobs.linked("lithography", "block", rules.lithography_train.output),
+        pieces=ancient(rules.lithography_split.output.pieces),
+    output:
+        mask=f"{BLOCK}/mask.npz",
+        record=f"{BLOCK}/job.json",
+    log:
+        f"{BLOCK}/job.log",
+
+
+use rule step as lithography_seam with:
+    input:
+        jobs.tracked("lithography", "seam"),
+        kernels=jobs.linked("lithography", "seam", rules.lithography_kernels.output),
+        blocks=jobs.linked("lithography", "seam", rules.lithography_block.output),
+        pieces=ancient(rules.lithography_split.output.pieces),
+    output:
+        mask=f"{SEAM}/mask.npz",
+        record=f"{SEAM}/job.json",
+    log:
+        f"{SEAM}/job.log",
+
+
+use rule step as lithography_merge with:
+    input:
+        jobs.tracked("lithography", "merge"),
+        layouts=rules.lithography_generate.output,
+        split=rules.lithography_split.output.split,
+        blocks=jobs.linked("lithography", "merge", rules.lithography_block.output),
+        seams=jobs.linked("lithography", "merge", rules.lithography_seam.output),
+    output:
+        mask=f"{MERGE}/mask.npz",
+        placed=f"{MERGE}/placed.json",
+        finished=directory(f"{MERGE}/finished"),
+        record=f"{MERGE}/job.json",
+    log:
+        f"{MERGE}/job.log",
+
+
+# {problem} numbers a share of the blocks.
+use rule step as lithography_score with:
+    input:
+        jobs.tracked("lithography", "score"),
+        kernels=jobs.linked("lithography", "score", rules.lithography_kernels.output),
+        mask=jobs.linked("lithography", "score", rules.lithography_merge.output),
+    output:
+        blocks=directory(f"{SCORE}/blocks"),
+        record=f"{SCORE}/job.json",
+    log:
+        f"{SCORE}/job.log",
+
+
 # A user's mask enters here in place of a solved one.
 use rule step as lithography_adopt with:
     input:
@@ -74,7 +148,7 @@ use rule step as lithography_adopt with:
         f"{ADOPT}/job.log",
 
 
-# Masks are scored as they are read back from GDSII.
+# Masks are scored as they are read back from GDSII, or the scores of their blocks are summed.
 use rule step as lithography_evaluate with:
     input:
         jobs.tracked("lithography", "evaluate"),
@@ -83,8 +157,10 @@ use rule step as lithography_evaluate with:
         masks=jobs.each(
             rules.lithography_solve.output,
             rules.lithography_adopt.output,
+            rules.lithography_merge.output,
             by="problem method seeds",
         ),
+        blocks=jobs.linked("lithography", "evaluate", rules.lithography_score.output),
     output:
         scores=directory(f"{EVALUATE}/scores"),
         record=f"{EVALUATE}/job.json",
@@ -134,6 +210,8 @@ use rule step as lithography_deliver with:
             rules.lithography_generate.output,
             rules.lithography_solve.output,
             rules.lithography_adopt.output,
+            rules.lithography_merge.output,
+            rules.lithography_score.output,
             rules.lithography_evaluate.output,
         ),
         records=jobs.each(rules.lithography_train.output.record),
@@ -153,6 +231,7 @@ use rule local_step as lithography_plot with:
             rules.lithography_generate.output,
             rules.lithography_solve.output,
             rules.lithography_adopt.output,
+            rules.lithography_merge.output,
             rules.lithography_evaluate.output,
             rules.lithography_ablate.output,
             rules.lithography_deliver.output,

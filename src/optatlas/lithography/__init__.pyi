@@ -1,5 +1,6 @@
 from . import edge_ilt as edge_ilt
 from . import tokman as tokman
+from .chips import correct_in_blocks as correct_in_blocks
 from .denoising import train_network as train_network
 from .edge_ilt import correct_clips as correct_clips
 from .layout import Layout as Layout

@@ -31,7 +31,9 @@ class Imager:
         # The slope of each wave is a multiple of its partner, so it needs no further sines.
         turn = np.zeros((2 * radius + 1, 2 * radius + 1))
         turn[orders, radius + orders] = 2 * np.pi * orders / window
-        self._turn = self.tensor(turn - turn.T)
+        turn = turn - turn.T
+        turn[0, 0] = 1 / window
+        self._turn = self.tensor(turn)
 
         steps = edge_waves(np.zeros(1), radius, window)[0]
         to_orders = np.zeros((self.samples, 2 * radius + 1), complex)
@@ -72,14 +74,17 @@ class Imager:
 
     def basis(self, x: Tensor) -> Tensor:
         """(..., 2R + 1): x / window, then the cosines and sines of its harmonics."""
-        waves = torch.addcmul(self._phases, x[..., None], self._rates).sin()
+        waves = torch.addcmul(self._phases, x[..., None], self._rates).sin_()
         waves[..., 0] = x / self.kernels.window
         return waves
 
     def slopes(self, x: Tensor, y: Tensor, pull: Tensor) -> Tensor:
-        """From the bases of x and y, the derivative in x of ``basis(y) @ pull @ basis(x)``."""
-        waves = torch.linalg.vecdot(y @ (pull @ self._turn.T), x)
-        return waves.add_((y @ pull[..., :1])[..., 0], alpha=1 / self.kernels.window)
+        """From the bases of x and y, the derivative in x of ``basis(y) @ pull @ basis(x)``.
+
+        It overwrites ``x``.
+        """
+        x[..., 0] = 1
+        return x.mul_(y @ (pull @ self._turn.T)).sum(-1)
 
     def fields(self, moments: Tensor) -> Tensor:
         """(windows, 2, kernels, samples, samples) complex amplitudes, in focus and defocused."""

@@ -18,6 +18,7 @@ Raster = Literal["exact", "inclusive"]
 MAX_WINDOWS = 100_000
 SITE_PITCH = 40
 _SURROUND = 128  # windows cover this much around the shapes, where a print can stray
+_THINNEST_HALO = 384
 _CLIP_SHARE = 5 / 8  # a larger clip would see its own periodic images
 
 
@@ -79,8 +80,8 @@ class Layout:
         if not self.halo:
             return self
         anchor = self.origins[0] + self.halo + shifted * self.core // 2
-        cores = [_cores(shapes, anchor, self.core) for shapes in (self.target, mask) if len(shapes)]
-        return replace(self, origins=_in_rows(np.concatenate(cores)) - self.halo)
+        origins = windows_on([self.target, mask], anchor, self.window, self.halo)
+        return replace(self, origins=origins)
 
     def sites(self) -> tuple[np.ndarray, np.ndarray]:
         """The ICCAD-2013 sites where edge placement is measured, and their outward normals."""
@@ -147,15 +148,22 @@ def lay_out(
         return Layout(shapes, target, (low - (window - extent) // 2)[None], window, 0, slanted)
     core = window // 2
     counts = -(-(extent + 2 * _SURROUND) // core)
-    cores = _cores(target, low - (counts * core - extent) // 2, core)
+    cores = _cores(target.corners, low - (counts * core - extent) // 2, core)
     return Layout(shapes, target, _in_rows(cores) - core // 2, window, core // 2, slanted)
 
 
-def windows_on(shapes: Shapes, anchor: np.ndarray, window: int) -> np.ndarray:
+def windows_on(
+    layers: Sequence[Shapes | Corners], anchor: np.ndarray, window: int, halo: int
+) -> np.ndarray:
     """The origins of the windows whose cores, on a grid through ``anchor``, are near shapes."""
-    if not len(shapes):
-        return np.zeros((0, 2), np.int64)
-    return _in_rows(_cores(shapes, anchor, window // 2)) - window // 4
+    parts = [part.corners for part in layers if len(part.points)]
+    cores = [_cores(part, anchor, window - 2 * halo) for part in parts]
+    return _in_rows(np.concatenate([np.zeros((0, 2), np.int64), *cores])) - halo
+
+
+def inner_halo(window: int, *, fast: bool) -> int:
+    """The halo of the optimiser's windows. A fast one takes a thinner halo, for fewer windows."""
+    return min(window // 4, max(3 * window // 16, _THINNEST_HALO)) if fast else window // 4
 
 
 def batch_clips(clips: Sequence[Layout]) -> tuple[Layout, np.ndarray]:
@@ -178,13 +186,13 @@ def _in_rows(origins: np.ndarray) -> np.ndarray:
     return np.unique(origins[:, ::-1], axis=0)[:, ::-1].copy()
 
 
-def _cores(shapes: Shapes, anchor: np.ndarray, core: int) -> np.ndarray:
+def _cores(shapes: Corners, anchor: np.ndarray, core: int) -> np.ndarray:
     """The cells of a grid through ``anchor`` that have shapes in or near them."""
-    low, high = shapes.bounds
+    low, high = shapes.points.min(0), shapes.points.max(0)
     first, last = (low - _SURROUND - anchor) // core, (high + _SURROUND - anchor) // core
-    pending = [(shapes.corners, first, last + 1)]
+    pending = [(shapes, first, last + 1)]
     found: list[np.ndarray] = []
-    hopeless = shapes.areas.sum() > MAX_WINDOWS * core**2
+    hopeless = shapes.area > MAX_WINDOWS * core**2
     while pending:
         if hopeless or len(found) > MAX_WINDOWS:
             raise InputError(

@@ -14,7 +14,8 @@ Layers = tuple[Corners, Corners]
 Box = tuple[np.ndarray, np.ndarray]
 
 _ROUNDS, _MAX_PLACES = 24, 5000  # a layer that is far too fine for the rules is given up on
-_FAULT, _JOIN = 5000, 600  # what a fault, and a change in the count of shapes, cost in nm²
+# What these cost against an edit's area: a fault, each nm of its length, and joining two shapes.
+_FAULT, _PER_NM, _JOIN = 5000, 100, 600
 
 
 def legalise(
@@ -101,7 +102,11 @@ def _mended(layers: Layers, rules: MaskRules, box: np.ndarray, view: int, joins:
         cut = shapes.loop[(np.abs(shapes.points) == view).any(1)]
         real = (faults.kinds != "area") | ~np.isin(shapes.loop[faults.edges[:, 0]], cut)
         faults = Faults(*(column[real] for column in faults))
-        return _FAULT * (2 - faults.sizes / faults.limits).sum(), shapes, faults, main_loops
+        ends = shapes.points[np.stack([faults.edges, shapes.after[faults.edges]])]
+        shared = np.maximum(ends.max(0).min(1) - ends.min(0).max(1), 0).sum(1)
+        shared *= faults.edges[:, 0] != faults.edges[:, 1]
+        cost = _FAULT * (2 - faults.sizes / faults.limits).sum() + _PER_NM * shared.sum()
+        return cost, shapes, faults, main_loops
 
     stuck: set[tuple[float, ...]] = set()
     cost, shapes, faults, loops = judged(layers)
@@ -153,7 +158,10 @@ def _edits(
             moves += [(edge, by) for by in (gap, away * lacking, away * max(lacking, rules.jog))]
             # Or bring the edge, or one beside it, into line with the next, which removes a step.
             for near in (edge, shapes.before[edge], shapes.after[edge]):
-                for beyond in (shapes.before[shapes.before[near]], shapes.after[shapes.after[near]]):
+                for beyond in (
+                    shapes.before[shapes.before[near]],
+                    shapes.after[shapes.after[near]],
+                ):
                     by = int((shapes.points[beyond] - shapes.points[near]) @ normals[near])
                     moves += [(near, by)] * (abs(by) <= 2 * limit)
     for edge, by in dict.fromkeys(moves):

@@ -30,8 +30,7 @@ def write_layers(
 
     ``unit`` is the database unit in nm. One that cannot express 1 nm is replaced by 1 nm.
     """
-    path, steps = Path(path), 1 / unit
-    unit = unit if abs(steps - round(steps)) < 1e-6 * steps else 1.0
+    path, unit = Path(path), _usable(unit)
     library = gdstk.Library("MASK", unit=1e-6, precision=unit * 1e-9)
     top = library.new_cell(cell)
     for layer, shapes in layers.items():
@@ -45,6 +44,30 @@ def write_layers(
             library.write_oas(partial, validation="crc32")
         else:
             library.write_gds(partial, max_points=MAX_VERTICES, timestamp=_EPOCH)
+
+
+def write_blocks(
+    path: Path, placed: Sequence[tuple[Path, int, int]], cell: str = "TOP", unit: float = 1.0
+) -> None:
+    """Write a GDSII cell that places, at each x and y in nm, the cell of a file that has this
+    unit. Each file is copied once, and none is held in memory."""
+    top, unit = gdstk.Cell(cell), _usable(unit)
+    if max(abs(at) for _, *place in placed for at in place) / unit >= 2**31:
+        raise InputError(f"{path.name}: the layout lies too far from its origin for GDSII")
+    with atomic(path) as partial:
+        writer = gdstk.GdsWriter(partial, "MASK", 1e-6, unit * 1e-9, timestamp=_EPOCH)
+        names: dict[Path, str] = {}
+        for file, x, y in placed:
+            if file not in names:
+                ((names[file], block),) = gdstk.read_rawcells(file).items()
+                writer.write(block)
+            top.add(gdstk.Reference(names[file], (x * 1e-3, y * 1e-3)))
+        writer.write(top).close()
+
+
+def _usable(unit: float) -> float:
+    steps = 1 / unit
+    return unit if abs(steps - round(steps)) < 1e-6 * steps else 1.0
 
 
 def simple_polygons(shapes: Shapes) -> list[gdstk.Polygon]:

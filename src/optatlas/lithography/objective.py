@@ -9,6 +9,7 @@ from torch import Tensor
 
 from optatlas.lithography.imaging import Imager
 from optatlas.lithography.layout import Layout, along_normals
+from optatlas.lithography.shapes import Corners
 from optatlas.lithography.tokens import Tokens, window_vertices
 
 MAX_OFFSET = 60
@@ -108,44 +109,56 @@ class PrintCost:
 
 
 class Renderer:
-    """The moments of each window's mask as a function of the offsets."""
+    """The moments of each window's mask as a function of the offsets.
+
+    They are a sum over the horizontal edges, each of which has a left x, a right x and a y.
+    """
 
     def __init__(self, tokens: Tokens, layout: Layout, imager: Imager) -> None:
         self.imager, device = imager, imager.device
         self.batches = window_batches(layout, device)
         self._outwards = imager.tensor(tokens.outwards)
         vertices = window_vertices(tokens, layout.origins, layout.window, MAX_OFFSET + 1)
+        edges = [_horizontal_edges(part) for part in vertices]
         lines = torch.as_tensor(tokens.lines, device=device)
-        origins = torch.as_tensor(layout.origins, device=device)
-        self._lines, self._signs, self._rest = [], [], []
+        origins = torch.as_tensor(layout.origins[:, [0, 0, 1]], device=device)
+        self._lines, self._rest = [], []
         for batch in self.batches:
-            pairs = padded([part.points for part in vertices[batch]], device)
-            self._signs.append(padded([part.signs for part in vertices[batch]], device).float())
-            self._lines.append(pairs.movedim(-1, 0).contiguous())
+            triples = padded(edges[batch], device)  # padding has no length, and so adds nothing
+            self._lines.append(triples.movedim(-1, 0).contiguous())
             self._rest.append(
-                (lines[pairs] - origins[batch, None]).movedim(-1, 0).float().contiguous()
+                (lines[triples] - origins[batch, None]).movedim(-1, 0).float().contiguous()
             )
 
     def _places(self, number: int, offsets: Tensor) -> Tensor:
-        """(2, windows, vertices) x and y, before they are clamped to the window."""
+        """(3, windows, edges) coordinates, before they are clamped to the window."""
         lines = self._lines[number]
         return torch.addcmul(self._rest[number], offsets.take(lines), self._outwards.take(lines))
 
     def images(self, offsets: Tensor, number: int = 0) -> Tensor:
         """(windows, 2, samples, samples) intensities of one batch. Autograd works on this."""
         imager = self.imager
-        x, y = imager.basis(self._places(number, offsets).clamp(0, imager.kernels.window))
-        return imager.images(imager.fields((y * self._signs[number][..., None]).mT @ x))
+        start, end, y = imager.basis(self._places(number, offsets).clamp(0, imager.kernels.window))
+        return imager.images(imager.fields(y.mT @ (start - end)))
 
     def gradient(self, offsets: Tensor, cost: PrintCost, weights: Weights) -> Tensor:
         """The gradient of the cost of all windows in the offsets."""
         imager, total = self.imager, torch.zeros_like(offsets)
-        for number, signs in enumerate(self._signs):
+        for number, lines in enumerate(self._lines):
             free = self._places(number, offsets)
             places = free.clamp(0, imager.kernels.window)
-            x, y = imager.basis(places)
-            pull = cost.gradient(number, (y * signs[..., None]).mT @ x, weights).contiguous()
-            along = torch.stack([imager.slopes(x, y, pull), imager.slopes(y, x, pull.mT)])
-            along *= signs * (free == places)
-            total.index_add_(0, self._lines[number].flatten(), along.flatten())
+            waves = imager.basis(places)
+            spans, y = waves[0] - waves[1], waves[2]
+            pull = cost.gradient(number, y.mT @ spans, weights).contiguous()
+            start, end = imager.slopes(waves[:2], y, pull)
+            along = torch.stack([start, -end, imager.slopes(y, spans, pull.mT)])
+            along *= (free == places) & (lines[0] != lines[1])
+            total.index_add_(0, lines.flatten(), along.flatten())
         return total * self._outwards
+
+
+def _horizontal_edges(vertices: Corners) -> np.ndarray:
+    """(edges, 3): the x lines of a positive and of a negative corner, and the y line of both."""
+    points, signs = vertices  # sorted by y, and the signs of each row sum to zero
+    rising, falling = (points.repeat(np.maximum(s, 0), 0) for s in (signs, -signs))
+    return np.stack([rising[:, 0], falling[:, 0], rising[:, 1]], 1)

@@ -12,7 +12,9 @@ from optatlas.lithography.descent import Adam
 from optatlas.lithography.graphs import Replayed
 from optatlas.lithography.guard import Guard
 from optatlas.lithography.imaging import Imager
+from optatlas.lithography.layout import inner_halo, windows_on
 from optatlas.lithography.objective import MAX_OFFSET, REFRESH, PrintCost, Renderer, Weights
+from optatlas.lithography.settings import Correction
 from optatlas.lithography.shapes import Shapes
 from optatlas.lithography.task import Mask, MaskTask
 from optatlas.lithography.tokens import Tokens
@@ -36,6 +38,8 @@ class Stage:
     steepness: tuple[float, float]
     band: tuple[float, float] = (1, 1)
     """The share of the band's weight. At full weight from the start, printing nothing wins."""
+    decays: tuple[float, float] = (0.8, 0.95)
+    """Those of Adam's two averages."""
 
 
 SHAPING = Stage("shaping", 0.4, 16, stride=(3, 1), steepness=(30, 60), band=(0, 1))
@@ -44,25 +48,23 @@ POLISHING = (
     Stage("refining", 0.35, 16, stride=(2, 0.5), steepness=(60, 70)),
     Stage("polishing", 0.25, 4, stride=(0.6, 0.05), steepness=(300, 300)),
 )
-FAST_POLISHING = (POLISHING[0], replace(POLISHING[1], cell=8, steepness=(150, 150)))
-FAST_STEPS, _MANY_WINDOWS = 64, 48
-
-
-def is_fast(task: MaskTask) -> bool:
-    """Whether to sketch the images and polish on a coarser grid."""
-    if task.correction.fast is not None:
-        return task.correction.fast
-    return bool(task.layout.halo) and len(task.layout.origins) > _MANY_WINDOWS
-
-
-def _sketches(task: MaskTask) -> bool:
-    return is_fast(task) and task.device == "cpu"  # a CUDA graph cannot skip work at some steps
+FAST_SHAPING = Stage("shaping", 0.6, 16, (4, 1.5), (45, 70), band=(0, 1), decays=(0.7, 0.9))
+FAST_WARM_SHAPING = replace(FAST_SHAPING, stride=(3, 1.5), steepness=(55, 70), band=(0.3, 1))
+FAST_POLISHING = (Stage("polishing", 0.4, 8, (1.5, 0.1), (100, 180), decays=(0.7, 0.9)),)
 
 
 def default_steps(task: MaskTask) -> int:
     """Many steps for a clip, and fewer where each costs more."""
-    windows = len(task.layout.origins) if task.layout.halo else 1
-    return FAST_STEPS if is_fast(task) else int(np.clip(4000 // windows, 120, 500))
+    return _settled(task).steps or 1
+
+
+def _settled(task: MaskTask) -> Correction:
+    return task.correction.for_windows(len(task.layout.origins) if task.layout.halo else 1)
+
+
+def _sketches(task: MaskTask) -> bool:
+    """A CUDA graph cannot skip work at some of its steps, so only a CPU sketches."""
+    return bool(task.correction.fast) and task.device == "cpu"
 
 
 def refine(task: MaskTask, tokens: Tokens, start: Tensor | None = None) -> Mask:
@@ -71,21 +73,26 @@ def refine(task: MaskTask, tokens: Tokens, start: Tensor | None = None) -> Mask:
     After the first stage, short jogs are flattened and the mask's own edges become the tokens.
     Jogs can then slide, and no later step adds a shot.
     """
-    correction, imager = task.correction, Imager(task.kernels, task.device)
-    steps = correction.steps or default_steps(task)
+    correction, imager = _settled(task), Imager(task.kernels, task.device)
+    layout, steps, drawn = task.layout, default_steps(task), task.start
+    if correction.fast and layout.halo > (halo := inner_halo(layout.window, fast=True)):
+        origins = windows_on([drawn], layout.origins.min(0) + layout.halo, layout.window, halo)
+        layout = replace(layout, origins=origins, halo=halo)
+    task = replace(task, layout=layout, correction=correction)
     bars = Shapes.join([])
     if correction.assists:
-        around, effort = replace(task.layout, target=task.start), min(max(steps // 3, 20), 100)
+        around, effort = replace(layout, target=drawn), min(max(steps // 3, 20), 100)
         bars = place_assists(around, imager, correction, effort, _sketches(task))
     main_loops, tokens = len(tokens.outline), tokens.beside(bars)
     guard = Guard(tokens, correction.rules, MAX_OFFSET, task.device)
     guard.confine(tokens, task.layout)
     if start is not None:
         guard.walk(torch.cat([start, start.new_zeros(len(bars.points))]))
-    descend(task, imager, tokens, guard, SHAPING if start is None else WARM_SHAPING, steps)
+    cold, warm = (FAST_SHAPING, FAST_WARM_SHAPING) if correction.fast else (SHAPING, WARM_SHAPING)
+    descend(task, imager, tokens, guard, cold if start is None else warm, steps)
     mask = split_mask(tokens, guard.legal, main_loops)
     speck = max(_SPECK * correction.rules.width**2, _LEAST_AREA * correction.rules.area)
-    for stage in FAST_POLISHING if is_fast(task) else POLISHING:
+    for stage in FAST_POLISHING if correction.fast else POLISHING:
         useful = mask.assists.areas > speck
         mask = _flatten_jogs(task, Mask(mask.main, mask.assists.select(useful)))
         tokens = Tokens(mask.main).beside(mask.assists)
@@ -116,7 +123,11 @@ def descend(
     renderer = Renderer(tokens, task.layout, imager)
     ends = np.array([stage.stride, stage.steepness, stage.band]).T * (1, 1, correction.band_weight)
     schedule = imager.tensor(np.linspace(ends[0], ends[1], steps))
-    now, wanted, adam = schedule[0].clone(), guard.offsets.clone(), Adam(guard.offsets)
+    now, wanted, adam = (
+        schedule[0].clone(),
+        guard.offsets.clone(),
+        Adam(guard.offsets, stage.decays),
+    )
 
     def propose() -> None:
         weights = Weights(now[1], now[2], correction.epe_weight)

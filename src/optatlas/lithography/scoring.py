@@ -44,6 +44,8 @@ class Score:
     hotspots: list[Hotspot] = field(default_factory=list)
     printed: Shapes | None = None
     """The nominal print, if it was asked for."""
+    furthest: tuple[float, int, int] = (-1, 0, 0)
+    """The largest of the distances, with its site's x and y."""
 
     @property
     def l2(self) -> int:
@@ -93,6 +95,8 @@ def score_mask(
     """
     simulator, score, printed = Simulator(kernels), Score(), []
     sites, normals = layout.sites()
+    if not len(layout.origins):
+        return score
     if within is not None:
         counted = ((sites >= within[0]) & (sites < within[1])).all(1)
         sites, normals = sites[counted], normals[counted]
@@ -165,6 +169,10 @@ def _placement(
     score.epe_inner += int(inner.sum())
     score.epe_outer += int(outer.sum())
     score.distances += distances.tolist()
+    if len(sites):
+        worst = np.abs(distances).argmax()
+        x, y = sites[worst].tolist()
+        score.furthest = max(score.furthest, (float(abs(distances[worst])), x, y))
     for (x, y), distance in zip(
         sites[inner | outer].tolist(), distances[inner | outer], strict=True
     ):

@@ -7,6 +7,7 @@ from pydantic import Field, model_validator
 from optatlas.core.errors import InputError, suggest
 from optatlas.core.settings import Settings
 
+MANY_WINDOWS, BLOCK = 48, 10240
 PRESETS: dict[str, dict[str, float]] = {
     "contest-like": {},
     "immersion": {"na": 1.35, "index": 1.44},
@@ -102,7 +103,7 @@ class Correction(Settings):
     steps: int | None = Field(default=None, ge=1)
     """Gradient steps; null is 500 for a clip, falls to 120 as a layout grows, and is 64 if fast."""
     fast: bool | None = None
-    """Whether to take fewer and cheaper steps; null does for blocks, and for over 48 windows."""
+    """Whether to take fewer and cheaper steps; null does so for a layout of over 48 windows."""
     assists: bool = True
     """Whether to add assist features."""
     piece: int = Field(default=60, ge=20)
@@ -119,6 +120,12 @@ class Correction(Settings):
     """Masks that the network draws, all but the first from a noisy start. The best is kept."""
     rules: MaskRules = MaskRules()
     """The rules that the mask must keep."""
+
+    def for_windows(self, count: int) -> Self:
+        """With ``fast`` and ``steps`` settled, for a layout of so many windows."""
+        fast = count > MANY_WINDOWS if self.fast is None else self.fast
+        steps = 64 if fast else min(max(4000 // count, 120), 500)
+        return self.replace(fast=fast, steps=self.steps or steps)
 
     @model_validator(mode="after")
     def _long_pieces(self) -> Self:

@@ -61,6 +61,6 @@ def described(step: Step, table: pd.DataFrame, method: str) -> str:
 
 
 def manufacturable(table: pd.DataFrame, statement: str) -> Claim:
-    note = "The figure counts width and space violations in the masks as read back from GDSII."
+    note = "The figure counts the violations of every mask rule in the finished masks."
     found = exact(table["rule_violations"].sum())
     return judge("manufacturable", statement, "paper", found, at_most=0, note=note)

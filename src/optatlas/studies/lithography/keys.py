@@ -5,7 +5,7 @@ from typing import Literal
 from pydantic import Field, PositiveInt
 
 from optatlas.core.settings import Settings
-from optatlas.lithography.settings import Correction, Network, Optics
+from optatlas.lithography.settings import BLOCK, Correction, Network, Optics
 from optatlas.pipeline.study import Benchmark, Case
 from optatlas.pipeline.values import MethodName, UserFile
 
@@ -59,6 +59,8 @@ class LithographyCase(Process, Case):
 
     tiling: Literal["auto", "clip", "windows"] = "auto"
     """One periodic window, or many; auto takes one for GLP and for layouts up to 1,280 nm."""
+    block: int | None = Field(default=BLOCK, ge=2048)
+    """The side in nm of the blocks that a large layout is split into; null keeps it one job."""
     mask: UserFile | None = None
     """Score this mask (GDSII, OASIS, GLP or PNG) instead of making one."""
     mask_layer: str | None = None

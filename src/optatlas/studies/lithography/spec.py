@@ -1,6 +1,10 @@
 """The methods, jobs and costs of the lithography study."""
 
+from functools import partial
+from typing import Any
+
 from optatlas.core.errors import InputError
+from optatlas.lithography.settings import BLOCK, MANY_WINDOWS
 from optatlas.pipeline.runs import Job, Labels, Run
 from optatlas.pipeline.study import LIGHT, Cost, Method, Study
 from optatlas.pipeline.values import UserFile
@@ -21,6 +25,9 @@ METHODS = {
     "uncorrected": Method(f"{_AREA}.uncorrected:uncorrected", "Uncorrected"),
 }
 LEARNED = ("tokman", "network", "regressor")
+SPLITTABLE = ("tokman", "edge_ilt", "edges_only")
+"""Seams are healed by moving edges, which would change what any other method is."""
+_SCORED_NM2 = 200e6  # of layout in one job
 
 
 def plan_benchmark(run: Run, settings: LithographyBenchmark) -> None:
@@ -72,9 +79,11 @@ def plan_case(run: Run, case: LithographyCase) -> None:
         labels = Labels(problem=run.name, method="given", seeds=(case.seed,))
         given = {"mask": case.mask, "layer": case.mask_layer, "cell": case.mask_cell}
         run.add("adopt", **labels, given=given)
-        run.add("evaluate", **labels, links=[kernels], rules=case.correction.rules)
-    for method in dict.fromkeys([*([] if case.mask else run.methods), "uncorrected"]):
-        _correct(run, case, kernels, layouts, method)
+        run.add("evaluate", **labels, links=[kernels], **_scoring(case))
+    methods = list(dict.fromkeys([*([] if case.mask else run.methods), "uncorrected"]))
+    if not _correct_in_blocks(run, case, kernels, layouts, methods):
+        for method in methods:
+            _correct(run, case, kernels, layouts, method)
     run.gather("deliver", candidates=candidates, correction=case.correction)
     run.gather("plot")
 
@@ -122,7 +131,66 @@ def _correct(run: Run, process: Process, kernels: Job, layouts: Job, method: str
         network = _network(run, process, kernels, method, seeds) if method in LEARNED else None
         labels = Labels(problem=layouts.spec.problem, method=method, seeds=seeds)
         run.add("solve", **labels, links=[kernels, network], correction=process.correction)
-        run.add("evaluate", **labels, links=[kernels], rules=process.correction.rules)
+        run.add("evaluate", **labels, links=[kernels], **_scoring(process))
+
+
+def _scoring(process: Process) -> dict[str, Any]:
+    return {"rules": process.correction.rules, "tolerance": process.correction.epe_tolerance}
+
+
+def _correct_in_blocks(
+    run: Run, case: LithographyCase, kernels: Job, layouts: Job, methods: list[str]
+) -> bool:
+    """Add a job for each distinct block and seam, if the layout is to be split.
+
+    It is split here, and not in a checkpoint, whose every run would outdate every block. Blocks
+    are named by their content, so an edit leaves those that do not see it as they are.
+    """
+    from optatlas.lithography.blocks import split_layout
+    from optatlas.studies.lithography.splitting import Source, cross_name, read_source
+
+    if case.mask or not case.block or case.input in run.upstream:
+        return False
+    if not set(run.methods) <= set(SPLITTABLE):
+        return False
+    source = Source.model_validate(layouts.spec.settings["source"])
+    layout = read_source(case.input, source, case.optics.window)[1]
+    # Blocks that nobody asked for would only slow a small layout.
+    if not layout.halo or (len(layout.origins) <= MANY_WINDOWS and case.block >= BLOCK):
+        return False
+    if not (split := split_layout(layout, case.block)):
+        return False
+    run.add("split", block=case.block)
+    seeds, correction = (case.seed,), case.correction.for_windows(len(layout.origins))
+    axes = split.grid.axes
+    shares = max(2, round(split.work / _SCORED_NM2))
+    for method in methods:
+        add = partial(run.add, method=method, seeds=seeds)
+        blocks, seams = {}, []
+        if method != "uncorrected":
+            network = _network(run, case, kernels, method, seeds) if method in LEARNED else None
+            for key in dict.fromkeys(block.key for block in split.blocks.values()):
+                links = [kernels, network]
+                blocks[key] = add(
+                    "block", problem=key, links=links, piece=key, correction=correction
+                )
+            for cross in dict.fromkeys(split.crosses.values()):
+                links = [kernels, *(blocks[key] for key in sorted({b.key for b in cross.blocks}))]
+                settings: dict[str, Any] = {
+                    **cross._asdict(),
+                    "axes": axes,
+                    "correction": correction,
+                }
+                seams.append(add("seam", problem=cross_name(cross), links=links, **settings))
+        merge = add(
+            "merge", problem=run.name, links=[*blocks.values(), *seams], rules=correction.rules
+        )
+        settings = _scoring(case) | {"shares": shares, "written": method != "uncorrected"}
+        scores = [
+            add("score", problem=str(n), links=[kernels, merge], **settings) for n in range(shares)
+        ]
+        add("evaluate", problem=run.name, links=[kernels, *scores], **_scoring(case))
+    return True
 
 
 STUDY = Study(
@@ -145,6 +213,11 @@ STUDY = Study(
         "generate": Cost(),
         "train": Cost(mem_mb=(1500, 2000, 32000), minutes=(5, 15, 1440), gpu=True),
         "solve": Cost(mem_mb=(1500, 4000, 8000), minutes=(5, 120, 240), gpu=True),
+        "split": Cost(),
+        "block": Cost(mem_mb=(1500, 2000, 2000), gpu=True),
+        "seam": Cost(mem_mb=(1500, 2000, 2000), gpu=True),
+        "merge": Cost(),
+        "score": Cost(),
         "adopt": Cost(),
         "evaluate": Cost(minutes=(5, 30, 60)),
         "ablate": Cost(mem_mb=(1500, 2000, 8000), gpu=True),

@@ -10,6 +10,7 @@ from optatlas.lithography.kernel_files import load_kernels
 from optatlas.lithography.layout import Layout
 from optatlas.lithography.optics import Kernels
 from optatlas.lithography.shapes import Shapes
+from optatlas.lithography.slants import Slanted
 from optatlas.pipeline.step import Finished, Step
 
 
@@ -29,7 +30,9 @@ def save_items(folder: Path, items: list[Item], warnings: list[str]) -> None:
         layout = item.layout
         drawn, target = layout.drawn, layout.target
         arrays = drawn.points, drawn.starts, target.points, target.starts, layout.origins
-        np.savez(folder / f"layouts/{number}.npz", *arrays)
+        true = layout.slanted
+        slanted = (true.exact.points, true.exact.starts, true.edges) if true else ()
+        np.savez(folder / f"layouts/{number}.npz", *arrays, *slanted)
         entries.append([item.name, item.cell, item.unit, layout.window, layout.halo])
     write_json(folder / "layouts.json", {"layouts": entries, "warnings": warnings})
 
@@ -40,7 +43,8 @@ def load_items(job: Finished) -> list[Item]:
         name, cell, unit, window, halo = entry
         with np.load(job / f"layouts/{number}.npz") as stored:
             arrays = list(stored.values())
-        layout = Layout(Shapes(*arrays[:2]), Shapes(*arrays[2:4]), arrays[4], window, halo)
+        slanted = Slanted(Shapes(*arrays[5:7]), arrays[7]) if arrays[5:] else None
+        layout = Layout(Shapes(*arrays[:2]), Shapes(*arrays[2:4]), arrays[4], window, halo, slanted)
         items.append(Item(name, layout, cell, unit))
     return items
 
