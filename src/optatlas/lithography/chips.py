@@ -24,7 +24,7 @@ def correct_in_blocks(task: MaskTask, method: MaskMethod = edge_ilt, side: int =
     """
     if not task.layout.halo or not (split := split_layout(task.layout, side)):
         return method(task)
-    correction, kernels = task.correction.for_windows(len(task.layout.origins)), task.kernels
+    correction, kernels = task.settled, task.kernels
     blocks: dict[str, Layers] = {}
     for key in dict.fromkeys(block.key for block in split.blocks.values()):
         piece = split.pieces[key]

@@ -1,6 +1,7 @@
 """From a layout to a mask in a few passes of the network, and its training without labels."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -23,6 +24,8 @@ _MOVE = 10  # nm for an output of 1
 _CONTEXT = 192  # nm around a core whose tokens are attended to
 _TRAINING_CELL, _TRAINING_WEIGHTS = 16, Weights(steepness=50, band=0.3, epe=100)
 _WARM_UP = 20
+_PATCHES, _PATCH_CONTEXT = 4, 64  # along each side of a core, and the nm around each
+_KEPT_PAIRS = 8e6  # up to so many pairs of tokens, their biases are kept from pass to pass
 
 
 class _Batch(NamedTuple):
@@ -34,21 +37,35 @@ class _Batch(NamedTuple):
 
 
 class Scene:
-    """A layout as the network sees it."""
+    """A layout as the network sees it.
 
-    def __init__(self, layout: Layout, tokens: Tokens, imager: Imager) -> None:
+    Attention costs the square of the tokens in a sequence. So with ``fast`` each core is cut into
+    patches, which are sequences of their own with a narrower context.
+    """
+
+    def __init__(self, layout: Layout, tokens: Tokens, imager: Imager, fast: bool = False) -> None:
         self.imager, self.renderer, device = imager, Renderer(tokens, layout, imager), imager.device
         outline, pieces = tokens.outline, np.flatnonzero(tokens.outwards)
         middles, normals, turns = tokens.middles, outline.normals, outline.turns
         traits = imager.tensor(np.stack([outline.lengths / 100, turns, turns[outline.after]], 1))
         order = np.arange(len(middles)) - outline.starts[outline.loop]
-        seen = [pieces[own] for own in layout.members(middles[pieces], min(layout.halo, _CONTEXT))]
+        parts = _PATCHES if fast and layout.halo else 1
+        side, context = (
+            layout.core // parts,
+            min(layout.halo, _CONTEXT if parts == 1 else _PATCH_CONTEXT),
+        )
+        shifts = side * np.argwhere(np.ones((parts, parts)))
+        origins = layout.origins.repeat(len(shifts), 0)
+        corners = (layout.origins[:, None] + shifts).reshape(-1, 2)
+        patches = replace(layout, origins=corners, window=side + 2 * layout.halo)
+        seen = [pieces[own] for own in patches.members(middles[pieces], context)]
         self._probes = torch.tensor(PROBES, device=device)[:, None]
         self.batches = []
-        for batch in self.renderer.batches:
+        for windows in self.renderer.batches:
+            batch = slice(windows.start * len(shifts), windows.stop * len(shifts))
             own = seen[batch]
             local = padded(
-                [middles[e] - at for e, at in zip(own, layout.origins[batch], strict=True)], device
+                [middles[e] - at for e, at in zip(own, origins[batch], strict=True)], device
             )
             polygons = padded(
                 [np.unique(outline.loop[e], return_inverse=True)[1] for e in own], device, -1
@@ -61,7 +78,8 @@ class Scene:
                 polygons,
                 padded([order[e] for e in own], device),
             )
-            in_core = ((local >= layout.halo) & (local < layout.halo + layout.core)).all(-1)
+            low = torch.as_tensor((corners - origins)[batch, None] + layout.halo, device=device)
+            in_core = ((local >= low) & (local < low + side)).all(-1)
             self.batches.append(_Batch(sequences, edges, in_core & (polygons >= 0)))
 
     def denoise(
@@ -73,9 +91,8 @@ class Scene:
         for number in track(range(len(self.batches)), f"denoising, pass {step + 1}"):
             tokens, edges, owned = self.batches[number]
             probes = tokens.middles[:, :, None] + self._probes * tokens.normals[:, :, None]
-            light = self.imager.at(
-                self.renderer.images(offsets, number)[:, 0], probes.flatten(1, 2)
-            )
+            images = self.renderer.images(offsets, number)[:, 0]
+            light = self.imager.at(images, probes.view(len(images), -1, 2))
             light = light.view(probes.shape[:3]) - self.imager.kernels.threshold
             bias = biases[number] if biases else model.attention_bias(tokens)
             moves[edges[owned]] = model(tokens, bias, offsets[edges], light, step)[owned]
@@ -97,8 +114,11 @@ def denoise(
     """
     draws = np.random.default_rng(seed).normal(0, noise, len(tokens.outwards))
     path = [scene.imager.tensor(draws * np.abs(tokens.outwards))]
-    for step in range(network.model.settings.denoising_steps):
-        path.append(scene.denoise(network.model, path[-1], step))
+    model, sequences = network.model, [batch.sequences for batch in scene.batches]
+    pairs = sum(part.polygon.numel() * part.polygon.shape[1] for part in sequences)
+    biases = [model.attention_bias(part) for part in sequences] if pairs < _KEPT_PAIRS else []
+    for step in range(model.settings.denoising_steps):
+        path.append(scene.denoise(model, path[-1], step, biases))
     return path[1:]
 
 

@@ -13,7 +13,7 @@ from optatlas.lithography.shapes import Corners
 from optatlas.lithography.tokens import Tokens, window_vertices
 
 MAX_OFFSET = 60
-REFRESH = 6
+REFRESH = 7
 """The steps for which a sketch keeps the light of the faint kernels."""
 _PROBE = 13 / 15  # of the EPE tolerance, which leaves a margin
 _SKETCH_PAIRS = 3

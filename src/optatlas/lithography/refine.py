@@ -14,7 +14,6 @@ from optatlas.lithography.guard import Guard
 from optatlas.lithography.imaging import Imager
 from optatlas.lithography.layout import inner_halo, windows_on
 from optatlas.lithography.objective import MAX_OFFSET, REFRESH, PrintCost, Renderer, Weights
-from optatlas.lithography.settings import Correction
 from optatlas.lithography.shapes import Shapes
 from optatlas.lithography.task import Mask, MaskTask
 from optatlas.lithography.tokens import Tokens
@@ -55,11 +54,7 @@ FAST_POLISHING = (Stage("polishing", 0.4, 8, (1.5, 0.1), (100, 180), decays=(0.7
 
 def default_steps(task: MaskTask) -> int:
     """Many steps for a clip, and fewer where each costs more."""
-    return _settled(task).steps or 1
-
-
-def _settled(task: MaskTask) -> Correction:
-    return task.correction.for_windows(len(task.layout.origins) if task.layout.halo else 1)
+    return task.settled.steps or 1
 
 
 def _sketches(task: MaskTask) -> bool:
@@ -73,7 +68,7 @@ def refine(task: MaskTask, tokens: Tokens, start: Tensor | None = None) -> Mask:
     After the first stage, short jogs are flattened and the mask's own edges become the tokens.
     Jogs can then slide, and no later step adds a shot.
     """
-    correction, imager = _settled(task), Imager(task.kernels, task.device)
+    correction, imager = task.settled, Imager(task.kernels, task.device)
     layout, steps, drawn = task.layout, default_steps(task), task.start
     if correction.fast and layout.halo > (halo := inner_halo(layout.window, fast=True)):
         origins = windows_on([drawn], layout.origins.min(0) + layout.halo, layout.window, halo)

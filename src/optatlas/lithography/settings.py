@@ -7,7 +7,8 @@ from pydantic import Field, model_validator
 from optatlas.core.errors import InputError, suggest
 from optatlas.core.settings import Settings
 
-MANY_WINDOWS, BLOCK = 48, 10240
+MANY_WINDOWS = 48
+BLOCK = 11008  # with its margins, nine cores of a fast correction
 PRESETS: dict[str, dict[str, float]] = {
     "contest-like": {},
     "immersion": {"na": 1.35, "index": 1.44},
@@ -101,7 +102,7 @@ class Correction(Settings):
     """How a mask is refined."""
 
     steps: int | None = Field(default=None, ge=1)
-    """Gradient steps; null is 500 for a clip, falls to 120 as a layout grows, and is 64 if fast."""
+    """Gradient steps; null is 500 for a clip, falls to 120 as a layout grows, and is 56 if fast."""
     fast: bool | None = None
     """Whether to take fewer and cheaper steps; null does so for a layout of over 48 windows."""
     assists: bool = True
@@ -124,7 +125,7 @@ class Correction(Settings):
     def for_windows(self, count: int) -> Self:
         """With ``fast`` and ``steps`` settled, for a layout of so many windows."""
         fast = count > MANY_WINDOWS if self.fast is None else self.fast
-        steps = 64 if fast else min(max(4000 // count, 120), 500)
+        steps = 56 if fast else min(max(4000 // count, 120), 500)
         return self.replace(fast=fast, steps=self.steps or steps)
 
     @model_validator(mode="after")

@@ -50,6 +50,11 @@ class MaskTask:
         if self.layout.window != self.kernels.window:
             raise ValueError(f"the kernels need a layout with {self.kernels.window} nm windows")
 
+    @property
+    def settled(self) -> Correction:
+        """The correction with its effort chosen for this layout. Clips count as one window."""
+        return self.correction.for_windows(len(self.layout.origins) if self.layout.halo else 1)
+
     @cached_property
     def start(self) -> Shapes:
         """The target, edited where it breaks the mask rules as drawn."""

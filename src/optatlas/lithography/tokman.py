@@ -54,7 +54,7 @@ def _draws(task: MaskTask) -> Iterator[tuple[Tokens, Tensor]]:
     else:
         network = train_network(kernels, piece=correction.piece, seed=task.seed, device=device)
     tokens = tokens_for(network, task.start)
-    scene = Scene(task.layout, tokens, Imager(kernels, device))
+    scene = Scene(task.layout, tokens, Imager(kernels, device), bool(task.settled.fast))
     for draw in range(correction.draws):
         noise, seed = START_NOISE * (draw > 0), task.seed * correction.draws + draw
         guard = Guard(tokens, correction.rules, MAX_OFFSET, device)

@@ -76,7 +76,7 @@ def masks_and_spot(
     """Each method's whole mask, and under it the prints around ``spot``."""
     simulator, columns = Simulator(kernels), len(shown)
     origin = spot - layout.window // 2 if layout.halo else layout.origins[0]
-    half = layout.window // 6
+    half = layout.window // 10
     low, high = layout.target.bounds + np.array([[-_SURROUND], [_SURROUND]])
     caption = f"Each method's mask on all of {where}, and below it the first one's worst spot."
     with gallery.figure("masks", caption, 2, columns, size=(4.4, 4.2)) as panels:
