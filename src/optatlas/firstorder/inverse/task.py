@@ -18,7 +18,8 @@ AT_NOISE, VALIDATED, DIRECT = "noise level reached", "stopped by held-out rows",
 DISCREPANCY, HELD_SHARE, MIN_ROWS = 1.05, 0.1, 20
 _PATIENCE, _PROGRESS, _MIN_PASSES = 3, 0.99, 10
 
-HELD_OUT = "held_out"
+
+HELD_OUT, ABSOLUTE = "held_out", "held_out_absolute"
 Watch = Callable[[np.ndarray], dict[str, float]]
 
 
@@ -38,6 +39,8 @@ class Solution:
     schedule: Schedule | None
     held_out: float = math.nan
     """The relative residual on rows that a run on the others never saw."""
+    weight: float | None = None
+    """That of total variation, where the method has one."""
 
 
 class Task:
@@ -46,6 +49,7 @@ class Task:
     Attributes:
         start: A copy of the start.
         schedule: The method may leave its own here, for the report.
+        weight: A method that lowers a penalty in stages, and reports after each, leaves it here.
     """
 
     def __init__(
@@ -72,6 +76,7 @@ class Task:
         """The norm of a residual that is down to the noise."""
         self.passes, self.patient, self._record, self._deadline = 0.0, False, math.inf, math.inf
         self.schedule: Schedule | None = None
+        self.weight: float | None = None
 
     def spend(self, steps: int, passes: float) -> None:
         """Count steps, and their cost in products with both A and A'; or stop, if none is left."""
@@ -99,11 +104,12 @@ class Task:
             point.update(self._watch(x) if self._watch else {})
         if self.enough and misfit <= self.enough:
             return AT_NOISE
+        if self.patient and self.weight:  # a stage is final, so the first rise ends the run
+            before, now = (p.get(ABSOLUTE, p[HELD_OUT]) for p in self.meter.trace[-2:])
+            return VALIDATED if now > before else ""
         if self.patient and point[HELD_OUT] < _PROGRESS * self._record:
-            self._record, self._deadline = (
-                point[HELD_OUT],
-                max(_MIN_PASSES, _PATIENCE * self.passes),
-            )
+            self._record = point[HELD_OUT]
+            self._deadline = max(_MIN_PASSES, _PATIENCE * self.passes)
         return VALIDATED if self.passes > self._deadline else ""
 
 
@@ -160,7 +166,9 @@ def solve(
     task.judge()
     meter.run(lambda: method(task))
     status, residual = meter.run(task.judge) or meter.status or DIRECT, meter.trace[-1]["residual"]
-    return Solution(task.x, residual, status, meter.calls, meter.columns(), task.schedule)
+    return Solution(
+        task.x, residual, status, meter.calls, meter.columns(), task.schedule, weight=task.weight
+    )
 
 
 def solve_validated(
@@ -197,14 +205,16 @@ def solve_validated(
     rows, data = system.matrix[held], system.data[held]
 
     def score(x: np.ndarray) -> dict[str, float]:
-        return {HELD_OUT: norm(rows @ x - data) / (norm(data) or 1)}
+        misfit = rows @ x - data
+        return {HELD_OUT: norm(misfit) / (norm(data) or 1), ABSOLUTE: np.abs(misfit).mean()}
 
     options |= {"seed": seed, "noise": noise or 0}
     trial = solve(system.part(~held), method, watch=score, patient=noise is None, **options)
     scores = trial.trace[HELD_OUT]
     if noise is not None or len(scores) < 2:
         return replace(solve(system, method, **options), held_out=float(scores[-1]))
-    best = 1 + int(scores[1:].argmin())
+    # For a weight, squares would follow the few rays that graze an edge, and choose it too low.
+    best = 1 + int(trial.trace[ABSOLUTE if trial.weight else HELD_OUT][1:].argmin())
     steps = int(trial.trace["calls"][best])
     options["steps"] = steps
     found = solve(system, method, **options)
