@@ -9,6 +9,7 @@ import numpy as np
 import scipy.fft
 import torch
 
+from optatlas.lithography.chips import correct_in_blocks
 from optatlas.lithography.edge_ilt import correct_clips, edge_ilt
 from optatlas.lithography.generators import generate_clip, generate_field
 from optatlas.lithography.layout import Layout, lay_out
@@ -65,11 +66,22 @@ def scaling(kernels: Kernels) -> Iterator[Row]:
     block = generate_field(2960)
     copies = Shapes.join([block.moved((3072 * i, 3072 * j)) for i in range(5) for j in range(2)])
     small, large = lay_out(block), lay_out(copies)
-    tasks = [MaskTask(layout, kernels, Correction(steps=20)) for layout in (large, small)]
+    tasks = [
+        MaskTask(layout, kernels, Correction(steps=20, fast=False)) for layout in (large, small)
+    ]
     ten, one = (best_seconds(partial(edge_ilt, task), 1, warm_up=False) for task in tasks)
     yield Row("correct 90 µm² in 20 steps", ten, "a tenth of the area", one, at_most=12)
     ten, one = (simulator_megabytes(layout, kernels) for layout in (large, small))
     yield Row("simulate 90 µm²", ten, "a tenth of the area", one, "MB", at_most=1.01)
+
+
+def arrays(kernels: Kernels) -> Row:
+    cell, seconds = generate_field(1900), []
+    for count in (20, 4):
+        places = 2000 * np.argwhere(np.ones((count, count)))
+        task = MaskTask(lay_out(Shapes.join([cell.moved(by) for by in places])), kernels)
+        seconds.append(best_seconds(partial(correct_in_blocks, task), 1, warm_up=False))
+    return Row("correct a 20 by 20 array", seconds[0], "a 4 by 4 array", seconds[1], at_most=3)
 
 
 def rows() -> Iterator[Row]:
@@ -79,6 +91,7 @@ def rows() -> Iterator[Row]:
     theirs, ours = (best_seconds(partial(f, task), 1) for f in (multilevel_ilt, edge_ilt))
     yield Row("correct a clip", ours, "multi-level pixel ILT, same simulator", theirs, budget=5)
     yield from scaling(kernels)
+    yield arrays(kernels)
     if torch.cuda.is_available():
         ours = best_seconds(partial(correct_clips, clips, kernels, device="cuda"), 2) / len(clips)
         theirs = best_seconds(partial(simple_ilt, MaskTask(clips[0], kernels, device="cuda")), 2)

@@ -2,6 +2,7 @@ import klayout.db as db
 import pytest
 
 from optatlas.lithography.kernel_files import read_kernels
+from optatlas.lithography.mask_files import write_mask
 from optatlas.lithography.optics import compute_kernels
 from optatlas.lithography.settings import Optics
 
@@ -45,5 +46,26 @@ def faults():
         overlap = sum(polygon.area() for polygon in found.each()) - merged.area()
         checks = merged.non_rectilinear(), merged.width_check(width), merged.space_check(space)
         return overlap + sum(check.count() for check in checks)
+
+    return count
+
+
+@pytest.fixture
+def breaches(tmp_path, region, faults):
+    """How often KLayout finds that a mask breaks any of the rules."""
+
+    def count(mask, rules):
+        write_mask(tmp_path / "checked.gds", mask, mask.main)
+        main, assists = (region(tmp_path / "checked.gds", layer) for layer in (1, 2))
+        both = (main + assists).merged()
+        checks = [
+            both.edges().with_length(0, rules.jog, False),
+            both.with_area(0, rules.area, False),
+            both.holes().with_area(0, rules.area, False),
+            main.separation_check(assists, rules.keep_out),
+            both.space_check(rules.corner, max_projection=1),
+            both.width_check(rules.corner, max_projection=1),
+        ]
+        return faults(main + assists, rules.width, rules.space) + sum(c.count() for c in checks)
 
     return count

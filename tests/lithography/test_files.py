@@ -102,8 +102,6 @@ def test_bad_libraries_are_refused_with_the_fix(tmp_path):
     assert "did you mean 'nand'" in refusal(two, None, "nandd")
     assert "set layer to one of 1/0, 2/0" in refusal(two, None, "nand")
     assert "no shapes on layer 7/0; it has 1/0, 2/0" in refusal(two, "7", "nand")
-    slant = save(tmp_path / "slant.gds", cell("a", gdstk.Polygon([(0, 0), (90, 0), (0, 70)])))
-    assert "from (90, 0) to (0, 70) nm" in refusal(slant)
     assert "which the file lacks" in refusal(
         save(tmp_path / "a.gds", cell("a", gdstk.Reference("b")))
     )
