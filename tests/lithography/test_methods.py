@@ -114,8 +114,9 @@ def test_a_batch_of_clips_is_as_good_as_each_alone(kernels, device):
         )
 
 
-def test_an_interrupted_correction_resumes_to_the_same_mask(task, tmp_path, monkeypatch):
-    task = replace(task, correction=Correction(steps=20, assists=False))
+@pytest.mark.parametrize("fast", [False, True])
+def test_an_interrupted_correction_resumes_to_the_same_mask(task, tmp_path, monkeypatch, fast):
+    task = replace(task, correction=Correction(steps=20, assists=False, fast=fast))
     whole, move, calls = edge_ilt(task), Guard.move, []
 
     def counted(guard, wanted):

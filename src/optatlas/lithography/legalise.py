@@ -115,7 +115,7 @@ def _mended(layers: Layers, rules: MaskRules, box: np.ndarray, view: int, joins:
         pending = [n for n in np.flatnonzero(inside) if tuple(faults.places[n]) not in stuck]
         if not pending:
             return layers
-        fault = min(pending, key=lambda n: np.abs(faults.places[n]).max())
+        fault = int(min(pending, key=lambda n: np.abs(faults.places[n]).max()))
         options = []
         for edge, low, high, clear in _edits(shapes, faults, fault, rules):
             low, high = np.clip([low, high], *box)
@@ -146,7 +146,7 @@ def _edits(
         own = np.flatnonzero(shapes.loop == shapes.loop[a])
         outwards = 1 if shapes.areas[shapes.loop[a]] > 0 else -1
         lacking = limit - int(faults.sizes[fault])
-        moves += [(edge, outwards * max(-(-lacking // lengths[edge]), 1)) for edge in own]
+        moves += [(int(edge), outwards * max(-(-lacking // lengths[edge]), 1)) for edge in own]
         yield a, shapes.points[own].min(0), shapes.points[own].max(0), outwards < 0
     else:
         if kind == "jog":

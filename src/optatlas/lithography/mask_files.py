@@ -56,10 +56,11 @@ def write_blocks(
         raise InputError(f"{path.name}: the layout lies too far from its origin for GDSII")
     with atomic(path) as partial:
         writer = gdstk.GdsWriter(partial, "MASK", 1e-6, unit * 1e-9, timestamp=_EPOCH)
-        names: dict[Path, str] = {}
+        names: dict[Path, gdstk.Cell] = {}
         for file, x, y in placed:
             if file not in names:
-                ((names[file], block),) = gdstk.read_rawcells(file).items()
+                ((name, block),) = gdstk.read_rawcells(file).items()
+                names[file] = gdstk.Cell(name)  # a reference needs only the name
                 writer.write(block)
             top.add(gdstk.Reference(names[file], (x * 1e-3, y * 1e-3)))
         writer.write(top).close()

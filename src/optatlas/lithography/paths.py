@@ -22,7 +22,7 @@ def path_polygons(path: gdstk.FlexPath, unit: float) -> list[gdstk.Polygon]:
     else:
         beyond = (0, 0) if ends == "flush" else (int(half), int(half))
     outline = _outline(spine, half, beyond, rounded=ends == "round")
-    polygons = [gdstk.Polygon(outline)]
+    polygons = [gdstk.Polygon(outline.tolist())]
     if len(spine) > 2:  # it may cross itself, and a reversed lobe would cancel other shapes
         polygons = gdstk.boolean(polygons, [], "or", precision=1)
     for polygon in polygons:

@@ -52,7 +52,8 @@ def staircase(polygons: Sequence[np.ndarray], step: int = STAIR) -> tuple[Shapes
     if not slanted_length(polygons):
         return Shapes.from_polygons(polygons), None
     loops, edges = [], []
-    for merged in gdstk.boolean([gdstk.Polygon(p) for p in polygons], [], "or", precision=1):
+    given = [gdstk.Polygon(polygon.tolist()) for polygon in polygons]
+    for merged in gdstk.boolean(given, [], "or", precision=1):
         loop = np.rint(merged.points).astype(np.int64)
         x, y = (loop - loop[0]).T
         loops.append(loop if x @ np.roll(y, -1) > y @ np.roll(x, -1) else loop[::-1])

@@ -119,7 +119,7 @@ def _close_up(
 ) -> None:
     """The mask, the target and the prints in the window at ``origin``."""
     x, y = origin[:, None] + np.arange(0, layout.window, _STRIDE) + 0.5
-    near = mask.clipped(origin, origin + layout.window)
+    near = mask.corners.clipped(origin, origin + layout.window)
     image = simulator.image(near.moved(-origin))
     _, most, least = simulator.prints(image, slice(None, None, _STRIDE))
     axes.add_artist(outline(Shapes.from_corners(near), facecolor=CLEAR, linewidth=0, zorder=0))
