@@ -80,7 +80,9 @@ def arrays(kernels: Kernels) -> Row:
     for count in (20, 4):
         places = 2000 * np.argwhere(np.ones((count, count)))
         task = MaskTask(lay_out(Shapes.join([cell.moved(by) for by in places])), kernels)
-        seconds.append(best_seconds(partial(correct_in_blocks, task), 1, warm_up=False))
+        start = time.process_time()
+        correct_in_blocks(task)
+        seconds.append(time.process_time() - start)
     return Row("correct a 20 by 20 array", seconds[0], "a 4 by 4 array", seconds[1], at_most=3)
 
 

@@ -115,8 +115,9 @@ def split_layout(layout: Layout, side: int) -> Split | None:
         plain.append(np.arange(-(-first // side) * side, last + 1, side))
         periodic.append(plain[-1])
         if period := find_period(layout.target, axis):
-            # Whole periods that fill a window, or equal parts of a period that is too long.
-            span = period * -(-layout.window // period)
+            # Whole periods, enough that a cross sees only its own four blocks, or equal parts of
+            # a period that is too long.
+            span = period * -(-2 * _cross_context(layout) // period)
             parts = max(min(-(-span // side), span // layout.window), 1)
             cuts = first + np.arange((last - first) * parts // span + 1) * span // parts
             periodic[-1] = cuts
@@ -128,6 +129,10 @@ def split_layout(layout: Layout, side: int) -> Split | None:
         return None
     _add_crosses(layout, best)
     return best
+
+
+def _cross_context(layout: Layout) -> int:
+    return 3 * layout.window // 8
 
 
 def _blocks(layout: Layout, grid: Grid) -> Split:
@@ -147,7 +152,7 @@ def _add_crosses(layout: Layout, split: Split) -> None:
     boxes, anchors = grid.crosses.boxes(cells), grid.corners(cells)
     pieces = cut_pieces(layout, boxes, anchors)
     for cell, box, (x, y), piece in zip(cells, boxes, anchors.tolist(), pieces, strict=True):
-        seen = (split.blocks.get(near) for near in grid.meeting(box[None], layout.window // 2))
+        seen = map(split.blocks.get, grid.meeting(box[None], _cross_context(layout)))
         split.pieces.setdefault(piece.key, piece)
         placed = tuple(Placed(block.key, block.x - x, block.y - y) for block in seen if block)
         split.crosses[cell] = Cross(piece.key, placed)
