@@ -111,7 +111,7 @@ def _best(
     columns, rates = columns.reshape(-1, len(terms))[:, kept], rates.reshape(-1, u.shape[-1])
     norms, sizes = np.linalg.norm(columns, axis=0), np.linalg.norm(rates, axis=0)
     trial, least = Trial(data, domain, ()), math.inf
-    best = still = Equation(rates=[()] * len(sizes), closures=[("free", "free")] * axes)
+    best = still = Equation(rates=((),) * len(sizes), closures=(("free", "free"),) * axes)
     for threshold in np.geomspace(0.3, 1e-3, 8):
         with warnings.catch_warnings(action="ignore"):
             fit = ps.STLSQ(threshold, alpha=1e-10).fit(columns / norms, rates / sizes)

@@ -7,6 +7,7 @@ from functools import partial
 import numpy as np
 from scipy.sparse import linalg
 
+from optatlas.core.errors import require
 from optatlas.firstorder.decrease.landscape import on_sphere
 from optatlas.firstorder.inverse.baselines import lsqr
 from optatlas.firstorder.inverse.methods import reg_sgd
@@ -57,8 +58,7 @@ def back_projection(size: int, angles: int) -> Iterator[Row]:
 
 def sparse_scan(size: int, angles: int, noise: float) -> Iterator[Row]:
     """svmbir keeps its matrix between runs, and is given the sharpness with the least error."""
-    import svmbir
-
+    svmbir = require("svmbir", "speed")
     geometry, truth = even_scan(size, angles), shepp_logan(size).ravel()
     clean = shepp_logan_sinogram(geometry).ravel()
     scans = [

@@ -88,7 +88,7 @@ class Trajectories:
             channels=channels,
             constants=constants,
             dt=dt * reading.time_stride if dt else None,
-            spacing=[dx * stride for dx in _spacing(source, reading)] or None,
+            spacing=tuple(dx * stride for dx in _spacing(source, reading)) or None,
         )
 
     @property

@@ -52,7 +52,9 @@ def plan_case(run: Run, case: InverseCase) -> None:
     for method in run.methods:
         if method not in _FOR_SCANS or not case.data or case.method:
             told = bool(run.jobs)  # one job tells of the file
-            run.add("fit", problem=run.name, method=method, seeds=[case.seed], case=keys, quiet=told)
+            run.add(
+                "fit", problem=run.name, method=method, seeds=[case.seed], case=keys, quiet=told
+            )
     rows = _rows(run, case)
     each = math.ceil(len(rows) / MOST_SLICE_JOBS)
     for first in range(0, len(rows), each or 1):
