@@ -166,6 +166,12 @@ def test_a_dead_detector_is_left_out(tmp_path, column, reading, raw, turned):
         assert "left out" in scan.warnings[0]
 
 
+def test_a_blank_cell_is_a_missing_reading(tmp_path):
+    values = pd.DataFrame(CLEAN).mask(np.tile(np.arange(96) == 40, (90, 1)))
+    values.to_csv(tmp_path / "a.csv", index=False, header=False)
+    assert np.array_equal(read_scan(tmp_path / "a.csv").missing, values.isna())
+
+
 @pytest.mark.parametrize("air", [0.05, -0.02, np.linspace(0, 0.1, 90)[:, None]])
 def test_air_is_subtracted(tmp_path, air):
     scan = read(tmp_path, measured(0) + air)

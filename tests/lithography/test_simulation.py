@@ -158,3 +158,9 @@ def test_the_digest_names_the_process_and_not_the_basis(kernels):
     assert replace(kernels, focus=-kernels.focus[::-1]).digest == kernels.digest
     assert replace(kernels, threshold=0.3).digest != kernels.digest
     assert not Simulator(kernels).image(Corners.total([])).any()
+
+
+def test_the_basis_has_its_slope(kernels):
+    imager, x = Imager(kernels), torch.linspace(0, 2000, 9)
+    change = imager.basis(x + 0.5) - imager.basis(x - 0.5)
+    assert torch.allclose(imager.basis_slope(x), change, atol=1e-4)

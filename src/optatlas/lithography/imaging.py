@@ -78,6 +78,12 @@ class Imager:
         waves[..., 0] = x / self.kernels.window
         return waves
 
+    def basis_slope(self, x: Tensor) -> Tensor:
+        """The derivative of :meth:`basis`."""
+        waves = self.basis(x)
+        waves[..., 0] = 1
+        return waves @ self._turn
+
     def slopes(self, x: Tensor, y: Tensor, pull: Tensor) -> Tensor:
         """From the bases of x and y, the derivative in x of ``basis(y) @ pull @ basis(x)``.
 

@@ -18,9 +18,11 @@ from optatlas.formats.arrays import MAX_ARRAY_BYTES, loaded
 from optatlas.formats.matrices import read_vector
 from optatlas.formats.stored import Stored as StoredArray
 from optatlas.formats.streams import first_bytes, suffix, unzipped
+from optatlas.formats.tables import read_table
 
 MAX_SLICE = 100_000_000
 ARCHIVES = (".npz", ".mat", ".h5", ".hdf5", ".hdf", ".nxs", ".nx")
+_TABLES = (".csv", ".tsv", ".txt", ".dat", ".xlsx")
 _NAMES = {
     "angles": "theta thetas angles angle rotationangle rotationangles omega phi tilt tilts "
     "tiltangles degrees deg th",
@@ -139,6 +141,9 @@ def _opened(path: Path, key: str | None) -> Iterator[_Contents]:
         yield _checked(path, _Contents(frames, read_vector(file) if file else None))
     elif suffix(path) in TIFF:
         yield _checked(path, _Contents({"data": tiff_frames(path)}))
+    elif suffix(path) in _TABLES:  # a blank cell is a missing reading
+        cells = read_table(path, header=None).matrix(missing=True)
+        yield _Contents({"data": Frames(cells.shape, cells.dtype, cells.__getitem__)})
     else:
         with _arrays(path) as (arrays, units):
             names = _resolve(path, arrays, key)
