@@ -143,6 +143,8 @@ def _opened(path: Path, key: str | None) -> Iterator[_Contents]:
         yield _checked(path, _Contents({"data": tiff_frames(path)}))
     elif suffix(path) in _TABLES:  # a blank cell is a missing reading
         cells = read_table(path, header=None).matrix(missing=True)
+        if np.isnan(cells[-1, -1]) and not np.isnan(cells[:-1, -1]).any():
+            raise InputError(f"{path}: its last row ends early; is the file cut off?")
         yield _Contents({"data": Frames(cells.shape, cells.dtype, cells.__getitem__)})
     else:
         with _arrays(path) as (arrays, units):
