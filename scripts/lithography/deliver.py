@@ -45,6 +45,9 @@ def main(step: Step) -> None:
     rows = table.set_index("method")
     l2 = rows["l2_shifted" if layout.halo else "l2"]
     share = f"{l2[method] / l2['uncorrected']:.0%} of uncorrected" if l2["uncorrected"] else ""
+    count = int(rows["rule_violations"][method])
+    broken = [f"The mask still breaks the rules in {count:,} places; hotspots.csv locates them."]
+    broken *= count > 0
     statement = "The delivered mask is Manhattan, binary and within the mask rules."
     pair.findings(
         Headline(
@@ -57,7 +60,7 @@ def main(step: Step) -> None:
             described(step, table, name) for name in dict.fromkeys([*pair.names, "uncorrected"])
         ),
         claims=[comparison.manufacturable(table[table["method"] == method], statement)],
-        warnings=[*read_json(data / "layouts.json")["warnings"], *failures(spots)],
+        warnings=[*read_json(data / "layouts.json")["warnings"], *broken, *failures(spots)],
         notes=[
             "Masks are ranked by L2 plus the weighted band and EPE violations.",
             *[comparison.RECONSTRUCTION] * bool(step.inputs("train")),

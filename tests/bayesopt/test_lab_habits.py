@@ -137,3 +137,36 @@ def test_factors_that_always_changed_together_are_not_told_apart():
     base, ligand, other = factor_effects(optimizer)
     assert min(base.chance_to_lead, ligand.chance_to_lead) > 0.2 > other.chance_to_lead
     assert base.relevance_high - base.relevance_low > 0.5
+
+
+@pytest.mark.parametrize(
+    ("slips", "kept"),
+    [
+        ([0, 1, 0, -1, 0, 1, 0, 0], True),
+        ([0, 0, 0, 5, 0, 0, 0, 0], True),
+        ([0, 9, 0, 7, 0, -8, 0, 6], False),
+    ],
+)
+def test_a_sum_survives_rounding_and_one_slip(read, slips, kept):
+    pairs = [(20, 9), (35, 20), (27, 31), (50, 12), (5, 60), (70, 3), (12, 44), (41, 38)]
+    rows = [f"{a},{b},{100 - a - b + s},{a}.5\n" for (a, b), s in zip(pairs, slips, strict=True)]
+    sheet, said = read({"runs.csv": "oil,wax,water,gloss\n" + "".join(rows)}, target="gloss")
+    assert ("add up to 100" in said, bool(sheet.space.constraints)) == (kept, kept)
+
+
+def test_no_word_or_percent_sign_passes_for_the_best_result(read):
+    text = "ligand,IC50\na,0.3\nb,0.9\nc,NR\nd,n.d.\ne,not detected\n"
+    sheet, _ = read({"runs.csv": text}, target="IC50", goal="min")
+    assert np.array_equal([v for _, v in sheet.runs], [0.3, 0.9, math.nan, math.nan, 0], True)
+    with pytest.raises(InputError, match="'<5%' stands among plain numbers"):
+        read({"runs.csv": "ligand,yield\na,0.8\nb,0.55\nc,<5%\n"}, target="yield")
+
+
+def test_the_best_run_says_whether_it_meets_the_requirements():
+    for least, acceptable in ((80, True), (95, False)):
+        optimizer = Optimizer(
+            Space({"x": [1, 2, 3]}), targets={"y": "max", "p": {"at_least": least}}
+        )
+        for x in (1, 2, 3):
+            optimizer.tell({"x": x}, {"y": x, "p": 91 - x})
+        assert optimizer.best().acceptable == acceptable

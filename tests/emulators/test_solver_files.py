@@ -149,6 +149,7 @@ def test_apply_changes_a_parameter_from_a_bare_state_on_a_finer_grid(tmp_path, c
         (bare, {"parameters": {}}, "give it with --set parameters.nu=VALUE"),
         (bare, {"parameters": {"mu": 1}}, "does not take 'mu'"),
         (save(tmp_path / "long.npz", u=fine[0, 0], x=2 * x), {}, "span another region"),
+        (save(tmp_path / "wide.npz", u=fine[0, 0, ::2], x=2 * x[::2]), {}, "span another region"),
         (save(tmp_path / "coarse.npz", u=fine[0, 0, ::4]), {}, "only a finer one"),
     ):
         with pytest.raises(InputError, match=message):

@@ -127,6 +127,16 @@ def test_a_folder_tells_of_lost_and_stray_files(tmp_path):
         read_scan(tmp_path)
 
 
+def test_a_tilt_series_is_ordered_by_its_signed_numbers(tmp_path):
+    angles = np.arange(-87.0, 90, 6)
+    for angle, line in zip(angles, values := project(angles), strict=True):
+        tifffile.imwrite(tmp_path / f"tilt_{angle}.tif", line[None])
+    pd.DataFrame({"angle (deg)": angles, "remark": "ok"}).to_csv(tmp_path / "angles.csv")
+    scan = read_scan(tmp_path)
+    assert np.allclose(scan.sinogram, values)
+    assert "from -87° to 87°" in scan.about
+
+
 def test_a_matrix_beside_its_data_stays_a_system(tmp_path):
     np.savez(file := tmp_path / "a.npz", A=SINOGRAM, b=DEGREES)
     with accounting() as account:

@@ -7,8 +7,14 @@ import pandas as pd
 import pytest
 from matplotlib.path import Path
 
+from optatlas.formats.account import accounting
 from optatlas.formats.points import read_points
+from optatlas.studies.semidiscrete_ot.reading import pose, read_sites
+from optatlas.transport.quality import assess
+from optatlas.transport.settings import SourceOptions
 from optatlas.transport.site_labels import label_columns
+from optatlas.transport.sites import write_potentials
+from optatlas.transport.source_files import make_source
 
 STORES = "opened,store_no,lat,lon,capacity\n3/4/99,007,0,10,3\n5/6/01,012,0,13,9\n"
 CUSTOMERS = "who,lon,lat\na,10,0\nb,10.1,0\nc,9.8,0\nd,11,0\ne,13,0\n"
@@ -64,3 +70,26 @@ def test_degrees_and_rescaled_capacities_draw_warnings(optatlas, folder):
 def test_the_id_is_no_date_and_tells_the_sites_apart(text, columns, tmp_path):
     (tmp_path / "sites.csv").write_text(text)
     assert label_columns(read_points(tmp_path / "sites.csv")) == columns
+
+
+def test_the_date_line_splits_no_region(tmp_path):
+    (file := tmp_path / "a.csv").write_text("lon,lat,capacity (t)\n178,-18,5\n-178,-16,5\n")
+    (people := tmp_path / "b.csv").write_text(
+        "lon,lat,demand (kg)\n177,-18,1\n-179,-18,1\n-177,-16,2\n"
+    )
+    points, merged = read_sites(file, None, None, None)
+
+    def posed(source):
+        law = make_source(source, SourceOptions(), points)
+        return pose(
+            file, points, merged, law, "great_circle", 2, "at_most", None if source == people else 4
+        )
+
+    assert assess(posed("box"), np.zeros(2)).cost < 2 * DEGREE
+    with accounting(quiet=True) as account:
+        problem = posed(people)
+    assert "their units may differ" in " ".join(account.warnings)
+    write_potentials(
+        out := tmp_path / "c.csv", points, problem, np.zeros(2), assess(problem, np.zeros(2))
+    )
+    assert list(pd.read_csv(out)["centroid_lon"]) == pytest.approx([177, -177 - 2 / 3])

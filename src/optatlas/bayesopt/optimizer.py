@@ -33,6 +33,8 @@ class Recommendation:
     sd: float
     reading: float
     """The mean of its readings."""
+    acceptable: bool = True
+    """False if no run is predicted to meet every requirement, and this one only comes nearest."""
 
 
 class Optimizer(Campaign):
@@ -143,14 +145,15 @@ class Optimizer(Campaign):
         for i in map(self.targets.index, self.modelled):
             model = self.model(self.targets.names[i])
             means[:, i] = self.targets[i].sign * model.mean(self.space.scaled(self.points))
-        point = self.points[self.targets.merit(means).argmax()]
+        chosen = self.targets.merit(means).argmax()
+        point, acceptable = self.points[chosen], bool(self.targets.acceptable(means)[chosen])
         row, readings = self.space.decode(point), self.results[(self.points == point).all(1), 0]
         readings = readings[~np.isnan(readings)]
         reading = float(readings.mean()) if len(readings) else math.nan
         if self.targets.names[0] not in self.modelled:
-            return Recommendation(row, reading, math.nan, reading)
+            return Recommendation(row, reading, math.nan, reading, acceptable)
         mean, sd = self.predict([row])
-        return Recommendation(row, float(mean[0]), float(sd[0]), reading)
+        return Recommendation(row, float(mean[0]), float(sd[0]), reading, acceptable)
 
     @property
     def repeating(self) -> bool:

@@ -220,7 +220,8 @@ def read_sheet(
     own = {id(read): Faults(read) for read in (table, pool) if read is not None}
     for faults in own.values():
         give_roles(faults.table, names, results, ids, stated, shared)
-    cells = [read_results(own[id(table)], name) for name in results] if table else []
+    goals = Targets(_with_goal(wanted, "max")) if table else ()
+    cells = [read_results(own[id(table)], t.name, low_is_good=t.sign < 0) for t in goals]
     source = table if pool is None else pool
     origin = space or (source.path if source is not None else Path())
     if source is not None and not listed:
@@ -289,7 +290,7 @@ def _keeping(
         return None
     warn(
         table.path,
-        f"{said} in every row, so the suggestions do too; set constraints to change that",
+        f"{said} in every row or nearly, so the suggestions do too; set constraints to change that",
     )
     return space
 
@@ -299,11 +300,13 @@ def _sort_runs(
 ) -> None:
     """Put each row among the finished or the pending, and warn of results past their bounds."""
     waiting: list[np.ndarray] = []
+    waiting_lines, closed = list[int](), []
     for line, row, values in zip(table.lines, rows, zip(*cells, strict=True), strict=True):
         point = sheet.space.encode([row])[0]
         if all(value is None for value in values):
             sheet.pending.append(row)
             waiting.append(point)
+            waiting_lines.append(line)
             continue
         numbers = {
             n: math.nan if v is None else v for n, v in zip(sheet.targets, values, strict=True)
@@ -313,10 +316,13 @@ def _sort_runs(
         i = sheet.space.meant(np.array(waiting), point) if waiting else None
         if i is not None and (waiting[i] != point).any():
             del waiting[i], sheet.pending[i]
-            warn(
-                table.path,
-                f"row {line} is taken as a pending run above it, rounded; delete that row",
-            )
+            closed.append(f"{waiting_lines.pop(i)} (by row {line})")
+    if closed:
+        warn(
+            table.path,
+            f"results at rounded settings close the pending rows {listing(closed)}; "
+            "delete those pending rows",
+        )
     for target, column in zip(Targets(sheet.wishes()), cells, strict=True):
         (low, high), lines = target.bounds, zip(table.lines, column, strict=True)
         if past := [line for line, v in lines if v is not None and (v < low or v > high)]:

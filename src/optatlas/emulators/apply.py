@@ -73,7 +73,7 @@ def apply_emulator(case: Path, file: Path, out: Path, options: Options) -> str:
             same = zip(grid, card.domain.grid, ends, strict=True)
             ends = ends if all(n == m + end for n, m, end in same) else None
         data = Trajectories(_made_complex(source, card.domain), reading, ends)
-        _check_alike(file, data.domain, model, options.steps)
+        _check_alike(file, data.domain, model, options.steps, located=not card.reading.dx)
         count, steps = data.shape[0], options.steps or data.shape[1] - 1
         if not steps:
             raise InputError(f"{file}: has one frame; say how far to go with --set steps=N")
@@ -99,7 +99,11 @@ def _made_complex(source: Source, domain: Domain) -> Source:
     return replace(source, blocks=[replace(block, states=states)])
 
 
-def _check_alike(file: Path, found: Domain, model: Emulator, steps: int | None) -> None:
+def _check_alike(
+    file: Path, found: Domain, model: Emulator, steps: int | None, *, located: bool
+) -> None:
+    """``located`` says that the case took its spacing from coordinates, and not from a key."""
+
     def counts(domain: Domain) -> str:
         return f"{len(domain.channels)} channels and {len(domain.constants)} constants"
 
@@ -112,15 +116,13 @@ def _check_alike(file: Path, found: Domain, model: Emulator, steps: int | None) 
             f"{file}: has {counts(found)} on the grid {found.grid}, but the model takes "
             f"{counts(wanted)} on the grid {wanted.grid}; {fix}"
         )
-    if found.grid != wanted.grid:
-        pairs = zip(
-            found.grid, found.spacing or (), wanted.grid, wanted.spacing or (), strict=False
+    pairs = zip(found.grid, found.spacing or (), wanted.grid, wanted.spacing or (), strict=False)
+    if located and any(abs(n * dx - m * own) > 1.5 * own for n, dx, m, own in pairs):
+        raise InputError(
+            f"{file}: its coordinates span another region than the case's; the model holds only "
+            "for a region of that size"
         )
-        if any(abs(n * dx - m * own) > 1.5 * own for n, dx, m, own in pairs):
-            raise InputError(
-                f"{file}: its coordinates span another region than the case's; a finer grid "
-                "must cover the same region"
-            )
+    if found.grid != wanted.grid:
         log.warning(
             "%s: the grid %s is taken as a finer one over the region of the case's %s; the "
             "model's error was not measured on it",

@@ -56,7 +56,8 @@ class _Certified(BaseEstimator):  # type: ignore[misc]
         self.objective_, self.gap_ = sum(f.value for f in found), sum(f.gap for f in found)
         if not all(certified):
             why = "raise tol or l2, or scale the columns" if self.l2_ else "that needs l2 above 0"
-            message = f"No gap under {self.gap_:.3g} is certified; {why}."
+            under = f" under {self.gap_:.3g}" if np.isfinite(self.gap_) else ""
+            message = f"No gap{under} is certified; {why}."
             warnings.warn(message, ConvergenceWarning, stacklevel=3)
 
     def _scores(self, features: Any) -> np.ndarray:

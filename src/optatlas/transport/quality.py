@@ -9,6 +9,7 @@ from optatlas.transport.cells import paired_costs
 from optatlas.transport.newton import diagram_of, exact_masses, has_exact_cells
 from optatlas.transport.semidiscrete import Problem
 from optatlas.transport.sources import Samples, Stream
+from optatlas.transport.sphere import GreatCircle
 
 BLOCK = 2**14
 
@@ -82,6 +83,8 @@ def assess(
     for x, site, share in parts:
         costs = paired_costs(x, problem.sites[site], problem.cost)
         masses += np.bincount(site, share, count)
+        if isinstance(problem.cost, GreatCircle):
+            x = problem.cost.beside(x, problem.sites[site])
         moments += [np.bincount(site, share * axis, count) for axis in x.T]
         cost, square = cost + share @ costs, square + share @ costs**2
     return Quality(

@@ -14,6 +14,7 @@ from optatlas.formats.table_shapes import fold
 from optatlas.formats.tables import write_table
 from optatlas.transport.semidiscrete import Problem
 from optatlas.transport.sources import as_points, shares
+from optatlas.transport.sphere import GreatCircle
 
 if TYPE_CHECKING:  # it loads numba, which reading a file does not need
     from optatlas.transport.quality import Quality
@@ -114,6 +115,9 @@ def write_potentials(
         "potential": np.where(has_cell, potentials[site], lowest),
         "achieved_share": merged.spread(quality.masses),
     }
-    for name, centroids in zip(points.names, quality.centroids.T, strict=True):
-        added[f"centroid_{name}"] = np.where(has_cell, centroids[site], np.nan)
+    centroids = quality.centroids[site]
+    if isinstance(problem.cost, GreatCircle):
+        centroids = problem.cost.beside(centroids, points.coordinates)
+    for name, column in zip(points.names, centroids.T, strict=True):
+        added[f"centroid_{name}"] = np.where(has_cell, column, np.nan)
     write_beside(path, points, added | dict(more or {}))

@@ -41,6 +41,11 @@ class GreatCircle:
         ring = np.cos(lat)
         return RADIUS * np.column_stack([ring * np.cos(lon), ring * np.sin(lon), np.sin(lat)])
 
+    def beside(self, points: np.ndarray, others: np.ndarray) -> np.ndarray:
+        """The same [n, 2] places, with longitudes within half a turn of those of ``others``."""
+        turns = np.round((others - points) / 360) * (np.arange(2) != self.latitude)
+        return points + 360 * turns
+
     def check(self, points: np.ndarray, what: str) -> None:
         """Refuse [n, d] points that cannot be degrees, calling them ``what``."""
         if points.shape[1] != 2:

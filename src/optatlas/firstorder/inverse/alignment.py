@@ -89,7 +89,7 @@ def find_axis(sinogram: np.ndarray, angles: np.ndarray, warnings: list[str] | No
     elif masses.std() > EVEN_MASS * abs(masses.mean()):
         why = "the projections' sums differ"
     elif np.median(sinogram[:, [0, -1]], axis=0).max() > EVEN_MASS * np.quantile(sinogram, 0.99):
-        why = "the object does not stay within the detector"
+        why = "an edge of the detector shows the object or uneven air"
     else:
         return axis
     warnings.append(f"The axis at detector {axis:.1f} is a guess, since {why}; set axis.")

@@ -99,6 +99,11 @@ def attenuation(path: Path, counts: np.ndarray, stored: Stored, warnings: list[s
         )
     _leave_out(counts, ~live, warnings)
     passed = (counts - dark) / np.where(live, beam, 1)
+    if (passed < LEAST_TRANSMISSION).mean() > 0.5:
+        raise InputError(
+            f"{path}: most readings are no brighter than the dark field; "
+            "set counts=false if it holds attenuation"
+        )
     if blocked := int((passed < LEAST_TRANSMISSION).sum()):
         warnings.append(
             f"{blocked:,} readings are no brighter than the dark field, and are clipped."

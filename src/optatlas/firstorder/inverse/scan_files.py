@@ -12,7 +12,7 @@ import numpy as np
 
 from optatlas.core.errors import InputError, damage_reported, listing, suggest
 from optatlas.firstorder.inverse.tiff_files import TIFF, Frames, folder_frames, tiff_frames
-from optatlas.formats.account import NOT_USED, note, warn
+from optatlas.formats.account import NOT_USED, note, note_all, warn
 from optatlas.formats.array_files import is_hdf5, stored_arrays
 from optatlas.formats.arrays import MAX_ARRAY_BYTES, loaded
 from optatlas.formats.matrices import read_vector
@@ -103,6 +103,20 @@ def read_slice(
     return Stored(values, stacked, angles, white, dark, row, rows, found.unit)
 
 
+def read_angles(path: Path) -> tuple[np.ndarray, str]:
+    """A vector, or the column of a table that is named like the angles; and any unit it states."""
+    if suffix(path) in _TABLES:
+        table = read_table(path, header=None)
+        if len(named := [name for name in table.columns if _role(name) == "angles"]) == 1:
+            note_all(path, table.columns, {named[0]: "angles"})
+            return table.numbers(named[0]), _unit(named[0])
+    return read_vector(path), ""
+
+
+def _unit(text: str) -> str:
+    return next((unit for unit in ("deg", "rad") if unit in text.lower()), "")
+
+
 def count_rows(path: Path, key: str | None = None, layout: str | None = None) -> int:
     """How many slices a scan has."""
     with _opened(path, key) as found:
@@ -138,7 +152,7 @@ def _field(path: Path, name: str, found: _Contents, row: int, rows: int) -> np.n
 def _opened(path: Path, key: str | None) -> Iterator[_Contents]:
     if path.is_dir():
         frames, file = folder_frames(path)
-        yield _checked(path, _Contents(frames, read_vector(file) if file else None))
+        yield _checked(path, _Contents(frames, *(read_angles(file) if file else (None, ""))))
     elif suffix(path) in TIFF:
         yield _checked(path, _Contents({"data": tiff_frames(path)}))
     elif suffix(path) in _TABLES:  # a blank cell is a missing reading
@@ -152,8 +166,7 @@ def _opened(path: Path, key: str | None) -> Iterator[_Contents]:
             frames, angles, unit = {role: arrays[name] for role, name in names.items()}, None, ""
             if name := names.get("angles"):
                 angles = np.asarray(frames["angles"].take(()), float).ravel()
-                said = (units.get(name, "") + _bare(name)).lower()
-                unit = next((u for u in ("deg", "rad") if u in said), "")
+                unit = _unit(units.get(name, "") + _bare(name))
             yield _checked(path, _Contents(frames, angles, unit))
 
 

@@ -12,10 +12,9 @@ from optatlas.firstorder.inverse.alignment import find_axis as find_axis
 from optatlas.firstorder.inverse.corrections import LEAST_TRANSMISSION as LEAST_TRANSMISSION
 from optatlas.firstorder.inverse.corrections import filled
 from optatlas.firstorder.inverse.radon import MAX_ENTRIES, Geometry
-from optatlas.firstorder.inverse.scan_files import Stored, read_slice
+from optatlas.firstorder.inverse.scan_files import Stored, read_angles, read_slice
 from optatlas.firstorder.inverse.settings import ScanKeys
 from optatlas.firstorder.inverse.system import System
-from optatlas.formats.matrices import read_vector
 
 MAX_SIDE, MIN_SIDE, MAX_PIXELS = 160, 4, 8192
 
@@ -73,7 +72,7 @@ def read_scan(
     stored = read_slice(path, keys.row, key=keys.key, layout=keys.layout)
     given, unit = (None, "") if keys.span else (stored.angles, stored.unit)
     if angles and angles != path:
-        given, unit = read_vector(angles), ""
+        given, unit = read_angles(angles)
     whole = filled(_readings(path, stored))
     if min(whole.shape) < 2 or not np.ptp(whole):
         raise InputError(f"{path}: of shape {whole.shape} is no sinogram; for a matrix, set data")
@@ -104,7 +103,7 @@ def read_scan(
             "for the full size, set binning=1."
         )
     shift = (axis - (binning - 1) / 2) / binning - size // 2
-    ends = np.degrees(radians[[0, -1]])
+    ends = np.degrees([radians.min(), radians.max()])
     about = (
         f"{count} projections from {ends[0]:.4g}° to {ends[1]:.4g}°, "
         f"with the axis at detector {axis:.1f} of {detectors}"

@@ -26,6 +26,7 @@ _KINDS = {
     "white": re.compile(r"flat|white|bright|open|(?<![a-z])(ff|io|ob|refs?)(?![a-z])"),
 }
 _ANGLE_FILE = re.compile(r".*(angle|theta).*\.(txt|csv|dat|npy)|.*\.(raw)?tlt")
+_NUMBER = re.compile(r"(?:(?<![^_ ])[-+])?\d+(?:\.\d+)?")  # in p-001 the dash is no sign
 _SECONDS_A_FILE = 1.0
 
 
@@ -56,9 +57,7 @@ def folder_frames(folder: Path) -> tuple[dict[str, Frames], Path | None]:
         raise InputError(f"{folder}: has over {MAX_FILES:,} files, the limit; use a part")
     series: dict[str, list[Path]] = {}
     for file in sorted((f for f in files if suffix(f) in TIFF), key=_numbers):
-        pattern = re.sub(
-            r"\d+", "#", str(file.relative_to(folder).with_name(plain_name(file).stem))
-        )
+        pattern = _NUMBER.sub("#", str(file.relative_to(folder).with_name(plain_name(file).stem)))
         series.setdefault(pattern, []).append(file)
     if not series:
         raise InputError(f"{folder}: is a folder with no TIFF files; name a scan's file or folder")
@@ -96,7 +95,7 @@ def _words(name: str) -> set[str]:
 
 
 def _numbers(file: Path) -> list[float]:
-    return [float(number) for number in re.findall(r"\d+", str(file))]
+    return [float(number) for number in _NUMBER.findall(str(file))]
 
 
 def _warn_of_gaps(folder: Path, files: list[Path]) -> None:

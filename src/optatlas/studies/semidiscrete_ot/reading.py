@@ -1,12 +1,16 @@
 """Reading a case's sites and source, for its jobs and for ``optatlas inspect``."""
 
+import copy
 import math
 import re
 from collections.abc import Sequence
 from pathlib import Path
 
+import numpy as np
+
 from optatlas.core.errors import InputError
 from optatlas.formats.account import warn
+from optatlas.formats.column_kinds import unit
 from optatlas.formats.points import Points, read_points
 from optatlas.formats.roles import quoted
 from optatlas.studies.semidiscrete_ot.keys import TransportCase
@@ -44,9 +48,11 @@ def pose(
     demand: float | None,
 ) -> Problem:
     """The problem that a case's keys describe. It warns where they may not say what is meant."""
-    latitude = latitude_of(points.names)
+    latitude, sites = latitude_of(points.names), merged.sites
     if cost == "great_circle":
         cost = GreatCircle(1 if latitude is None else latitude)
+        if sites.shape[1] == 2:
+            source, sites = _across_the_date_line(source, sites, 1 - cost.latitude)
         if type(source) is Box and source.dimension == 2:
             source = Region(source.low, source.high, cost.latitude)
     elif cost is None and latitude is not None:
@@ -58,6 +64,14 @@ def pose(
     if cost is None or isinstance(cost, str):
         cost = power
     total = float(0 if points.weights is None else points.weights.sum())
+    if capacity == "at_most" and not demand and isinstance(source, Customers):
+        names = [points.weight_name or "", source.rows.weight_name or ""]
+        if len(set(map(unit, names)) - {""}) > 1:
+            warn(
+                file,
+                f"{quoted(names)} are compared as they stand, though their units may differ; "
+                "convert one, or set demand to the total in the capacities' unit",
+            )
     demand = demand or (source.demand if isinstance(source, Customers) else None)
     if capacity == "at_most":
         if points.weights is None:
@@ -67,7 +81,7 @@ def pose(
                 "capacity=at_most needs to know how much there is to serve; set demand to that, "
                 "in the capacities' unit, or set source to a table of customers"
             )
-        return Problem(source, merged.sites, total * merged.weights, cost, demand=demand)
+        return Problem(source, sites, total * merged.weights, cost, demand=demand)
     rescaled = not math.isclose(total, demand or 1)
     if capacity is None and rescaled and _CAPACITY.search(points.weight_name or ""):
         to = f"the demand of {demand:,.12g}" if demand else "the whole source"
@@ -77,7 +91,28 @@ def pose(
             "site is filled in proportion; set capacity=at_most for ceilings, or capacity=shares "
             "to keep this",
         )
-    return Problem(source, merged.sites, merged.weights, cost)
+    return Problem(source, sites, merged.weights, cost)
+
+
+def _across_the_date_line(
+    source: Source, sites: np.ndarray, axis: int
+) -> tuple[Source, np.ndarray]:
+    """Count longitudes from 0 to 360, where that keeps a region of the Pacific in one piece."""
+
+    def eastwards(points: np.ndarray) -> np.ndarray:
+        return np.where(np.arange(2) == axis, points % 360, points)
+
+    places = np.vstack([sites, source.points]) if isinstance(source, Customers) else sites
+    if not np.ptp(eastwards(places)[:, axis]) < 180 < np.ptp(places[:, axis]):
+        return source, sites
+    if isinstance(source, Customers):
+        source = copy.copy(source)
+        source.points = eastwards(source.points)
+    elif type(source) is Box and np.array_equal(source.bounds, [sites.min(0), sites.max(0)]):
+        source = Box(eastwards(sites).min(0), eastwards(sites).max(0))
+    else:  # the user has stated the region
+        return source, sites
+    return source, eastwards(sites)
 
 
 def inspect(case: TransportCase) -> str:
