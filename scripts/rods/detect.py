@@ -23,7 +23,7 @@ def main(step: Step) -> None:
     for seed in step.seeds():
         model, seeds = trained_model(step, seed), noise_seeds(setup, seed)
         tuned = tune_detectors(model, schedule, setup.steering, seeds["tuning"], law.hallucinated)
-        task = calibrate(model, tuned or setup.steering, schedule, seeds["calibration"])
+        task = calibrate(model, tuned or setup.steering.replace(), schedule, seeds["calibration"])
         task.thresholds.save(step / f"samples/{seed}.json")
         plain = task.inspect(seeds["test"])
         bad, modes = law.hallucinated(plain.x), law.modes(plain.x)

@@ -50,7 +50,10 @@ def apply_case(case: Path, source: Path, out: Path, settings: ApplySettings) -> 
     if settings.model != "reward":
         results |= dict(zip(names[cut:], actions.T, strict=True))
     if settings.model != "policy":
-        results["reward"] = reward(seen, actions if taken is None else taken, ended)
+        try:
+            results["reward"] = reward(seen, actions if taken is None else taken, ended)
+        except InputError as error:
+            raise InputError(f"{source}: {error}") from None
     if out.suffix.lower() == ".npy":
         with atomic(out) as partial, partial.open("wb") as stream:
             np.save(stream, np.column_stack([*results.values()]))

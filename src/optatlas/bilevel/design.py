@@ -10,10 +10,11 @@ import torch
 from optatlas.bilevel.environments import Source, open_task
 from optatlas.bilevel.models import Policy
 from optatlas.bilevel.rollouts import Batch
-from optatlas.bilevel.settings import Training
+from optatlas.bilevel.settings import checked
 from optatlas.bilevel.setup import Agent, Setup
 from optatlas.core.errors import InputError
 from optatlas.core.progress import track
+from optatlas.core.watching import watching
 
 
 @dataclass
@@ -54,7 +55,7 @@ def design_reward(
         The last p as ``parameters``, the ``policy`` trained on that reward, and each round's p and
         true reward per step as ``path`` and ``scores``.
     """
-    training = Training.model_validate(settings)
+    training = checked(settings)
     setup = Setup(open_task(environment, training.time_limit), training, seed, device)
     w, v, s, cut = Agent(setup), Agent(setup), training.penalty, setup.task.observations
     p, path, scores = torch.tensor(np.asarray(start, float), requires_grad=True), [], []
@@ -68,17 +69,20 @@ def design_reward(
             raise InputError("reward must give one finite value a row, and depend on p")
         return values
 
-    for done in track(range(setup.rounds), "round"):
-        first, second = w.run(), v.run()
-        at_w, at_v = paid(first), paid(second)
-        # Steps of fixed length would let v drift from w by more than s explains, so it restarts.
-        v.follow(w)
-        w.improve(first, at_w.detach().numpy(), done)
-        v.improve(first, at_w.detach().numpy() + s * first.rewards.ravel(), done)
-        (bracket,) = torch.autograd.grad((at_w.mean() - at_v.mean()) / s, p)
-        size = max(float(bracket.norm()), 0.9 * size)
-        with torch.no_grad():
-            p -= rate * setup.pace(done) * bracket / size
-        path.append(p.detach().numpy().copy())
-        scores.append(first.rewards.mean())
+    latest: dict[str, float] = {}
+    with watching():
+        for done in track(range(setup.rounds), "round", figures=latest):
+            first, second = w.run(), v.run()
+            at_w, at_v = paid(first), paid(second)
+            # Steps of fixed length would let v drift from w by more than s explains, so it restarts.
+            v.follow(w)
+            w.improve(first, at_w.detach().numpy(), done)
+            v.improve(first, at_w.detach().numpy() + s * first.rewards.ravel(), done)
+            (bracket,) = torch.autograd.grad((at_w.mean() - at_v.mean()) / s, p)
+            size = max(float(bracket.norm()), 0.9 * size)
+            with torch.no_grad():
+                p -= rate * setup.pace(done) * bracket / size
+            path.append(p.detach().numpy().copy())
+            scores.append(first.rewards.mean())
+            latest["reward"] = scores[-1]
     return Designed(path[-1], w.policy(), np.array(path), np.array(scores))

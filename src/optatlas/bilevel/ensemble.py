@@ -8,6 +8,7 @@ from optatlas.bilevel.bracket import Bracket
 from optatlas.bilevel.models import Reward, Scales, forward, neural_rewards
 from optatlas.bilevel.networks import arrays, make_weights, tensor
 from optatlas.bilevel.pairs import Pairs
+from optatlas.bilevel.resuming import Resumable
 
 MEMBERS, WIDTH, RATE, DECAY = 3, 32, 1e-2, 0.05
 ENDING = 10
@@ -16,12 +17,14 @@ STEPS, ROWS = 20, 3200
 """The fewest steps in an update, and about how many rows each member sees in one."""
 
 
-class EnsembleFit:
+class EnsembleFit(Resumable):
     """Each member draws its own minibatches, so they disagree where labels are missing."""
+
+    kept = ("weights", "optimiser", "rng", "seen", "reward")
 
     def __init__(self, scales: Scales, length: int, seed: int, device: str = "cpu") -> None:
         self.scales, self.device, self.rng = scales, device, np.random.default_rng(seed)
-        sizes = (len(scales.mean) + len(scales.low), WIDTH, WIDTH, 2)
+        sizes = (len(scales.mean) + scales.outputs, WIDTH, WIDTH, 2)
         self.weights = make_weights(sizes, 0.3, self.rng, device, (MEMBERS,))
         self.units = tensor(np.array([1.0, ENDING * length]), device)
         with torch.no_grad():

@@ -1,5 +1,6 @@
-"""Gymnasium environments with Box spaces, stepped in lanes."""
+"""Gymnasium environments with Box observations and Box or Discrete actions, stepped in lanes."""
 
+from collections import deque
 from collections.abc import Callable
 from dataclasses import dataclass
 from functools import partial
@@ -12,7 +13,7 @@ from optatlas.core.errors import InputError, suggest
 from optatlas.core.seeds import derive_seed
 from optatlas.formats.functions import guarded, split_target
 
-MAX_DIMENSIONS = 1000
+MAX_DIMENSIONS, MAX_CHOICES = 1000, 100
 DEFAULT_LIMIT = 1000
 Source = str | Callable[[], gym.Env]
 """A Gymnasium id, ``file.py:function``, or a function that makes an environment."""
@@ -54,6 +55,8 @@ class Task:
     """``lanes(count, seed)``. Equal seeds give equal starts."""
     box: np.ndarray | None = None
     """The least and greatest observations, where the real system may go beyond them."""
+    choices: int = 0
+    """If above 0, an action is one of so many whole numbers, from ``low`` upwards."""
 
 
 class _Factory(Protocol):
@@ -81,6 +84,11 @@ def _by_id(name: str) -> gym.Env:
 def open_task(source: Source, time_limit: int | None = None) -> Task:
     """Check an environment's spaces, and describe it."""
     make: Callable[[], gym.Env]
+    if not callable(source) and not isinstance(source, str):
+        raise InputError(
+            "the environment should be a Gymnasium id, or a function that makes one at each call, "
+            f"not a {type(source).__name__}"
+        )
     if callable(source):
         name, make = getattr(source, "__name__", "the environment"), source
     elif split_target(source)[0]:
@@ -90,21 +98,8 @@ def open_task(source: Source, time_limit: int | None = None) -> Task:
     env = make()
     if not isinstance(env, gym.Env):
         raise InputError(f"{name}: must return a gymnasium.Env, not a {type(env).__name__}")
-    spaces = []
-    for kind in ("action", "observation"):
-        space = getattr(env, f"{kind}_space", None)
-        if not isinstance(space, gym.spaces.Box) or (kind, space.dtype.kind) == ("action", "i"):
-            raise InputError(
-                f"{name}: its {kind} space is {' '.join(str(space).split())[:60]}, but only Box "
-                "spaces of real numbers are supported; use a continuous version, or wrap it"
-            )
-        if space.low.size > MAX_DIMENSIONS:
-            raise InputError(
-                f"{name}: an {kind} has {space.low.size:,} numbers, over the limit of "
-                f"{MAX_DIMENSIONS:,}; wrap it to give a state in place of an image"
-            )
-        spaces.append(space)
-    actions, observations = spaces
+    actions, observations = (_box(name, env, kind) for kind in ("action", "observation"))
+    choices = int(env.action_space.n) if isinstance(env.action_space, gym.spaces.Discrete) else 0
     own = _own_limit(env)
     limit = min(filter(None, (time_limit, own)), default=DEFAULT_LIMIT)
     if env is make():
@@ -112,9 +107,30 @@ def open_task(source: Source, time_limit: int | None = None) -> Task:
     env.close()
     low, high = (np.asarray(bound, float).ravel() for bound in (actions.low, actions.high))
     lanes = partial(GymLanes, name, make, limit)
-    return Task(
-        name, observations.low.size, low, high, (observations.shape, actions.shape), limit, lanes
-    )
+    shapes = observations.shape, actions.shape
+    return Task(name, observations.low.size, low, high, shapes, limit, lanes, choices=choices)
+
+
+def _box(name: str, env: gym.Env, kind: str) -> gym.spaces.Box:
+    """A supported space's bounds."""
+    space = getattr(env, f"{kind}_space", None)
+    if kind == "action" and isinstance(space, gym.spaces.Discrete):
+        if not 2 <= space.n <= MAX_CHOICES:
+            raise InputError(f"{name}: has {space.n:,} actions; there must be 2 to {MAX_CHOICES}")
+        return gym.spaces.Box(int(space.start), int(space.start + space.n - 1), (), np.int64)
+    if not isinstance(space, gym.spaces.Box) or (kind, space.dtype.kind) == ("action", "i"):
+        fix = {
+            "action": "Discrete or a Box of real numbers; wrap it with TransformAction",
+            "observation": "a Box; wrap it with FlattenObservation",
+        }
+        shown = " ".join(str(space).split())[:60]
+        raise InputError(f"{name}: its {kind} space is {shown}, but must be {fix[kind]}")
+    if space.low.size > MAX_DIMENSIONS:
+        raise InputError(
+            f"{name}: an {kind} has {space.low.size:,} numbers, over the limit of "
+            f"{MAX_DIMENSIONS:,}; wrap it to give a state in place of an image"
+        )
+    return space
 
 
 def _own_limit(env: gym.Env) -> int | None:
@@ -138,6 +154,26 @@ class GymLanes:
         self.envs = [make() for _ in range(count)]
         self.ages, self.episodes = np.zeros(count, int), [0] * count
         self.observations = np.array([self._reset(lane) for lane in range(count)], float)
+        self._taken: deque[np.ndarray] = deque(maxlen=limit)
+
+    def state_dict(self) -> dict[str, Any]:
+        """An environment cannot be saved, but its episode's seed and actions can."""
+        taken = np.array(self._taken)[len(self._taken) - self.ages.max() :]
+        return {"episodes": self.episodes, "ages": self.ages, "taken": taken}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Play each lane's episode again. One that then ends sooner starts the next."""
+        taken, self.episodes = state["taken"], [count - 1 for count in state["episodes"]]
+        self._taken = deque(taken, self.limit)
+        for lane, (env, age) in enumerate(zip(self.envs, state["ages"], strict=True)):
+            seen = self._reset(lane)
+            self.ages[lane] = age
+            for actions in taken[len(taken) - age :]:
+                seen, _, terminated, truncated, _ = env.step(actions[lane])
+                if terminated or truncated:
+                    seen = self._reset(lane)
+                    break
+            self.observations[lane] = np.ravel(seen)
 
     def _reset(self, lane: int) -> np.ndarray:
         env = self.envs[lane]
@@ -158,6 +194,7 @@ class GymLanes:
         """Step every lane."""
         space, count = self.envs[0].action_space, len(self.envs)
         shaped = actions.astype(space.dtype).reshape(count, *space.shape or ())
+        self._taken.append(shaped.copy())
         try:
             steps = [env.step(action) for env, action in zip(self.envs, shaped, strict=True)]
             seen, paid, dead, cut, _ = zip(*steps, strict=True)

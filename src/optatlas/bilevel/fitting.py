@@ -9,6 +9,7 @@ from scipy.special import expit
 from optatlas.bilevel.bracket import Bracket as Bracket
 from optatlas.bilevel.models import Reward, Scales, quadratic_features
 from optatlas.bilevel.pairs import Pairs
+from optatlas.bilevel.resuming import Resumable
 
 PRIORS = (0.02, 0.5)
 """The range of the precision of the normal prior on a quadratic reward's weights."""
@@ -56,12 +57,14 @@ def logistic_fit(
     return weights, hessian
 
 
-class QuadraticFit:
+class QuadraticFit(Resumable):
     """Bayesian logistic regression on the monomials of a step."""
+
+    kept = ("prior", "seen", "best", "hessian", "reward")
 
     def __init__(self, scales: Scales, length: int) -> None:
         self.scales, seen = scales, len(scales.mean)
-        blank = np.zeros((1, seen + len(scales.low) + 1))
+        blank = np.zeros((1, seen + scales.outputs + 1))
         self.units = np.ones(quadratic_features(blank, seen).shape[1])
         # One terminal step may outweigh a whole segment.
         self.units[-seen - 1 :] = length

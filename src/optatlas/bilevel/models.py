@@ -34,6 +34,8 @@ class Scales:
     """The bounds of the actions."""
     box: np.ndarray = field(default_factory=lambda: np.array([[-np.inf], [np.inf]]))
     """The least and greatest observations. One beyond them is seen as the nearest within."""
+    choices: int = 0
+    """If above 0, an action is one of so many whole numbers, from ``low`` upwards."""
 
     def __post_init__(self) -> None:
         self._edges = (
@@ -43,12 +45,16 @@ class Scales:
         low, high = np.where(bounded, self.low, -1.0), np.where(bounded, self.high, 1.0)
         self.centre = np.where(bounded, (low + high) / 2, np.clip(0.0, self.low, self.high))
         self.reach = (high - low) / 2
+        self.outputs = self.choices or len(self.low)
 
     @classmethod
-    def of(cls, observations: np.ndarray, low: np.ndarray, high: np.ndarray) -> Self:
+    def of(
+        cls, observations: np.ndarray, low: np.ndarray, high: np.ndarray, choices: int = 0
+    ) -> Self:
         """Scales under which these [N, d] observations fill about -1 to 1."""
         mean, spread = observations.mean(0), 1.4 * observations.std(0)
-        return cls(mean, np.where(spread > 1e-8 * (1 + np.abs(mean)), spread, 1.0), low, high)
+        spread = np.where(spread > 1e-8 * (1 + np.abs(mean)), spread, 1.0)
+        return cls(mean, spread, low, high, choices=choices)
 
     def seen(self, observations: np.ndarray) -> np.ndarray:
         """Scaled observations."""
@@ -56,13 +62,28 @@ class Scales:
         return np.minimum(np.maximum(scaled, self._edges[0]), self._edges[1], order="C")
 
     def action(self, scaled: np.ndarray) -> np.ndarray:
-        """A scaled action in the environment's units, within its bounds."""
+        """A scaled action in the environment's units, within its bounds; or the best choice."""
+        if self.choices:
+            return self.low + scaled.argmax(-1, keepdims=True)
         return np.minimum(np.maximum(self.centre + self.reach * scaled, self.low), self.high)
+
+    def chosen(self, actions: np.ndarray) -> np.ndarray:
+        """[N, choices]: which choice each of [N, 1] actions is."""
+        taken = actions - self.low == np.arange(self.choices)
+        if len(wrong := actions[~taken.any(1)]):
+            raise InputError(
+                f"{wrong[0, 0]:g} is no action; they are the whole numbers from {self.low[0]:g} "
+                f"to {self.high[0]:g}"
+            )
+        return taken
 
     def inputs(self, rows: np.ndarray) -> np.ndarray:
         """Scaled rows of observation, action and the flag of termination."""
         cut = len(self.mean)
-        actions = ((rows[:, cut:-1] - self.centre) / self.reach).clip(-FARTHEST, FARTHEST)
+        if self.choices:
+            actions = self.chosen(rows[:, cut:-1])
+        else:
+            actions = ((rows[:, cut:-1] - self.centre) / self.reach).clip(-FARTHEST, FARTHEST)
         return np.hstack([self.seen(rows[:, :cut]), actions, rows[:, -1:]], dtype=np.float32)
 
 
@@ -108,7 +129,7 @@ class _Model:
         arrays = {key: getattr(self.scales, key) for key in _SCALES}
         arrays |= {f"weights.{i}": array for i, array in enumerate(self.weights)}
         about = {"format": FORMAT, "model": type(self).__name__, "kind": self.kind}
-        about |= {"columns": self.columns, "shapes": self.shapes}
+        about |= {"columns": self.columns, "shapes": self.shapes, "choices": self.scales.choices}
         dense = {key: np.ascontiguousarray(array) for key, array in arrays.items()}
         with atomic(Path(path)) as partial:
             partial.write_bytes(save(dense, {"optatlas": json.dumps(about)}))
@@ -130,7 +151,9 @@ class _Model:
                 raise InputError(f"{path}: has format {about['format']}; upgrade optatlas")
             if about["model"] != cls.__name__:
                 raise InputError(f"{path}: {wrong}")
-            scales = Scales(*map(file.get_tensor, _SCALES))
+            scales = Scales(
+                **{key: file.get_tensor(key) for key in _SCALES}, choices=about.get("choices", 0)
+            )
             keys = (f"weights.{i}" for i in itertools.count())
             weights = map(file.get_tensor, itertools.takewhile(file.keys().__contains__, keys))
             shapes = about["shapes"] and tuple(map(tuple, about["shapes"]))
@@ -138,11 +161,18 @@ class _Model:
 
     def _shape(self, kind: str) -> tuple[int, ...]:
         flat = (len(self.scales.mean),), (len(self.scales.low),)
-        return (self.shapes or flat)[kind == "action"]
+        return (
+            ()
+            if kind == "action" and self.scales.choices
+            else (self.shapes or flat)[kind == "action"]
+        )
 
     def _flat(self, values: ArrayLike, kind: str) -> tuple[np.ndarray, tuple[int, ...]]:
         """Observations or actions as rows, and the leading shape that held them."""
-        array, own = np.asarray(values, float), self._shape(kind)
+        try:
+            array, own = np.asarray(values, float), self._shape(kind)
+        except (TypeError, ValueError):
+            raise InputError(f"an {kind} must be numbers, not {values!r:.40}") from None
         for shape in (own, (math.prod(own),)):
             if (cut := array.ndim - len(shape)) >= 0 and array.shape[cut:] == shape:
                 return array.reshape(-1, math.prod(own)), array.shape[:cut]
@@ -153,22 +183,23 @@ class Policy(_Model):
     """``policy(observation)`` is the action to take, for one observation or a batch."""
 
     def mean(self, observations: np.ndarray) -> np.ndarray:
-        """The scaled mean action at flat observations, before it is clipped."""
+        """The scaled mean action at flat observations, before it is clipped; or the log-odds."""
         activation = np.sin if self.kind == "linear" else np.tanh
         return forward(self.weights, self.scales.seen(observations), activation)
 
     def __call__(self, observation: ArrayLike) -> np.ndarray:
-        """Choose the mean action, within the bounds.
+        """Choose the mean action, within the bounds; or the likeliest of discrete ones.
 
         Args:
             observation: One observation in the environment's shape, or a batch with leading axes.
 
         Returns:
-            The action in float32, with the same leading axes.
+            The action in float32, with the same leading axes. A discrete one is an integer.
         """
         flat, leading = self._flat(observation, "observation")
-        actions = self.scales.action(self.mean(flat)).astype(np.float32)
-        return actions.reshape((*leading, *self._shape("action")))
+        kind = np.int64 if self.scales.choices else np.float32
+        actions = self.scales.action(self.mean(flat)).astype(kind)
+        return actions.reshape((*leading, *self._shape("action")))[()]
 
 
 class Reward(_Model):
@@ -205,6 +236,8 @@ class Reward(_Model):
         """
         seen, leading = self._flat(observation, "observation")
         done, _ = self._flat(action, "action")
+        if len(done) != len(seen):
+            raise InputError(f"there are {len(seen)} observations, but {len(done)} actions")
         ended = np.broadcast_to(np.asarray(terminated, float), leading).reshape(-1, 1)
         return self.of_rows(np.hstack([seen, done, ended])).reshape(leading)
 

@@ -1,8 +1,10 @@
-"""A Gaussian policy that is linear in random features: natural gradients, with an LSTD critic."""
+"""A policy that is linear in random features: natural gradients, with an LSTD critic."""
 
 import numpy as np
+from scipy.special import softmax
 
 from optatlas.bilevel.models import Policy, Scales
+from optatlas.bilevel.resuming import Resumable
 from optatlas.bilevel.rollouts import Batch, advantages
 
 MIX = 0.9
@@ -44,11 +46,13 @@ def solve_damped(matrix: np.ndarray, vector: np.ndarray, damping: float) -> np.n
     return np.linalg.solve(matrix + damping * np.eye(len(matrix)), vector)
 
 
-class NaturalLearner:
+class NaturalLearner(Resumable):
     """Improves a linear policy by one step of fixed KL divergence a batch."""
 
+    kept = ("weights", "deviation")
+
     def __init__(self, scales: Scales, discount: float, rng: np.random.Generator) -> None:
-        inputs, actions = len(scales.mean), len(scales.low)
+        inputs, actions = len(scales.mean), scales.outputs
         self.scales, self.discount = scales, discount
         self.count = 64 if inputs <= 3 else 128
         self.features = Sines(inputs, self.count, rng)
@@ -78,7 +82,29 @@ class NaturalLearner:
         critic = self._critic(batch, rewards, now, then)
         gains = advantages(batch, rewards, now @ critic, then @ critic, self.discount, MIX) + extra
         gains = (gains - gains.mean()).reshape(-1, 1)
-        flat, noise = now.reshape(len(gains), -1), batch.noise.reshape(len(gains), -1)
+        flat = now.reshape(len(gains), -1)
+        if self.scales.choices:
+            self._step_softmax(flat, self.scales.chosen(batch.actions.reshape(-1, 1)), gains, pace)
+        else:
+            self._step_gaussian(flat, batch.noise.reshape(len(gains), -1), gains, pace)
+
+    def _step_softmax(
+        self, flat: np.ndarray, chosen: np.ndarray, gains: np.ndarray, pace: float
+    ) -> None:
+        chances = softmax(flat @ self.weights, axis=1)
+        gradient = flat.T @ (gains * (chosen - chances)).astype(np.float32) / len(flat)
+        # The Fisher matrix of two choices. With more it only shapes the step, whose length is exact.
+        doubt = 1 - (chances**2).sum(1) + 1e-6
+        direction = solve_damped((flat.T * doubt) @ flat / doubt.sum(), gradient, DAMPING)
+        moves = flat @ direction.astype(np.float32)
+        centred = moves - (chances * moves).sum(1, keepdims=True)
+        if (length := (chances * centred**2).sum(1).mean()) > 0:
+            step = pace * min((RADIUS / length) ** 0.5, FARTHEST_MOVE / np.abs(moves).max())
+            self.weights = (self.weights + step * direction).astype(np.float32)
+
+    def _step_gaussian(
+        self, flat: np.ndarray, noise: np.ndarray, gains: np.ndarray, pace: float
+    ) -> None:
         # Both gradients are in units of the noise, where the Fisher matrices are E[ff'] and 2.
         gradient = flat.T @ (gains * noise).astype(np.float32) / len(flat)
         direction = solve_damped(flat.T @ flat / len(flat), gradient, DAMPING)

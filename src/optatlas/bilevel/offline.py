@@ -30,8 +30,11 @@ class Fitted:
 
 
 def log_scales(log: Log) -> Scales:
-    """Scales whose action bounds are the range that was logged."""
+    """Scales whose action bounds are the range that was logged, unless actions are choices."""
     seen, done = np.hsplit(log.rows[:, :-1], [len(log.observations)])
+    if log.choices:
+        low, high = np.array([[log.choices[0]], [log.choices[-1]]], float)
+        return Scales.of(seen, low, high, len(log.choices))
     return Scales.of(seen, done.min(0), done.max(0))
 
 

@@ -3,6 +3,7 @@
 import numpy as np
 
 from optatlas.bilevel.environments import Outcome
+from optatlas.bilevel.resuming import Resumable
 
 NAME = "Pendulum-v1"
 EPISODE = 100
@@ -22,8 +23,10 @@ def true_reward(angle: np.ndarray, speed: np.ndarray, torque: np.ndarray | float
     return -(tilt**2 + 0.1 * speed**2 + 0.001 * torque**2)
 
 
-class Pendulums:
+class Pendulums(Resumable):
     """Lanes of pendulums, whose episodes all end together."""
+
+    kept = ("rng", "angle", "speed", "age", "observations")
 
     def __init__(self, count: int, seed: int) -> None:
         self.count, self.rng = count, np.random.default_rng(seed)

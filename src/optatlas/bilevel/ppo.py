@@ -1,4 +1,4 @@
-"""A Gaussian policy whose mean is a network, trained by PPO."""
+"""A policy whose means or log-odds are a network, trained by PPO."""
 
 from dataclasses import replace
 
@@ -8,18 +8,31 @@ import torch
 from optatlas.bilevel.models import Policy, Scales, forward
 from optatlas.bilevel.natural import FIRST_NOISE
 from optatlas.bilevel.networks import arrays, make_weights, tensor
+from optatlas.bilevel.resuming import Resumable
 from optatlas.bilevel.rollouts import Batch, advantages
 
 WIDTH, EPOCHS, MINIBATCH, RATE, MIX, CLIP = 64, 8, 400, 1.5e-3, 0.95, 0.2
 
 
-class PpoLearner:
+class PpoLearner(Resumable):
     """Improves a neural policy and its critic by a few epochs a batch."""
+
+    kept = (
+        "actor",
+        "critic",
+        "log_deviation",
+        "optimiser",
+        "rng",
+        "scales",
+        "batches",
+        "level",
+        "unit",
+    )
 
     def __init__(
         self, scales: Scales, discount: float, rng: np.random.Generator, device: str = "cpu"
     ) -> None:
-        inputs, actions = len(scales.mean), len(scales.low)
+        inputs, actions = len(scales.mean), scales.outputs
         self.scales, self.discount, self.rng, self.device = scales, discount, rng, device
         self.actor = make_weights((inputs, WIDTH, WIDTH, actions), 0.01, rng, device)
         self.critic = make_weights((inputs, WIDTH, WIDTH, 1), 0.1, rng, device)
@@ -45,15 +58,29 @@ class PpoLearner:
         values = forward(self.critic, self._seen(observations), torch.tanh)
         return self.level + self.unit * arrays([values])[0].reshape(observations.shape[:2])
 
+    def _taken(self, batch: Batch) -> tuple[torch.Tensor, torch.Tensor]:
+        """The actions, unclipped or one-hot, and their log-probabilities."""
+        seen = self._seen(batch.observations)
+        if self.scales.choices:
+            taken = tensor(self.scales.chosen(batch.actions.reshape(-1, 1)), self.device)
+            return taken, self._log_chance(seen, taken)
+        noise = tensor(batch.noise, self.device).flatten(0, 1)
+        taken = forward(self.actor, seen, torch.tanh) + noise * self.log_deviation.exp()
+        return taken, -(noise**2 / 2 + self.log_deviation).sum(1)
+
+    def _log_chance(self, seen: torch.Tensor, taken: torch.Tensor) -> torch.Tensor:
+        outputs = forward(self.actor, seen, torch.tanh)
+        if self.scales.choices:
+            return (taken * outputs.log_softmax(1)).sum(1)
+        drawn = (taken - outputs) / self.log_deviation.exp()
+        return -(drawn**2 / 2 + self.log_deviation).sum(1)
+
     def improve(self, batch: Batch, rewards: np.ndarray, extra: np.ndarray, pace: float) -> None:
         """Ascend the return of ``rewards``, with ``extra`` added to the advantages."""
         with torch.no_grad():
             now, then = self._values(batch.observations), self._values(batch.reached)
             gains = advantages(batch, rewards, now, then, self.discount, MIX)
-            noise = tensor(batch.noise, self.device).flatten(0, 1)
-            taken = forward(self.actor, self._seen(batch.observations), torch.tanh)
-            taken += noise * self.log_deviation.exp()
-            before = -(noise**2 / 2 + self.log_deviation).sum(1)
+            taken, before = self._taken(batch)
             self._rescale(batch.observations, now + gains)
         seen = self._seen(batch.observations)
         targets = tensor((now + gains - self.level) / self.unit, self.device).flatten()
@@ -65,12 +92,7 @@ class PpoLearner:
             order = torch.as_tensor(self.rng.permutation(len(seen)), device=self.device)
             for rows in order.split(MINIBATCH):
                 x, weight = seen[rows], weights[rows]
-                drawn = (
-                    taken[rows] - forward(self.actor, x, torch.tanh)
-                ) / self.log_deviation.exp()
-                ratio = (
-                    (-(drawn**2 / 2 + self.log_deviation).sum(1) - before[rows]).clamp(max=5).exp()
-                )
+                ratio = (self._log_chance(x, taken[rows]) - before[rows]).clamp(max=5).exp()
                 gain = torch.minimum(ratio * weight, ratio.clamp(1 - CLIP, 1 + CLIP) * weight)
                 error = forward(self.critic, x, torch.tanh)[:, 0] - targets[rows]
                 self.optimiser.zero_grad()

@@ -1,7 +1,8 @@
 """Learning a reward and a policy from a teacher: the two-policy method, and its rivals."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
-from typing import NamedTuple, Protocol
+from typing import Any, NamedTuple, Protocol
 
 import numpy as np
 
@@ -10,13 +11,15 @@ from optatlas.bilevel.environments import Source, open_task
 from optatlas.bilevel.fitting import neural_if_better, start_fit
 from optatlas.bilevel.models import Policy, Reward
 from optatlas.bilevel.pairs import Pairs, draw_pairs
+from optatlas.bilevel.resuming import Resumable
 from optatlas.bilevel.rollouts import Batch
-from optatlas.bilevel.settings import Training
+from optatlas.bilevel.settings import checked
 from optatlas.bilevel.setup import Agent, Setup
 from optatlas.bilevel.teachers import Simulated, Teacher, ask
+from optatlas.core.checkpoints import Loop
 from optatlas.core.errors import InputError
-from optatlas.core.progress import track
 from optatlas.core.seeds import derive_seed
+from optatlas.core.watching import watching
 
 HOLD_OUT = 10
 """Every tenth label is for testing."""
@@ -47,16 +50,21 @@ class Learned:
     """One entry for each round."""
 
 
-class Tutor:
+class Tutor(Resumable):
     """Spends the budget of labels, and keeps a reward fitted to them.
 
     A tenth is spent on the first batch, and the rest evenly over four fifths of the rounds.
     """
 
+    kept = ("rng", "pairs", "held_out", "fit", "asked", "_reviews", "_simulated")
+
     def __init__(self, arena: Setup, teacher: Teacher | None = None) -> None:
         self.arena, settings = arena, arena.settings
         seed = derive_seed(arena.seed, "teacher")
-        self.teacher = teacher or Simulated(settings.teacher_noise, settings.mistakes, seed)
+        self._simulated = Simulated(settings.teacher_noise, settings.mistakes, seed)
+        self.teacher = teacher or self._simulated
+        if not callable(self.teacher):
+            raise InputError(f"teacher: should be a function of two segments, not {teacher!r:.40}")
         self.rng = np.random.default_rng(derive_seed(arena.seed, "pairs"))
         self.pairs = self.held_out = Pairs.empty(arena.first.rows.shape[1], arena.segment)
         self._seed = derive_seed(arena.seed, "reward")
@@ -68,6 +76,13 @@ class Tutor:
     def reward(self) -> Reward:
         """The reward as it stands."""
         return self.fit.reward
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Also where the reward has since turned neural."""
+        if (kind := state["fit"]["reward"]["kind"]) != self.reward.kind:
+            arena = self.arena
+            self.fit = start_fit(kind, arena.scales, arena.segment, self._seed, arena.device)
+        super().load_state_dict(state)
 
     def due(self, done: int) -> int:
         """How many labels may have been asked for after so many rounds."""
@@ -104,12 +119,25 @@ class Tutor:
 
     def begin(self, labels: int | None = None) -> None:
         """The first labels, on random actions."""
-        self.label(self.arena.first, labels or self.due(0))
-        self.update()
+        for _ in Loop(1, "first labels", tutor=self):  # a resumed run does not ask for them again
+            self.label(self.arena.first, labels or self.due(0))
+            self.update()
 
     def progress(self, batch: Batch) -> Progress:
         """A row of the trace."""
         return Progress(self.arena.steps, self.asked, float(batch.rewards.mean()))
+
+
+def rounds(arena: Setup, trace: list[Progress], **state: Any) -> Iterator[int]:
+    """Number the rounds, each of which adds to ``trace``; show them, and checkpoint ``state``."""
+    loop = Loop(arena.rounds, "round", arena=arena, trace=trace, **state)
+    for done in loop:
+        yield done
+        tutor, figures = state.get("tutor"), {"reward": trace[-1].reward}
+        if tutor and len(tutor.held_out):
+            figures["held_out_loss"] = tutor.held_out.losses(tutor.reward).mean()
+        loop.report(**figures, labels=trace[-1].labels)
+    trace[:] = [Progress(*row) for row in trace]  # a checkpoint holds plain tuples
 
 
 class PreferenceMethod(Protocol):
@@ -142,7 +170,7 @@ def penalty(arena: Setup, tutor: Tutor, *, restart: bool = False) -> Learned:
     w, v, trace = Agent(arena), Agent(arena), []
     s, clip = arena.settings.penalty, arena.settings.clip
     tutor.begin()
-    for done in track(range(arena.rounds), "round"):
+    for done in rounds(arena, trace, w=w, v=v, tutor=tutor):
         first, second = w.run(), v.run()
         own = first if restart else second
         pairs = tutor.label(own, tutor.due(done + 1))
@@ -184,7 +212,7 @@ def alternating(arena: Setup, tutor: Tutor) -> Learned:
     """
     agent, trace = Agent(arena), []
     tutor.begin()
-    for done in track(range(arena.rounds), "round"):
+    for done in rounds(arena, trace, agent=agent, tutor=tutor):
         for labelled in (True, False):
             batch = agent.run()
             if labelled and len(tutor.label(batch, tutor.due(done + 1))):
@@ -197,7 +225,7 @@ def alternating(arena: Setup, tutor: Tutor) -> Learned:
 def reinforce(arena: Setup, reward: Reward | None, labels: int = 0) -> Learned:
     """Plain reinforcement learning on a fixed reward, or on the environment's own."""
     agent, trace = Agent(arena), []
-    for done in track(range(arena.rounds), "round"):
+    for done in rounds(arena, trace, agent=agent):
         for _ in range(2):
             batch = agent.run()
             agent.improve(batch, reward.of_rows(batch.rows) if reward else batch.rewards, done)
@@ -238,9 +266,12 @@ def learn(
     Returns:
         The ``policy``, the learned ``reward``, and a ``trace`` of the rounds.
     """
-    training = Training.model_validate(settings)
+    training = checked(settings)
+    if not callable(method):
+        raise InputError(f"method: should be a function such as penalty, not {method!r:.40}")
     arena = Setup(open_task(environment, training.time_limit), training, seed, device)
-    return teach(arena, Tutor(arena, teacher), method)
+    with watching():
+        return teach(arena, Tutor(arena, teacher), method)
 
 
 def teach(arena: Setup, tutor: Tutor, method: PreferenceMethod) -> Learned:

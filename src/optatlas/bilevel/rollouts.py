@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
+from scipy.special import log_ndtr
 
 from optatlas.bilevel.environments import Lanes, Task
 from optatlas.bilevel.models import Policy, Scales
@@ -55,6 +56,12 @@ def draw_noise(rng: np.random.Generator, shape: tuple[int, ...], smoothing: floa
     return noise
 
 
+def gumbel(noise: np.ndarray) -> np.ndarray:
+    """From standard normal noise. Added to log-odds, it makes the highest a draw of their softmax,
+    so two policies over discrete actions can share their noise too."""
+    return -np.log(-log_ndtr(noise))
+
+
 def collect(
     lanes: Lanes, act: Callable[[np.ndarray, np.ndarray], np.ndarray], noise: np.ndarray
 ) -> Batch:
@@ -70,7 +77,8 @@ def collect(
 
 def blind(task: Task) -> Scales:
     """The scales of the actions, before any observation has been seen."""
-    return Scales(np.zeros(task.observations), np.ones(task.observations), task.low, task.high)
+    mean, spread = np.zeros(task.observations), np.ones(task.observations)
+    return Scales(mean, spread, task.low, task.high, choices=task.choices)
 
 
 def advantages(
@@ -104,7 +112,7 @@ def play(task: Task, policy: Policy | None, episodes: int, seed: int) -> list[Ba
         lanes, parts = task.lanes(count, derive_seed(seed, first)), []
         running = np.ones(count, bool)
         while running.any():
-            parts.append(collect(lanes, act, rng.uniform(-1, 1, (count, 10, len(task.low)))))
+            parts.append(collect(lanes, act, rng.uniform(-1, 1, (count, 10, scales.outputs))))
             running &= parts[-1].goes_on.all(1)
         names = Batch.__dataclass_fields__
         whole = Batch(*(np.concatenate([getattr(p, name) for p in parts], 1) for name in names))

@@ -1,10 +1,10 @@
 """The settings of learning in an environment."""
 
-from typing import Annotated, Literal
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt
+from pydantic import Field, NonNegativeFloat, PositiveFloat, PositiveInt, ValidationError
 
-from optatlas.core.settings import Settings
+from optatlas.core.settings import Settings, explain
 
 
 class Training(Settings):
@@ -42,6 +42,14 @@ class Training(Settings):
     """Cut episodes here; null is the environment's own limit, or 1,000 where it has none."""
     fast: bool = True
     """Train Pendulum-v1 in a copy that steps all lanes as one array. Scoring is in Gymnasium."""
+
+
+def checked(settings: dict[str, Any]) -> Training:
+    """Keyword arguments as settings, or one line on what is wrong with them."""
+    try:
+        return Training.model_validate(settings)
+    except ValidationError as error:
+        raise explain(error) from None
 
 
 class ApplySettings(Settings):

@@ -10,7 +10,8 @@ from optatlas.bilevel import pendulum
 from optatlas.bilevel.environments import Task
 from optatlas.bilevel.models import Policy, Scales
 from optatlas.bilevel.natural import NaturalLearner
-from optatlas.bilevel.rollouts import Batch, blind, collect, draw_noise
+from optatlas.bilevel.resuming import Resumable
+from optatlas.bilevel.rollouts import Batch, blind, collect, draw_noise, gumbel
 from optatlas.bilevel.settings import Training
 from optatlas.core.errors import InputError
 from optatlas.core.seeds import derive_seed
@@ -20,7 +21,7 @@ _SLOW, _SMOOTH, _FURTHER = 0.25, 0.9, 1.7
 
 
 class Learner(Protocol):
-    """A Gaussian policy and the way it is improved."""
+    """A Gaussian or softmax policy, and the way it is improved."""
 
     @property
     def deviation(self) -> np.ndarray:
@@ -33,7 +34,7 @@ class Learner(Protocol):
         """Ascend the return of ``rewards``, with ``extra`` added to the advantages."""
 
 
-class Setup:
+class Setup(Resumable):
     """A task with every null of the settings chosen, from batches of random actions.
 
     Attributes:
@@ -42,12 +43,14 @@ class Setup:
         rounds: How many times two batches fit into what is left of the budget.
     """
 
+    kept = ("steps",)
+
     def __init__(self, task: Task, settings: Training, seed: int, device: str = "cpu") -> None:
         self.task, self.settings, self.seed, self.device = task, settings, seed, device
         self.count, self.lanes = settings.lanes, task.lanes
         if settings.fast and task.name == pendulum.NAME and task.limit >= pendulum.EPISODE:
             self.count, self.lanes = max(settings.batch // pendulum.EPISODE, 1), pendulum.Pendulums
-        self.shape = (self.count, max(settings.batch // self.count, 2), len(task.low))
+        self.shape = (self.count, max(settings.batch // self.count, 2), blind(task).outputs)
         self.size, self.steps = self.shape[0] * self.shape[1], 0
         self.smoothing = settings.smoothing or 0.0
         self.first, self.scales = self._probe(self.smoothing)
@@ -73,7 +76,8 @@ class Setup:
         lanes = self.lanes(self.count, derive_seed(self.seed, "probe"))
         noise = draw_noise(rng, self.shape, smoothing)
         batch = collect(lanes, lambda _, drawn: units.action(0.7 * drawn), noise)
-        scales = Scales.of(batch.observations.reshape(self.size, -1), self.task.low, self.task.high)
+        seen = batch.observations.reshape(self.size, -1)
+        scales = Scales.of(seen, units.low, units.high, units.choices)
         self.steps += self.size
         return batch, scales if self.task.box is None else replace(scales, box=self.task.box)
 
@@ -95,8 +99,10 @@ class Setup:
         return min(1.0, 0.2 + 1.6 * (1 - done / self.rounds))
 
 
-class Agent:
-    """A learner with lanes of its own. All agents of an setup get the same starts and noise."""
+class Agent(Resumable):
+    """A learner with lanes of its own. All agents of a setup get the same starts and noise."""
+
+    kept = ("lanes", "noise", "learner")
 
     def __init__(self, setup: Setup) -> None:
         self.setup = setup
@@ -119,10 +125,13 @@ class Agent:
         """One batch of exploring."""
         policy, deviation = self.policy(), self.learner.deviation
         self.setup.steps += self.setup.size
+
+        def act(seen: np.ndarray, noise: np.ndarray) -> np.ndarray:
+            shift = gumbel(noise) if policy.scales.choices else deviation * noise
+            return policy.scales.action(policy.mean(seen) + shift)
+
         return collect(
-            self.lanes,
-            lambda seen, noise: policy.scales.action(policy.mean(seen) + deviation * noise),
-            draw_noise(self.noise, self.setup.shape, self.setup.smoothing),
+            self.lanes, act, draw_noise(self.noise, self.setup.shape, self.setup.smoothing)
         )
 
     def improve(

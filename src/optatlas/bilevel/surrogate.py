@@ -9,6 +9,7 @@ from optatlas.bilevel.environments import Outcome, Task
 from optatlas.bilevel.natural import Sines, solve_damped
 from optatlas.bilevel.offline import log_scales
 from optatlas.bilevel.records import Log
+from optatlas.bilevel.resuming import Resumable
 from optatlas.core.errors import InputError
 
 EPISODE, FEATURES, FEWEST, MOST = 100, 256, 50, 100_000
@@ -60,10 +61,13 @@ class Surrogate:
             EPISODE,
             lanes,
             self.range,
+            self.scales.choices,
         )
 
 
-class _Lanes:
+class _Lanes(Resumable):
+    kept = ("rng", "ages", "observations")
+
     def __init__(self, model: Surrogate, count: int, seed: int) -> None:
         self.model, self.rng, self.ages = model, np.random.default_rng(seed), np.zeros(count, int)
         self.observations = self._starts()

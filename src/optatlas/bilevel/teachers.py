@@ -7,6 +7,7 @@ import numpy as np
 from scipy.special import expit
 
 from optatlas.bilevel.pairs import Pairs
+from optatlas.bilevel.resuming import Resumable
 from optatlas.core.errors import InputError
 from optatlas.formats.functions import guarded
 
@@ -17,6 +18,7 @@ class Segment(NamedTuple):
     observations: np.ndarray
     """[steps, observations], each before its action."""
     actions: np.ndarray
+    """[steps, actions]. A discrete action is one column, of whole numbers."""
     rewards: np.ndarray
     """The environment's own, which a teacher is free to ignore."""
     terminated: bool
@@ -43,7 +45,7 @@ def load_teacher(target: str | None) -> Teacher | None:
     return guarded(target, Teacher, finite=False) if target else None
 
 
-class Simulated:
+class Simulated(Resumable):
     """Prefers the segment with more of the environment's own reward.
 
     Args:
@@ -51,6 +53,8 @@ class Simulated:
         mistakes: The share of labels that are flipped.
         seed: Of both kinds of error.
     """
+
+    kept = ("rng",)
 
     def __init__(self, noise: float = 0.0, mistakes: float = 0.0, seed: int = 0) -> None:
         self.noise, self.mistakes, self.rng = noise, mistakes, np.random.default_rng(seed)

@@ -7,8 +7,7 @@ import torch
 from torch.utils.flop_counter import FlopCounterMode
 
 from optatlas.diffusion.model import Model
-from optatlas.diffusion.settings import Schedule, Steering, steps_in
-from optatlas.diffusion.task import CALIBRATION_SEEDS
+from optatlas.diffusion.settings import CALIBRATION_SEEDS, Schedule, Steering, steps_in
 
 CPU_OPERATIONS, GPU_FACTOR = 1.4e13, 100
 """The floating-point operations that sampling and calibrating may take by default."""

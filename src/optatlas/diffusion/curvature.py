@@ -1,8 +1,9 @@
 """The curvature index, and one step of RODS."""
 
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass
-from typing import Literal, NamedTuple
+from typing import Any, Literal, NamedTuple
 
 import numpy as np
 import torch
@@ -58,6 +59,22 @@ def score(model: Model, x: Tensor, sigma: float, seeds: np.ndarray) -> Tensor:
     return (model.denoise(x, sigma, seeds) - x) / sigma**2
 
 
+@contextmanager
+def _full_precision() -> Iterator[None]:
+    """A GPU's TF32 has three digits, which a difference of gradients would lose."""
+    backends: Any = torch.backends
+    kinds = backends.cudnn.conv, backends.cuda.matmul
+    before = [kind.fp32_precision for kind in kinds]
+    try:
+        for kind in kinds:
+            kind.fp32_precision = "ieee"
+        yield
+    finally:
+        for kind, precision in zip(kinds, before, strict=True):
+            kind.fp32_precision = precision
+
+
+@_full_precision()
 def score_and_gradient(
     model: Model, x: Tensor, sigma: float, seeds: np.ndarray
 ) -> tuple[Tensor, Tensor]:

@@ -21,7 +21,9 @@ def default_steering(
 
     The keys in ``given`` are kept. Any other window is widened until it holds enough steps.
     """
-    levels, given = model.levels(schedule or Schedule()), given or {}
+    levels, given = model.levels(schedule or model.schedule), given or {}
+    if set(Steering.model_fields) <= set(given):
+        return Steering(**given)
     if len(model.shape) > 1:
         steering = Steering.for_images(model.dimension)
     else:

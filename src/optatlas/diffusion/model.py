@@ -1,7 +1,7 @@
 """A denoiser, with what a sampler must know about it."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from typing import Protocol
 
 import numpy as np
@@ -12,6 +12,14 @@ from optatlas.diffusion.settings import SEED_SPAN, Schedule, Seeds
 
 _DRAW_STRIDE = 0x9E3779B1  # far from every small multiple of the gaps between seed ranges
 _BATCH_ELEMENTS, _MAX_BATCH = 2**15, 2048
+
+Stepper = Callable[[int, Tensor, Tensor, Tensor], Tensor]
+"""From a step's number, x, D and the slope (x - D) / σ, to the next x."""
+
+
+def noise_seed(seed: int, draw: int = 0) -> int:
+    """The seed of a sample's generator: its own, unless it is drawn again."""
+    return (int(seed) + draw * _DRAW_STRIDE) % SEED_SPAN
 
 
 class Denoiser(Protocol):
@@ -42,7 +50,10 @@ class Model:
 
     Attributes:
         batch: How many samples are drawn at once.
+        schedule: The one that it has unless another is given.
     """
+
+    schedule = Schedule()
 
     def __init__(
         self,
@@ -80,13 +91,18 @@ class Model:
         """Standard noise, each sample's from its own seed, so that batches change nothing."""
         generator, noise = torch.Generator(), torch.empty(len(seeds), *self.shape)
         for row, seed in zip(noise, seeds, strict=True):
-            generator.manual_seed((int(seed) + draw * _DRAW_STRIDE) % SEED_SPAN)
+            generator.manual_seed(noise_seed(seed, draw))
             row.normal_(generator=generator)
         return self.tensor(noise)
 
     def start(self, seeds: Seeds, sigma: float, draw: int = 0) -> Tensor:
         """Where sampling begins."""
         return self.centre + sigma * self.noise(seeds, draw)
+
+    def begin(self, seeds: Seeds, levels: np.ndarray, draw: int = 0) -> tuple[Tensor, Stepper]:
+        """A batch's start, and its way from each level to the next, which here is Euler's."""
+        gaps = np.diff(levels).tolist()
+        return self.start(seeds, float(levels[0]), draw), lambda i, x, _, slope: x + gaps[i] * slope
 
     def restore(self, x: np.ndarray) -> np.ndarray:
         """Take finished samples to the data's units.

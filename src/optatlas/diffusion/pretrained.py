@@ -1,4 +1,4 @@
-"""Pixel-space models of ``diffusers`` as denoisers. Their own code is never run."""
+"""Models of ``diffusers`` as denoisers. Their own code is never run."""
 
 import math
 from pathlib import Path
@@ -6,14 +6,18 @@ from typing import Any
 
 import numpy as np
 import torch
+from pydantic import ValidationError
 from torch import Tensor
 
 from optatlas.core.errors import InputError, listing, require, suggest
+from optatlas.core.settings import explain
 from optatlas.diffusion.model import Model
-from optatlas.diffusion.repositories import Repository, open_repository
-from optatlas.diffusion.settings import Schedule, Seeds
+from optatlas.diffusion.noise_scales import PREDICTIONS as PREDICTIONS
+from optatlas.diffusion.pipeline_files import read_pipeline
+from optatlas.diffusion.pipelines import Pipeline
+from optatlas.diffusion.repositories import Repository, open_repository, whole_pipeline
+from optatlas.diffusion.settings import Conditions, Schedule, Seeds
 
-PREDICTIONS = ("epsilon", "v_prediction", "sample")
 _BETA_KEYS = ("num_train_timesteps", "beta_start", "beta_end", "beta_schedule", "trained_betas")
 
 
@@ -126,19 +130,23 @@ def _shape(config: Any, given: tuple[int, ...] | None) -> tuple[int, ...]:
 
 
 def load_pretrained(
-    source: str | Path,
+    source: Any,
     *,
     shape: tuple[int, ...] | None = None,
     label: int | None = None,
-    device: str = "cpu",
-) -> Pretrained:
-    """Load a folder or a hub name, saved as a pipeline or with its files side by side.
+    device: str | None = None,
+    **conditions: Any,
+) -> Pretrained | Pipeline:
+    """Load a ``diffusers`` model: a whole pipeline, or a pixel-space UNet with its scheduler.
 
     Args:
-        source: The folder or the name.
-        shape: That of one sample, [channels, height, width]; by default the network's own.
-        label: The class to draw from a conditional model; by default each sample's seed picks one.
-        device: Where to compute, such as ``cpu`` or ``cuda``.
+        source: A folder, a hub name or a loaded pipeline, which is frozen and put in float32.
+        shape: That of one sample of a saved pixel-space UNet, [channels, height, width]; by
+            default its own.
+        label: The class to draw from such a UNet; by default each sample's seed picks one.
+        device: Where to compute; by default the CPU, or where a loaded pipeline is.
+        conditions: For a pipeline: ``prompt`` (one or several), ``negative_prompt``, ``guidance``,
+            ``height`` and ``width``.
 
     Returns:
         A :class:`Model` that is ready to sample.
@@ -146,6 +154,36 @@ def load_pretrained(
     require("diffusers", "hub")
     import diffusers  # by name, so that its version counts in a job's identity
 
+    try:
+        asked = Conditions(**conditions)
+    except ValidationError as error:
+        raise explain(error) from None
+    if isinstance(source, diffusers.DiffusionPipeline):
+        name, pipeline = "the pipeline", source
+    elif not isinstance(source, str | Path):
+        kind = type(source).__name__
+        raise InputError(f"a model is a folder, a hub name or a diffusers pipeline, not a {kind}")
+    elif whole := whole_pipeline(source):
+        name, pipeline = str(source), read_pipeline(str(source), *whole)
+    elif idle := asked.model_dump(exclude_none=True):
+        raise InputError(f"{source}: {listing(idle)} does not apply to a pixel-space UNet")
+    else:
+        return _load_pixels(diffusers, source, shape, label, device or "cpu")
+    if shape or label is not None:
+        raise InputError(f"{name}: takes prompt, height and width, not shape or class_label")
+    try:
+        return Pipeline(pipeline, asked, device)
+    except InputError as error:
+        raise InputError(f"{name}: {error}") from error
+
+
+def _load_pixels(
+    diffusers: Any,
+    source: str | Path,
+    shape: tuple[int, ...] | None,
+    label: int | None,
+    device: str,
+) -> Pretrained:
     found = open_repository(source)
     betas = {key: found.scheduler[key] for key in _BETA_KEYS if key in found.scheduler}
     try:

@@ -4,14 +4,15 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
-from optatlas.core.errors import InputError, listing
+from optatlas.core.errors import InputError
 from optatlas.diffusion.settings import CARD
 from optatlas.formats.hub import check_shards, fetch, read_config
 
 INDEX, UNET, SCHEDULER = "model_index.json", "config.json", "scheduler_config.json"
 WEIGHTS = "diffusion_pytorch_model"
-_VARIANTS = (None, "fp16", "bf16")
-_SUPPORTED = "RODS needs a pixel-space UNet2DModel with a DDPM-style scheduler"
+VARIANTS = (None, "fp16", "bf16")
+_CONFIGS = [INDEX, UNET, SCHEDULER, f"unet/{UNET}", f"scheduler/{SCHEDULER}"]
+_SUPPORTED = "RODS takes a whole latent pipeline, or a UNet2DModel with a DDPM-style scheduler"
 
 
 @dataclass(frozen=True)
@@ -31,11 +32,26 @@ def is_repository(folder: Path) -> bool:
     return not (folder / CARD).exists() and any(any(folder.glob(mark)) for mark in marks)
 
 
+def _parts(index: dict[str, Any]) -> dict[str, Any]:
+    return {
+        key: value
+        for key, value in index.items()
+        if isinstance(value, list) and value and value[0] and not key.startswith("_")
+    }
+
+
+def whole_pipeline(source: str | Path) -> tuple[Path, dict[str, Any]] | None:
+    """The folder and the parts of a pipeline that is more than a UNet and its scheduler."""
+    name = str(source)
+    root = Path(source) if Path(source).is_dir() else fetch(name, f"{name}:", _CONFIGS)
+    parts = _parts(_read(name, root / INDEX)) if (root / INDEX).exists() else {}
+    return (root, parts) if set(parts) - {"unet", "scheduler"} else None
+
+
 def open_repository(source: str | Path) -> Repository:
     """Check a folder, or a hub name whose files are then fetched: JSON and safetensors only."""
     name, local = str(source), Path(source).is_dir()
-    configs = [INDEX, UNET, SCHEDULER, f"unet/{UNET}", f"scheduler/{SCHEDULER}"]
-    root = Path(source) if local else fetch(name, f"{name}:", configs)
+    root = Path(source) if local else fetch(name, f"{name}:", _CONFIGS)
     if (root / INDEX).exists():
         _check_pipeline(name, _read(name, root / INDEX))
     inner = "unet/" if (root / "unet" / UNET).exists() else ""
@@ -43,7 +59,7 @@ def open_repository(source: str | Path) -> Repository:
     nested = root / "scheduler" / SCHEDULER
     scheduler = _read(name, nested if nested.exists() else root / SCHEDULER)
     _check_scheduler(name, scheduler)
-    for variant in _VARIANTS:
+    for variant in VARIANTS:
         tag = f".{variant}" if variant else ""
         files = [
             f"{inner}{WEIGHTS}{tag}.safetensors",
@@ -51,7 +67,7 @@ def open_repository(source: str | Path) -> Repository:
         ]
         if not local:
             root = fetch(
-                name, f"{name}:", [*configs, *files, f"{inner}{WEIGHTS}{tag}-*.safetensors"]
+                name, f"{name}:", [*_CONFIGS, *files, f"{inner}{WEIGHTS}{tag}-*.safetensors"]
             )
         if (root / files[0]).exists():
             return Repository(name, root / inner, variant, scheduler)
@@ -78,18 +94,7 @@ def _refuse(name: str, kind: str) -> InputError:
 
 
 def _check_pipeline(name: str, index: dict[str, Any]) -> None:
-    parts = {
-        key: value
-        for key, value in index.items()
-        if isinstance(value, list) and value and value[0] and not key.startswith("_")
-    }
-    others = sorted(set(parts) - {"unet", "scheduler"})
-    kinds = ["latent"] * any(part in ("vae", "vqvae", "movq") for part in others)
-    kinds += ["text-conditioned"] * any("text" in part or "tokenizer" in part for part in others)
-    if others:
-        described = ", ".join(kinds) or "further parts in"
-        raise _refuse(name, f"{described} pipelines (this has {listing(others)}) are")
-    for part, (library, *_) in parts.items():
+    for part, (library, *_) in _parts(index).items():
         if library != "diffusers":
             raise InputError(
                 f"{name}: its {part} needs the repository's own code ({library}), which is never "
@@ -100,7 +105,7 @@ def _check_pipeline(name: str, index: dict[str, Any]) -> None:
 def _check_unet(name: str, config: dict[str, Any]) -> None:
     kind, channels = config.get("_class_name"), config.get("in_channels", 3)
     if kind == "UNet2DConditionModel":
-        raise _refuse(name, "text-conditioned models are")
+        raise _refuse(name, "a text-conditioned UNet without its pipeline is")
     if kind != "UNet2DModel":
         raise _refuse(name, f"a model of class {kind or config.get('model_type', 'unknown')} is")
     if config.get("time_embedding_type") == "fourier":
@@ -121,7 +126,7 @@ def _check_scheduler(name: str, config: dict[str, Any]) -> None:
         or config.get("use_flow_sigmas")
         or "flow" in str(config.get("prediction_type"))
     ):
-        raise _refuse(name, "flow-matching models are")
+        raise _refuse(name, "a flow-matching UNet without its pipeline is")
     if config.get("rescale_betas_zero_snr"):
         raise _refuse(name, "zero-terminal-SNR schedules are")
     has_betas = "beta_schedule" in config or config.get("trained_betas")

@@ -9,12 +9,14 @@ import torch
 from optatlas.core.checkpoints import Loop
 from optatlas.core.errors import InputError
 from optatlas.core.progress import track
+from optatlas.core.watching import watching
 from optatlas.diffusion.curvature import Gate, norms, score, steer
-from optatlas.diffusion.model import Model
+from optatlas.diffusion.model import Model, Stepper
 from optatlas.diffusion.samples import Samples
-from optatlas.diffusion.settings import Seeds, steps_in
+from optatlas.diffusion.settings import PURE_NOISE, Seeds, steps_in
 
 
+@watching()
 @torch.no_grad()
 def sample(
     model: Model,
@@ -56,8 +58,8 @@ def sample(
         rows = slice(batch * model.batch, (batch + 1) * model.batch)
         part = Samples(**{name: array[rows] for name, array in out.arrays().items()})
         walk = track(list(pairwise(levels.tolist())), f"batch {batch + 1}/{batches}, step")
-        start = model.start(seeds[rows], float(levels[0]), draw)
-        _integrate(model, seeds[rows], walk, heun, gate, watched, part, start)
+        start, stepper = model.begin(seeds[rows], levels, draw)
+        _integrate(model, seeds[rows], walk, None if heun else stepper, gate, watched, part, start)
     return out
 
 
@@ -65,13 +67,14 @@ def _integrate(
     model: Model,
     seeds: np.ndarray,
     walk: Iterable[tuple[float, float]],
-    heun: bool,
+    stepper: Stepper | None,
     gate: Gate | None,
     watched: list[list[int]],
     out: Samples,
     x: torch.Tensor,
 ) -> None:
-    """Take one batch from ``x`` through pairs of levels, into ``out``, whose arrays are views."""
+    """Take one batch from ``x`` through pairs of levels, into ``out``, whose arrays are views.
+    With no ``stepper`` the steps are Heun's."""
     forward, backward = out["forward"], out["backward"]
     needed, seen = set().union(*watched), {}
     for i, (sigma, after) in enumerate(walk):
@@ -90,7 +93,10 @@ def _integrate(
             forward += 1
         if i in needed:
             seen[i] = denoised
-        if heun and after > 0:
+        if stepper:
+            x = stepper(i, x, x - sigma * slope if gate and i in gate.epsilon else denoised, slope)
+            continue
+        if after > 0 and sigma < PURE_NOISE / 2:  # a step from pure noise has no length to halve
             slope = (slope - after * score(model, x + (after - sigma) * slope, after, seeds)) / 2
             forward += 1
         x = x + (after - sigma) * slope

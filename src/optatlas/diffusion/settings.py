@@ -19,7 +19,8 @@ from optatlas.core.settings import Settings
 
 SEED_SPAN = 2**32  # torch's CPU generator reads 32 bits of a seed
 WEIGHTS, CARD = "denoiser.safetensors", "denoiser.json"
-MAX_SAMPLES = 1_000_000
+MAX_SAMPLES, CALIBRATION_SEEDS = 1_000_000, 500
+PURE_NOISE = 1e4  # stands for the infinite σ at which a flow starts
 Seeds = Sequence[int] | np.ndarray
 
 
@@ -65,13 +66,32 @@ class Schedule(Settings):
         return np.append(roots**7, 0.0)
 
 
+class Conditions(Settings):
+    """What a pipeline is asked for. A null leaves it to the pipeline."""
+
+    prompt: tuple[str, ...] | None = Field(default=None, min_length=1)
+    """A pipeline's prompt, or several; a sample has the one at its seed, modulo their number."""
+    negative_prompt: str | None = None
+    """What its guidance steers away from."""
+    guidance: NonNegativeFloat | None = None
+    """Its guidance scale; null is its own."""
+    height: PositiveInt | None = None
+    """Of its images, in pixels; null is its own."""
+    width: PositiveInt | None = None
+    """Likewise."""
+
+
 def steps_in(levels: np.ndarray, window: tuple[float, float]) -> list[int]:
     """The steps that start at a noise level inside ``window``."""
     return [i for i, sigma in enumerate(levels[:-1]) if window[0] <= sigma <= window[1]]
 
 
 class Steering(Settings):
-    """Where and how hard to look and to correct. The defaults suit the grid of Gaussians."""
+    """Where and how hard to look and to correct.
+
+    The values here suit the grid of Gaussians. ``calibrate`` replaces those that you do not set
+    with ones that suit the model.
+    """
 
     radius: NonNegativeFloat = 0.02
     """The length of the probe and of the nudge."""

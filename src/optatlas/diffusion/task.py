@@ -7,14 +7,15 @@ from typing import Protocol
 import numpy as np
 
 from optatlas.core.errors import InputError
+from optatlas.diffusion.budget import afford
 from optatlas.diffusion.curvature import Gate
+from optatlas.diffusion.defaults import default_steering
 from optatlas.diffusion.model import Model
 from optatlas.diffusion.samplers import residual, sample
 from optatlas.diffusion.samples import Samples
+from optatlas.diffusion.settings import CALIBRATION_SEEDS as CALIBRATION_SEEDS
 from optatlas.diffusion.settings import Schedule, Seeds, Steering, seed_range, steps_in
 from optatlas.diffusion.thresholds import Thresholds, window_steps
-
-CALIBRATION_SEEDS = 500
 
 
 def inspect(model: Model, seeds: Seeds, schedule: Schedule, steering: Steering) -> Samples:
@@ -119,21 +120,39 @@ def fit(model: Model, schedule: Schedule, steering: Steering, *plain: Samples) -
 
 
 def calibrate(
-    model: Model, steering: Steering, schedule: Schedule | None = None, seeds: Seeds | None = None
+    model: Model,
+    steering: Steering | None = None,
+    schedule: Schedule | None = None,
+    seeds: Seeds | None = None,
 ) -> Task:
     """Set the thresholds from plain samples.
 
     Args:
         model: The denoiser.
-        steering: The windows, the radii and the shares of samples to flag.
-        schedule: The noise levels; by default 40 steps.
-        seeds: Those of the plain samples; by default 500 that no test uses.
+        steering: The windows, the radii and the shares of samples to flag. Those that you do not
+            set suit the model, as in a case.
+        schedule: The noise levels; by default 40 steps, or a pipeline's own.
+        seeds: Those of the plain samples; by default 500 that no test uses, or as few as a case
+            would take of a large model.
 
     Returns:
         The model with its thresholds, which every sampler takes.
     """
-    schedule = schedule or Schedule()
-    seeds = seed_range(CALIBRATION_SEEDS, purpose="calibration") if seeds is None else seeds
+    given = {"model": model, "steering": steering or Steering(), "schedule": schedule or Schedule()}
+    for (name, value), kind in zip(given.items(), (Model, Steering, Schedule), strict=True):
+        if not isinstance(value, kind):
+            hint = "; load_pretrained makes one of a pipeline" * (kind is Model)
+            raise InputError(
+                f"{name}: should be a {kind.__name__}, not a {type(value).__name__}{hint}"
+            )
+    schedule = schedule or model.schedule
+    steering = default_steering(
+        model, schedule, steering.model_dump(exclude_unset=True) if steering else {}
+    )
+    if seeds is None:
+        budget = afford(model, schedule, steering)
+        count = min(budget.samples + budget.calibration, CALIBRATION_SEEDS)
+        seeds = seed_range(count, purpose="calibration")
     task = fit(model, schedule, steering, plain := inspect(model, seeds, schedule, steering))
     task.remember(seeds, plain)
     return task

@@ -1,7 +1,7 @@
 """Training a small denoiser, and keeping it as ``denoiser.safetensors`` and ``denoiser.json``."""
 
 import math
-from dataclasses import asdict, dataclass, replace
+from dataclasses import asdict, dataclass, field, replace
 from pathlib import Path
 
 import numpy as np
@@ -9,9 +9,10 @@ import torch
 from safetensors.torch import load_file, save
 
 from optatlas.core.checkpoints import Loop
-from optatlas.core.errors import damage_reported
+from optatlas.core.errors import InputError, damage_reported
 from optatlas.core.files import atomic, read_json, write_json
 from optatlas.core.seeds import derive_seed
+from optatlas.core.watching import watching
 from optatlas.diffusion.model import Model
 from optatlas.diffusion.networks import DEVIATION, NETWORKS, Network
 from optatlas.diffusion.settings import CARD, WEIGHTS
@@ -67,6 +68,8 @@ class Trained:
     """Data is the network's output times this, plus ``offset``."""
     offset: np.ndarray
     """A number, or one for each coordinate, as is ``scale``."""
+    losses: list[float] = field(default_factory=list)
+    """The loss at each update. It is not saved."""
 
     def model(self, device: str = "cpu") -> Model:
         """Freeze the network.
@@ -120,6 +123,7 @@ class Trained:
         return cls(recipe, network, centre, scale, offset)
 
 
+@watching()
 def train(
     data: np.ndarray,
     recipe: Recipe | None = None,
@@ -140,6 +144,15 @@ def train(
     Returns:
         The network with its units. Its ``model()`` is ready to sample.
     """
+    try:
+        data = np.asarray(data)
+        usable = data.ndim > 1 and data.size and np.isfinite(data).all()
+    except (TypeError, ValueError):
+        usable = False
+    if not usable:
+        raise InputError(
+            "data: should be finite numbers, as [n, d] or [n, channels, height, width]"
+        )
     recipe, shape = recipe or recipe_for(data.shape[1:]), data.shape[1:]
     scale, offset = np.array(1.0), np.array(0.0)
     if standardise:
@@ -152,7 +165,8 @@ def train(
     optimiser = torch.optim.Adam(network.parameters(), betas=(0.9, 0.99), fused=True)
     rng = torch.Generator().manual_seed(derive_seed(seed, "batches"))
     middle, spread = recipe.log_sigma
-    for update in Loop(recipe.updates, "update", network=network, optimiser=optimiser, rng=rng):
+    loop = Loop(recipe.updates, "update", network=network, optimiser=optimiser, rng=rng)
+    for update in loop:
         decay = (1 + math.cos(math.pi * update / recipe.updates)) / 2
         optimiser.param_groups[0]["lr"] = recipe.rate * decay * min((update + 1) / _WARM_UP, 1)
         x = clean[torch.randint(len(clean), (recipe.batch,), generator=rng).to(device)]
@@ -160,6 +174,9 @@ def train(
         noise = torch.randn(x.shape, generator=rng).to(device)
         errors = network(x + sigma.view(-1, *[1] * len(shape)) * noise, sigma) - x
         optimiser.zero_grad()
-        (network.weight(sigma) * errors.square().flatten(1).mean(1)).mean().backward()
+        loss = (network.weight(sigma) * errors.square().flatten(1).mean(1)).mean()
+        loss.backward()
         optimiser.step()
-    return Trained(recipe, network, clean.mean(0).cpu(), scale, offset)
+        loop.report(loss=loss.item())
+    losses = [value for _, value in loop.history.get("loss", ())]
+    return Trained(recipe, network, clean.mean(0).cpu(), scale, offset, losses)

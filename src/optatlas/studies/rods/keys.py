@@ -21,6 +21,7 @@ from optatlas.core.settings import Settings
 from optatlas.diffusion.repositories import is_repository
 from optatlas.diffusion.settings import (
     MAX_SAMPLES,
+    Conditions,
     Count,
     Problem,
     Schedule,
@@ -39,6 +40,7 @@ from optatlas.pipeline.values import (
     user_file,
     user_function,
 )
+from optatlas.studies.shared.keys import Watched
 
 SUFFIXES = (".csv", ".tsv", ".txt", ".npy", ".npz", ".mat", ".h5", ".hdf5")
 _TRAINING = ("columns", "key", "resolution", "updates")
@@ -80,7 +82,7 @@ class RodsBenchmark(Benchmark):
     sweep: Sweep = Sweep()
 
 
-class RodsCase(TableCase):
+class RodsCase(Watched, Conditions, TableCase):
     """Samples of the user's model, ranked by risk and corrected."""
 
     input: Annotated[Path | str, PlainValidator(_source)]  # type: ignore[assignment]
@@ -94,7 +96,7 @@ class RodsCase(TableCase):
     thresholds: UserFile | None = None
     """An earlier thresholds.json of this model, in place of calibrating."""
     steps: Steps | None = None
-    """The sampler's steps; null is 40."""
+    """The sampler's steps; null is 40, or a pipeline's own."""
     sigma_max: PositiveFloat | None = None
     """The first noise level; null is 80, within the model's range."""
     sigma_min: PositiveFloat | None = None
@@ -152,6 +154,10 @@ class RodsCase(TableCase):
             idle, kind = self.given(*_TRAINING, "class_label"), "a function"
         else:
             idle, kind = self.given(*_TRAINING), "a trained model"
+        if kind != "a trained model":
+            idle |= self.given(*Conditions.model_fields)
+        if self.tensorboard and not self.trains:
+            idle["tensorboard"] = True
         if idle:
             raise InputError(f"{listing(idle)} does not apply to {kind}")
         if self.thresholds and (idle := self.given(*_CALIBRATED, "calibration")):

@@ -79,8 +79,10 @@ def plan_case(run: Run, case: RodsCase) -> None:
     """Plain samples with their risk, each candidate's corrections, then the best of them."""
     labels: dict[str, Any] = {"problem": run.name, "seeds": [case.seed]}
     source = case.given("shape", "class_label", "batch")
+    if conditions := case.given(*Conditions.model_fields):
+        source["conditions"] = conditions
     if case.trains:
-        run.add("learn", **labels, file=case.input, **case.given(*_TRAINING))
+        run.add("learn", **labels, file=case.input, **case.given(*_TRAINING, "tensorboard"))
     else:
         source["function" if isinstance(case.input, FunctionName) else "pretrained"] = case.input
     if isinstance(case.labels, FunctionName):

@@ -1,4 +1,4 @@
-"""What training needs of a causal language model, wherever it comes from."""
+"""What training needs of a language model, wherever it comes from."""
 
 import re
 from abc import ABC, abstractmethod
@@ -35,6 +35,7 @@ class Backbone(ABC):
         matrices: The linear maps inside the blocks, by name: the candidates for training.
         size: The number of their weights.
         end: The token that ends an answer.
+        always: Weights that every method trains: those of a classification head.
     """
 
     def __init__(self, net: nn.Module, head: Any, context: int, end: int) -> None:
@@ -46,6 +47,7 @@ class Backbone(ABC):
             if place_of(name)
             and (isinstance(module, nn.Linear) or type(module).__name__ == "Conv1D")
         }
+        self.always: list[nn.Parameter] = []
         self.size = sum(module.weight.numel() for module in self.matrices.values())
 
     @property

@@ -8,10 +8,14 @@ from typing import Any
 import torch
 from torch import Tensor
 
-from optatlas.core.errors import InputError
+from optatlas.core.errors import InputError, require
+from optatlas.formats.hub import fetch, read_config
 from optatlas.training.cdro.backbone import Backbone, Tokens, padded
 from optatlas.training.cdro.builtin import MARK, Builtin
-from optatlas.training.pretrained import load_pretrained
+from optatlas.training.cdro.encoder import Classifier, Encoder, is_encoder, read_encoder
+from optatlas.training.cdro.policy import Policy
+from optatlas.training.cdro.task import Task
+from optatlas.training.pretrained import _FETCHED, load_pretrained
 
 
 def _cache_of(output: Any) -> Any:
@@ -101,3 +105,45 @@ def load_backbone(name: str | Path, device: str = "cpu") -> Backbone:
     backbone = Builtin.load(Path(name)) if own else Pretrained(*load_pretrained(name))
     backbone.net.to(device)
     return backbone
+
+
+def open_policy(
+    model: Any, task: Task, device: str = "cpu", seed: int = 0, tokenizer: Any = None
+) -> Policy:
+    """A causal model or an encoder, by name or folder or already loaded, put to a task.
+
+    A loaded model is put in float32 on ``device``. ``seed`` draws a new classification head.
+    """
+    if isinstance(model, str | Path):
+        if tokenizer is not None:
+            raise InputError("tokenizer: is only for a loaded model; a saved one has its own")
+        if Path(model, f"{MARK}.json").exists():
+            return Policy(load_backbone(model, device), task)
+        where = f"model: '{model}'"
+        folder = Path(model) if Path(model).exists() else fetch(str(model), where, _FETCHED, "*/*")
+        if not is_encoder(read_config(folder / "config.json", where)):
+            return Policy(load_backbone(model, device), task)
+        model, tokenizer = read_encoder(folder, where)
+    net, tokenizer = _loaded(model, tokenizer)
+    net.to(device, torch.float32).eval()
+    if is_encoder(net.config.to_dict()):
+        return Classifier(Encoder(net, tokenizer, task, seed), task)
+    if net.config.is_encoder_decoder or net.get_output_embeddings() is None:
+        raise InputError(f"model: a {type(net).__name__} is no causal language model or encoder")
+    return Policy(Pretrained(net, tokenizer), task)
+
+
+def _loaded(model: Any, tokenizer: Any) -> tuple[Any, Any]:
+    transformers = require("transformers", "hub")
+    if hasattr(model, "model") and hasattr(model, "tokenizer"):  # a pipeline
+        model, tokenizer = model.model, model.tokenizer if tokenizer is None else tokenizer
+    if not isinstance(model, transformers.PreTrainedModel):
+        raise InputError(
+            "model: should be a name, a folder, or a model or pipeline of transformers, not a "
+            f"{type(model).__name__}"
+        )
+    if getattr(model.config, "quantization_config", None) or hasattr(model, "peft_config"):
+        raise InputError("model: has an adapter or is quantised; give a plain model")
+    if not isinstance(tokenizer, transformers.PreTrainedTokenizerBase):
+        raise InputError("tokenizer: a loaded model needs its tokenizer, as AutoTokenizer loads it")
+    return model, tokenizer

@@ -2,6 +2,7 @@
 
 import itertools
 from collections.abc import Iterator, Sequence
+from pathlib import Path
 from typing import NamedTuple, TypeVar
 
 import numpy as np
@@ -223,6 +224,14 @@ class Policy:
                 if not rows:
                     break
         return answers
+
+    def save(self, folder: Path) -> None:
+        """Write the model and its tokenizer; ``save_policy`` adds how it is asked.
+
+        Args:
+            folder: Where they go.
+        """
+        self.backbone.save(folder)
 
     def _ends(self, token: int) -> bool:
         return token == self.backbone.end or "\n" in self.backbone.decode([token])

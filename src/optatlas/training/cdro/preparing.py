@@ -1,9 +1,10 @@
 """From a user's file, or a generated task, to a model and the triples that repair it."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
@@ -14,10 +15,11 @@ from optatlas.training.cdro import methods
 from optatlas.training.cdro.augment import CUT, KEPT, augment
 from optatlas.training.cdro.builtin import Builtin
 from optatlas.training.cdro.editor import load_editor
-from optatlas.training.cdro.examples import Group, examples_of, split, subset
-from optatlas.training.cdro.hub import load_backbone
+from optatlas.training.cdro.encoder import Encoder
+from optatlas.training.cdro.examples import Example, Group, examples_of, normalised, split, subset
+from optatlas.training.cdro.hub import open_policy
 from optatlas.training.cdro.policy import MAX_ANSWER_TOKENS, Policy
-from optatlas.training.cdro.reading import read_examples, read_groups, read_rows
+from optatlas.training.cdro.reading import Rows, name_of, read_examples, read_groups, read_rows
 from optatlas.training.cdro.settings import BUILTIN, Preparing, Problem, Repair
 from optatlas.training.cdro.shortcuts import SHORTCUTS
 from optatlas.training.cdro.task import Task
@@ -78,7 +80,7 @@ def prepare_problem(problem: Problem, seed: int = 0, device: str = "cpu") -> tup
     if problem.model == BUILTIN:
         policy = _builtin(task, biased, problem.bias_steps, seed, device)
     else:
-        policy = Policy(load_backbone(problem.model, device), task)
+        policy = open_policy(problem.model, task, device, seed)
         lr = default_rates(policy.backbone.width, "originals")[0]
         methods.originals(policy, biased, lr, Repair(steps=problem.bias_steps), seed)
     usual = draw("usual", TEST_SIZE, clean=True)
@@ -94,12 +96,13 @@ def prepare_problem(problem: Problem, seed: int = 0, device: str = "cpu") -> tup
 
 
 def prepare_file(
-    path: Path | str,
-    model: str | Path = BUILTIN,
+    path: Rows,
+    model: Any = BUILTIN,
     settings: Preparing | None = None,
     *,
-    variants: Path | None = None,
-    tests: Sequence[Path] = (),
+    tokenizer: Any = None,
+    variants: "Rows | None" = None,
+    tests: Sequence[Rows] | Mapping[str, Rows] = (),
     editor: str | Path | None = None,
     budget: float | None = None,
     seed: int = 0,
@@ -108,11 +111,14 @@ def prepare_file(
     """Read examples, split them by group, and only then complete their triples.
 
     Args:
-        path: Labelled examples, as JSON lines or a table.
-        model: A Hugging Face name or folder; ``builtin`` trains a small model on the originals.
+        path: Labelled examples, as a file of JSON lines, a table or a DataFrame.
+        model: A causal model or an encoder: its Hugging Face name or folder, or a loaded model or
+            pipeline, which is then trained in place unless it needs a new head. ``builtin``
+            trains a small model on the originals.
         settings: Columns, prompt and limits.
-        variants: A second file, with the same number of rows for each original.
-        tests: Further test sets, laid out like ``path``.
+        tokenizer: That of a loaded model.
+        variants: Further rows, with the same number for each original.
+        tests: Further test sets, laid out like ``path``; in a list, or by name.
         editor: An instruction model that writes the variants that the files lack.
         budget: In TFLOP, as for training. It bounds the sets that are scored.
         seed: Of the split and of the variants.
@@ -121,21 +127,24 @@ def prepare_file(
     Returns:
         The model as a policy, and the data: groups for training and validation, and the test sets.
     """
-    settings, path = settings or Preparing(), Path(path)
+    settings = settings or Preparing()
+    if not isinstance(settings, Preparing):
+        raise InputError(f"settings: should be a Preparing, not a {type(settings).__name__}")
     task, every = read_examples(path, settings, variants)
     given = {
-        _set_name(file, tests): read_groups(read_rows(file, [*task.fields, task.label]), task)
-        for file in tests
+        name: read_groups(read_rows(rows, [*task.fields, task.label]), task)
+        for name, rows in _named(tests).items()
     }
+    path = name_of(path)
     try:
         used = subset(every, settings.limit, seed)
-        train, validation, held = split(used, seed, 0 if tests else settings.test_limit or MAX_HELD)
+        train, validation, held = split(used, seed, 0 if given else settings.test_limit or MAX_HELD)
     except InputError as error:
         raise InputError(f"{path}: {error}") from None
-    if model == BUILTIN:
+    if isinstance(model, str) and model == BUILTIN:
         policy = _builtin(task, train, PRETRAINING_STEPS, seed, device)
     else:
-        policy = Policy(load_backbone(model, device), task)
+        policy = open_policy(model, task, device, seed, tokenizer)
     if task.free:
         longest = max(len(policy.item(example).answer) for example in examples_of(train))
         policy.task = task = replace(task, answer_tokens=min(longest + 2, MAX_ANSWER_TOKENS))
@@ -167,13 +176,36 @@ def prepare_file(
     return policy, data
 
 
-def _set_name(file: Path, tests: Sequence[Path]) -> str:
-    shared = len({other for other in tests if other.name == file.name}) > 1
-    return f"{file.parent.name}/{file.name}" if shared else file.name
+def _named(tests: Sequence[Rows] | Mapping[str, Rows]) -> Mapping[str, Rows]:
+    """Files by their names, with their folders where two are alike; DataFrames by number."""
+    if isinstance(tests, Mapping):
+        return tests
+    sets: Sequence[Any] = tests if isinstance(tests, list | tuple) else [tests]
+    paths, named = list(map(name_of, sets)), {}
+    for number, (path, rows) in enumerate(zip(paths, sets, strict=True), 1):
+        shared = len({other for other in paths if other.name == path.name}) > 1
+        name = f"{path.parent.name}/{path.name}" if shared else path.name
+        named[name if isinstance(rows, str | Path) else f"test {number}"] = rows
+    return named
+
+
+def _merged(policy: Policy, groups: Sequence[Group]) -> tuple[int, int]:
+    """How many examples have the prompt of another once they are cut; and how many of those then
+    share it with another label."""
+    alike: dict[tuple[int, ...], list[Example]] = {}
+    for example in examples_of(groups):
+        alike.setdefault(policy.prompt(example.texts)[1], []).append(example)
+    # An uncased tokenizer also merges texts, at any length.
+    merged = [
+        lot for lot in alike.values() if len({normalised(" ".join(e.texts)) for e in lot}) > 1
+    ]
+    torn = [lot for lot in merged if len({example.label for example in lot}) > 1]
+    return sum(map(len, merged)), sum(map(len, torn))
 
 
 def _warnings(policy: Policy, data: Data) -> list[str]:
-    found, task = [], data.task
+    backbone, task = policy.backbone, data.task
+    found = backbone.warnings if isinstance(backbone, Encoder) else []
     if cut := sum(count for *_, fate, count in data.counts if fate == CUT):
         found.append(
             f"{cut:,} variants equal their original within the model's {policy.room} tokens of "
@@ -189,11 +221,19 @@ def _warnings(policy: Policy, data: Data) -> list[str]:
     for name, groups in data.tests.items():
         if known := sum(example.texts in seen for example in examples_of(groups)):
             found.append(f"{known:,} test texts ({name}) also occur in training.")
+        merged, torn = _merged(policy, groups)
+        if merged:
+            found.append(
+                f"{merged:,} test examples ({name}) have the same prompt as another within the "
+                f"model's {policy.room} tokens of text, {torn:,} of them with labels that differ; "
+                "raise max_tokens."
+            )
     if task.free and (
         long := sum(policy.item(e).answer[-1] != policy.backbone.end for e in trained)
     ):
         found.append(f"{long:,} answers are cut at {MAX_ANSWER_TOKENS} tokens, and cannot match.")
-    if task.words and all(re.fullmatch(r"-?\d+", word) for word in task.words.values()):
+    says_words = task.words and not isinstance(backbone, Encoder)
+    if says_words and all(re.fullmatch(r"-?\d+", word) for word in task.words.values()):
         found.append(
             "The labels are numbers, which mean nothing to a pretrained model. It learns faster "
             "with words, as in labels={0: negative, 1: positive}."

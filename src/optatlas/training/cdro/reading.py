@@ -7,7 +7,9 @@ from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cache
+from os import PathLike
 from pathlib import Path
+from typing import TYPE_CHECKING, Any, TypeAlias
 
 from optatlas.core.errors import InputError, listing
 from optatlas.formats.account import warn
@@ -19,6 +21,9 @@ from optatlas.formats.text import MAX_TEXT_BYTES, suffix
 from optatlas.training.cdro.examples import Example, Group, normalised
 from optatlas.training.cdro.settings import Columns, Preparing, Prompting
 from optatlas.training.cdro.task import Task, default_template
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 MAX_RECORDS, MAX_FIELDS, MAX_LABELS, MAX_GUESSED_GROUP = 1_000_000, 200, 20, 8
 COMMON, _SAMPLE = 4, 500
@@ -33,11 +38,23 @@ ROLES = ("counterfactual", "paraphrase")
 _NESTED = "\0"  # stands for a JSON list or object, which is an error only in a column that is used
 
 
-def read_rows(path: Path, required: Sequence[str] = ()) -> Table:
-    """JSON lines, a JSON list or delimited text, as one table."""
-    if path.is_dir():
+Rows: TypeAlias = "Path | str | pd.DataFrame"
+"""Examples, in a file or in memory."""
+
+
+def name_of(rows: Rows) -> Path:
+    """What messages call them."""
+    return Path(rows if isinstance(rows, str | PathLike) else "the DataFrame")
+
+
+def read_rows(path: Rows, required: Sequence[str] = ()) -> Table:
+    """JSON lines, a JSON list, delimited text or a DataFrame, as one table."""
+    given, path = path, name_of(path)
+    if not isinstance(given, str | PathLike):
+        table = _frame_table(given)
+    elif path.is_dir():
         raise InputError(f"{path}: is a folder; name a file of examples")
-    if suffix(path) in JSON_SUFFIXES:
+    elif suffix(path) in JSON_SUFFIXES:
         table = _json_table(path)
     else:
         table = read_table(
@@ -48,14 +65,30 @@ def read_rows(path: Path, required: Sequence[str] = ()) -> Table:
     return table
 
 
+def _frame_table(frame: Any) -> Table:
+    """Its rows are numbered from 1 in messages."""
+    import pandas as pd
+
+    if not isinstance(frame, pd.DataFrame):
+        raise InputError(f"examples should be a file or a DataFrame, not a {type(frame).__name__}")
+    if len(frame) > MAX_RECORDS or frame.shape[1] > MAX_FIELDS:
+        limit = f"{MAX_RECORDS:,} rows or {MAX_FIELDS} columns"
+        raise InputError(f"the DataFrame has over {limit}, the limit for examples; use a part")
+    plain = (str, int, float, list, dict, type(None))
+    values = frame.convert_dtypes().astype(object).where(frame.notna(), None).to_numpy()
+    rows = [[_cell(v if isinstance(v, plain) else str(v)) for v in row] for row in values]
+    columns, lines = [str(name).strip() for name in frame.columns], range(1, len(rows) + 1)
+    return Table(name_of(frame), columns, rows, list(lines), ",", True)
+
+
 def _json_table(path: Path) -> Table:
     names: dict[str, str] = {}
-    name_of = cache(lambda key: names.setdefault(fold(key), key.strip()))
+    spelt = cache(lambda key: names.setdefault(fold(key), key.strip()))
     records, lines = [], []
     for place, record in json_records(path, MAX_TEXT_BYTES):
         if not isinstance(record, dict):
             raise InputError(f"{path}: {place} is not an object with a text and a label")
-        records.append({name_of(k): _cell(v) for k, v in record.items()})
+        records.append({spelt(k): _cell(v) for k, v in record.items()})
         lines.append(int(place.split()[1]))
         if len(records) > MAX_RECORDS or len(names) > MAX_FIELDS:
             limit = f"{MAX_RECORDS:,} records or {MAX_FIELDS} fields"
@@ -256,10 +289,10 @@ def read_groups(table: Table, task: Task, variants: Table | None = None) -> list
 
 
 def read_examples(
-    path: Path, settings: Preparing, variants: Path | None = None
+    path: Rows, settings: Preparing, variants: "Rows | None" = None
 ) -> tuple[Task, list[Group]]:
     """The task of a file, and its originals with their variants."""
     named = [*(settings.text or ()), *filter(None, [settings.label])]
-    tables = [read_rows(file, named) for file in (path, variants) if file]
+    tables = [read_rows(file, named) for file in (path, variants) if file is not None]
     task = find_task(tables, settings, settings)
     return task, read_groups(tables[0], task, *tables[1:])

@@ -9,7 +9,7 @@ from optatlas.core.files import read_json, write_json
 from optatlas.formats.table_shapes import fold
 from optatlas.formats.tables import write_table
 from optatlas.training.cdro.examples import Example
-from optatlas.training.cdro.hub import load_backbone
+from optatlas.training.cdro.hub import open_policy
 from optatlas.training.cdro.policy import Policy
 from optatlas.training.cdro.reading import labels_of, read_rows, texts_of
 from optatlas.training.cdro.scoring import are_right, predict
@@ -26,7 +26,7 @@ def save_policy(folder: Path | str, policy: Policy) -> None:
         folder: Where they go.
         policy: The model.
     """
-    policy.backbone.save(Path(folder))
+    policy.save(Path(folder))
     write_json(Path(folder, CARD), vars(policy.task) | {"continuations": policy.continuations})
 
 
@@ -40,9 +40,10 @@ def load_policy(folder: Path | str, device: str = "cpu") -> Policy:
     Returns:
         The model, ready for ``predict``.
     """
-    stored, backbone = read_json(Path(folder, CARD)), load_backbone(folder, device)
+    stored = read_json(Path(folder, CARD))
     with damage_reported(Path(folder, CARD), "is damaged", "restore it or run the case again"):
-        return Policy(backbone, Task.from_json(stored))
+        task = Task.from_json(stored)
+    return open_policy(folder, task, device)
 
 
 def apart(names: Sequence[str], taken: Sequence[str]) -> list[str]:

@@ -12,7 +12,7 @@ from optatlas.core.errors import InputError, suggest
 from optatlas.formats.table_shapes import fold
 
 _SLOT = re.compile(r"\{([^{}\"']+)\}")
-_LONGEST_TOKEN, _LONGEST_WORD = 32, 24
+LONGEST_TOKEN, _LONGEST_WORD = 32, 24
 
 
 @dataclass(frozen=True)
@@ -71,7 +71,7 @@ def _cut(text: str, room: int, count: Callable[[str], int]) -> str:
 
 def truncated(texts: Sequence[str], room: int, count: Callable[[str], int]) -> list[str]:
     """Cut texts to ``room`` tokens in all. Short ones stay whole, and long ones share the rest."""
-    kept = [text[: room * _LONGEST_TOKEN] for text in texts]
+    kept = [text[: room * LONGEST_TOKEN] for text in texts]
     sizes = [count(text) for text in kept]
     for done, i in enumerate(sorted(range(len(kept)), key=sizes.__getitem__)):
         share = room // (len(kept) - done)

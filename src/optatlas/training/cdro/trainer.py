@@ -15,6 +15,9 @@ from optatlas.training.cdro.policy import Policy
 from optatlas.training.cdro.selector import Triple
 from optatlas.training.cdro.settings import Repair
 
+HEAD_RATE = 1e-3
+"""Of a classification head, which is often new, and the same for every method."""
+
 Losses = Callable[[Sequence[Triple]], Iterator[Tensor]]
 
 
@@ -86,8 +89,11 @@ def optimise(
     """
     weights, history = list(weights), History()
     policy.backbone.net.requires_grad_(False)
-    active = [weight.requires_grad_() for weight in weights]
-    optimizer = torch.optim.AdamW(weights, lr, weight_decay=0, fused=True)
+    head = policy.backbone.always
+    weights = [weight for weight in weights if not any(weight is other for other in head)]
+    active = [weight.requires_grad_() for weight in (*weights, *head)]
+    groups = [{"params": weights}, {"params": head}]
+    optimizer = torch.optim.AdamW(groups, lr, weight_decay=0, fused=True)
     for step, batch in enumerate(track(batches, "training")):
         if choose and (made := choose(step)):
             history.rounds.append(made)
@@ -95,9 +101,10 @@ def optimise(
                 weight.requires_grad_(chosen)
                 if not chosen:
                     optimizer.state.pop(weight, None)
-            active = [weight for weight in weights if weight.requires_grad]
+            active = [weight for weight in (*weights, *head) if weight.requires_grad]
         history.state_bytes = max(history.state_bytes, 2 * sum(w.nbytes for w in active))
-        optimizer.param_groups[0]["lr"] = lr * rate_factor(step, len(batches))
+        for group, rate in zip(optimizer.param_groups, (lr, HEAD_RATE), strict=True):
+            group["lr"] = rate * rate_factor(step, len(batches))
         for loss in losses(batch):
             loss.backward()
             if nn.utils.clip_grad_norm_(active, 1.0, foreach=True).isfinite():
