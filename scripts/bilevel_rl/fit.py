@@ -7,9 +7,9 @@ from pathlib import Path
 import numpy as np
 
 from optatlas.bilevel.apply import POLICY, REWARD
-from optatlas.bilevel.environments import Task, open_task
+from optatlas.bilevel.environments import MAX_CHOICES, Task, open_task
 from optatlas.bilevel.models import Policy, Reward
-from optatlas.bilevel.offline import fit_table, next_pairs, write_pairs
+from optatlas.bilevel.offline import fit_table, log_scales, logged_choices, next_pairs, write_pairs
 from optatlas.bilevel.pairs import Pairs
 from optatlas.bilevel.preferences import reinforce
 from optatlas.bilevel.records import Log, read_log, read_preferences
@@ -26,6 +26,7 @@ from optatlas.report.findings import Findings, Headline, compare
 from optatlas.report.wording import number
 from optatlas.studies.bilevel_rl.names import RANDOM
 from optatlas.studies.bilevel_rl.records import episode_count, record_accuracy, save_scatter
+from optatlas.studies.shared.events import watch
 
 log = logging.getLogger("optatlas.bilevel")
 FIXED = (
@@ -41,7 +42,9 @@ def main(step: Step) -> None:
     warnings = warnings_about(pairs)
     if env := step.optional("env", str):
         task = matching(open_task(env, training.time_limit), logged, file)
+        logged = with_choices(logged, task, file)
     else:
+        logged = as_stated(logged, step.optional("discrete", bool), file, warnings)
         task = (surrogate := Surrogate(logged, seed)).task()
         warnings.append(
             "The policy was trained in a model fitted to the trajectories, and has not run in the "
@@ -57,7 +60,8 @@ def main(step: Step) -> None:
             f"Episodes of {task.name} can terminate, but none in {file.name} does, so the reward "
             "cannot tell whether that is good; add a column called terminated."
         )
-    policy = reinforce(setup, reward).policy
+    with watch(step):
+        policy = reinforce(setup, reward).policy
     reward.save(step.public / REWARD)
     replace(policy, columns=reward.columns).save(step.public / POLICY)
     write_pairs(step.public / "next_pairs.csv", logged, proposed)
@@ -103,6 +107,34 @@ def matching(task: Task, logged: Log, file: Path) -> Task:
             f"{task.observations} and {len(task.low)}; add the missing column, or change env"
         )
     return task
+
+
+def with_choices(logged: Log, task: Task, file: Path) -> Log:
+    """The log, with the environment's discrete actions if it has those."""
+    if not task.choices:
+        return logged
+    logged = replace(logged, choices=range(int(task.low[0]), int(task.high[0]) + 1))
+    try:
+        log_scales(logged).inputs(logged.rows)
+    except InputError as error:
+        raise InputError(f"{file}: in {logged.actions[0]}, {error}") from None
+    return logged
+
+
+def as_stated(logged: Log, discrete: bool | None, file: Path, warnings: list[str]) -> Log:
+    """With no environment, the key or else the values say whether actions are discrete."""
+    choices = None if discrete is False else logged_choices(logged)
+    if discrete and not choices:
+        raise InputError(
+            f"{file}: discrete actions must be one act_* column of 2 to {MAX_CHOICES} successive "
+            "whole numbers"
+        )
+    if choices and discrete is None:
+        warnings.append(
+            f"{logged.actions[0]} has only whole numbers, so it is read as a choice among "
+            f"{len(choices)} actions; set discrete to true or false."
+        )
+    return replace(logged, choices=choices)
 
 
 def try_out(

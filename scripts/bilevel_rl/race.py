@@ -1,5 +1,6 @@
 """Run one method under the simulated teacher, and score its policy in Gymnasium."""
 
+import math
 import time
 
 import numpy as np
@@ -11,6 +12,7 @@ from optatlas.bilevel.rollouts import play
 from optatlas.bilevel.scoring import correlation, totals
 from optatlas.bilevel.settings import Training
 from optatlas.bilevel.setup import Setup
+from optatlas.core.checkpoints import checkpointing
 from optatlas.core.seeds import derive_seed
 from optatlas.pipeline.step import Step
 from optatlas.studies.bilevel_rl.records import record_accuracy, record_training
@@ -23,7 +25,8 @@ def main(step: Step) -> None:
     for seed in step.seeds():
         start = time.process_time()
         setup = Setup(task, training, seed, step.device)
-        learned = teach(setup, tutor := Tutor(setup), step.method(PreferenceMethod))
+        with checkpointing(step.checkpoints, math.inf):  # a resumed run could not be timed
+            learned = teach(setup, tutor := Tutor(setup), step.method(PreferenceMethod))
         seconds = time.process_time() - start
         episodes = play(task, learned.policy, count, derive_seed(seed, "test"))
         step.measure("return", totals(episodes).mean())

@@ -16,6 +16,7 @@ from optatlas.core.files import write_json
 from optatlas.core.seeds import derive_seed
 from optatlas.pipeline.step import Step
 from optatlas.studies.bilevel_rl.records import record_accuracy, record_training
+from optatlas.studies.shared.events import watch
 
 SHOWN = 5
 """Episodes of the policy, and as many of random actions, from which the next pairs come."""
@@ -27,7 +28,8 @@ def main(step: Step) -> None:
     teacher = load_teacher(step.optional("teacher", str))
     for seed in step.seeds():
         setup = Setup(task, training, seed, step.device)
-        learned = teach(setup, tutor := Tutor(setup, teacher), step.method(PreferenceMethod))
+        with watch(step):
+            learned = teach(setup, tutor := Tutor(setup, teacher), step.method(PreferenceMethod))
         if learned.reward is None:
             raise InputError(f"{step.method_name}: a case needs a method that returns a reward")
         replace(learned.policy, shapes=task.shapes).save(folder / POLICY)

@@ -10,6 +10,7 @@ from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
 from optatlas.studies.cdro.comparison import UNTOUCHED
 from optatlas.studies.cdro.measuring import record, start_folder
+from optatlas.training.cdro.encoder import Classifier
 from optatlas.training.cdro.examples import Group
 from optatlas.training.cdro.policy import Policy
 from optatlas.training.cdro.preparing import HELD_OUT, Data, prepare_file, prepare_problem
@@ -90,6 +91,7 @@ def describe(step: Step, policy: Policy, data: Data) -> None:
     ]
     about = {
         "task": vars(task),
+        "paired": isinstance(policy, Classifier) and not policy.templated,
         "sizes": [len(data.train), len(data.validation)],
         "counts": data.counts,
         "warnings": data.warnings,

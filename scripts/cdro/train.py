@@ -11,8 +11,9 @@ from optatlas.formats.tables import write_table
 from optatlas.pipeline.layout import slug
 from optatlas.pipeline.step import Step
 from optatlas.studies.cdro.measuring import record, start_folder
+from optatlas.studies.shared.events import watch
 from optatlas.training.cdro.backbone import place_of
-from optatlas.training.cdro.hub import load_backbone
+from optatlas.training.cdro.hub import open_policy
 from optatlas.training.cdro.methods import Chooser, Method
 from optatlas.training.cdro.policy import Policy
 from optatlas.training.cdro.preparing import Data
@@ -28,7 +29,8 @@ log = logging.getLogger("optatlas.cdro")
 def main(step: Step) -> None:
     for seed in step.seeds():
         for name, effort in step.setting("efforts", dict[str, Effort]).items():
-            repair(step, name, effort, seed)
+            with watch(step):
+                repair(step, name, effort, seed)
 
 
 def repair(step: Step, name: str, effort: Effort, seed: int) -> None:
@@ -37,7 +39,7 @@ def repair(step: Step, name: str, effort: Effort, seed: int) -> None:
 
     def load() -> Policy:
         model = own if own.exists() else step.setting("model", str)
-        return Policy(load_backbone(model, step.device), data.task)
+        return open_policy(model, data.task, step.device, seed)
 
     policy = load()
     settings, count = settle(effort, policy, data.train)

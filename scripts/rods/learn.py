@@ -10,6 +10,7 @@ from optatlas.diffusion.data_files import RESOLUTION, read_data
 from optatlas.diffusion.settings import CARD
 from optatlas.diffusion.training import Trained, recipe_for, train
 from optatlas.pipeline.step import Step
+from optatlas.studies.shared.events import watch
 
 KEPT_ROWS = 4000
 log = logging.getLogger("optatlas.diffusion")
@@ -28,7 +29,8 @@ def main(step: Step) -> None:
     recipe = recipe_for(data.values.shape[1:], step.optional("updates", int))
     vectors = data.values.ndim == 2
     for seed in step.seeds():
-        trained = train(data.values, recipe, standardise=vectors, seed=seed, device=step.device)
+        with watch(step):
+            trained = train(data.values, recipe, standardise=vectors, seed=seed, device=step.device)
         trained.save(step.public)
         if vectors:
             rows = np.random.default_rng(seed).permutation(data.values)[:KEPT_ROWS]

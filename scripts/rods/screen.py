@@ -10,6 +10,7 @@ from optatlas.core.errors import InputError
 from optatlas.core.files import write_json
 from optatlas.diffusion.budget import afford
 from optatlas.diffusion.defaults import default_steering
+from optatlas.diffusion.pipelines import Pipeline
 from optatlas.diffusion.pretrained import Pretrained
 from optatlas.diffusion.settings import Schedule, Steering, seed_range
 from optatlas.diffusion.task import CALIBRATION_SEEDS, Task, fit, inspect
@@ -46,13 +47,18 @@ def main(step: Step) -> None:
     task = None
     if path := step.optional("thresholds", Path):
         task = Task(model, Thresholds.load(path))
-    schedule = task.schedule if task else step.setting("schedule", Schedule)
+    asked = step.setting("schedule", dict[str, Any])
+    schedule = task.schedule if task else model.schedule.replace(**asked)
     steering = task.steering if task else default_steering(model, schedule, given)
     wanted = step.optional("samples", int), step.optional("calibration", int)
     budget = afford(model, schedule, steering, *wanted)
     count = max(budget.samples, step.optional("at_least", int) or 0)
     further = 0 if task else budget.calibration
-    if max(count, further) * (model.dimension + schedule.steps) > MAX_VALUES:
+    decoded = model.restore(np.zeros((1, *model.shape), np.float32)).size
+    if (
+        max(count * decoded, further * model.dimension) + max(count, further) * schedule.steps
+        > MAX_VALUES
+    ):
         raise InputError(
             f"{max(count, further):,} samples of this size are over the limit of {MAX_VALUES:,} "
             "values; lower samples or calibration, and run further cases with another seed"
@@ -89,6 +95,8 @@ def main(step: Step) -> None:
         arrays["bad"] = source.labeller(plain.x)
     if isinstance(model, Pretrained) and (classes := model.classes(seeds)) is not None:
         arrays["classes"] = classes
+    if isinstance(model, Pipeline) and model.prompts:
+        arrays["prompts"] = np.array(model.prompts)[seeds % len(model.prompts)]
     np.savez(step / "screened.npz", **arrays)
     about = {"notes": [source.reading, origin], "names": source.names, "validation": validation}
     write_json(step / "about.json", about)

@@ -74,7 +74,7 @@ def design_reward(
         for done in track(range(setup.rounds), "round", figures=latest):
             first, second = w.run(), v.run()
             at_w, at_v = paid(first), paid(second)
-            # Steps of fixed length would let v drift from w by more than s explains, so it restarts.
+            # Steps of fixed length would let v drift further than s explains, so it restarts.
             v.follow(w)
             w.improve(first, at_w.detach().numpy(), done)
             v.improve(first, at_w.detach().numpy() + s * first.rewards.ravel(), done)

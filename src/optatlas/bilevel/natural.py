@@ -93,7 +93,7 @@ class NaturalLearner(Resumable):
     ) -> None:
         chances = softmax(flat @ self.weights, axis=1)
         gradient = flat.T @ (gains * (chosen - chances)).astype(np.float32) / len(flat)
-        # The Fisher matrix of two choices. With more it only shapes the step, whose length is exact.
+        # The Fisher matrix of two choices. With more it only shapes a step of exact length.
         doubt = 1 - (chances**2).sum(1) + 1e-6
         direction = solve_damped((flat.T * doubt) @ flat / doubt.sum(), gradient, DAMPING)
         moves = flat @ direction.astype(np.float32)

@@ -9,6 +9,7 @@ from pathlib import Path
 
 import numpy as np
 
+from optatlas.bilevel.environments import MAX_CHOICES
 from optatlas.bilevel.fitting import Fit, neural_if_better, start_fit
 from optatlas.bilevel.models import Scales
 from optatlas.bilevel.pairs import Pairs, draw_pairs
@@ -36,6 +37,14 @@ def log_scales(log: Log) -> Scales:
         low, high = np.array([[log.choices[0]], [log.choices[-1]]], float)
         return Scales.of(seen, low, high, len(log.choices))
     return Scales.of(seen, done.min(0), done.max(0))
+
+
+def logged_choices(log: Log) -> range | None:
+    """The range of the actions, if they are one column of a few whole numbers."""
+    done = log.rows[:, len(log.observations) : -1]
+    if done.shape[1] > 1 or (done % 1).any() or not 0 < np.ptp(done) < MAX_CHOICES:
+        return None
+    return range(int(done.min()), int(done.max()) + 1)
 
 
 def fit_table(

@@ -152,6 +152,8 @@ class Log:
     """The names of both."""
     segments: dict[str, tuple[int, int]] = field(default_factory=dict)
     """Those that a ``segment`` column names."""
+    choices: range | None = None
+    """The actions, if they are discrete."""
 
     @cached_property
     def pieces(self) -> np.ndarray:

@@ -38,8 +38,8 @@ def _network(name: str, root: Path, part: str, kind: Any) -> Any:
             break
     else:
         raise InputError(
-            f"{where} has no weights as safetensors, and pickled weights such as .bin are not read; "
-            "if you trust them, load the pipeline in diffusers and pass it, or call save_pretrained"
+            f"{where} has no weights as safetensors, and pickled weights such as .bin are not "
+            "read; if you trust them, load the pipeline in diffusers and call save_pretrained"
         )
     for index in (root / part).glob("*.safetensors.index*.json"):
         check_shards(index, where)

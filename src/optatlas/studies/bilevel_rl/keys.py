@@ -11,6 +11,7 @@ from optatlas.core.errors import InputError, listing
 from optatlas.formats.functions import split_target
 from optatlas.pipeline.study import Benchmark, Method, TableCase
 from optatlas.pipeline.values import FileOrFunction, UserFile, user_file, user_function
+from optatlas.studies.shared.keys import Watched
 
 _IN = "optatlas.bilevel.preferences:"
 METHODS = {
@@ -68,7 +69,7 @@ class BilevelBenchmark(Benchmark):
     theory: Theory = Theory()
 
 
-class BilevelCase(Training, TableCase):
+class BilevelCase(Watched, Training, TableCase):
     """A reward and a policy from the user's teacher or table."""
 
     input: Annotated[Path | str, PlainValidator(_input)]  # type: ignore[assignment]
@@ -79,6 +80,8 @@ class BilevelCase(Training, TableCase):
     """A table's episodes; null takes the file called trajectories or episodes beside it."""
     env: Annotated[str, PlainValidator(_known_environment)] | None = None
     """A table's environment, to train the policy in; null fits one to the trajectories."""
+    discrete: bool | None = None
+    """Without env, whether a table's actions are choices; null is true for whole numbers."""
     episodes: Annotated[int, Field(ge=2)] | None = None
     """Episodes for choosing a method, and as many for testing it; null is 20 to 50."""
     pairs: PositiveInt = 20
@@ -110,10 +113,11 @@ class BilevelCase(Training, TableCase):
         if self.table:
             spare = "teacher" if isinstance(self.input, Path) else "env"
             idle, kind = [spare, "labels", "queries", "penalty", "clip", *simulated], "a table"
+            idle += ["discrete"] if self.env or spare == "env" else []
             if self.method not in (None, *METHODS):
                 raise InputError("a table's reward is fitted once, so method cannot be your own")
         else:
-            idle = ["trajectories", "env", *(simulated if self.teacher else [])]
+            idle = ["trajectories", "env", "discrete", *(simulated if self.teacher else [])]
             kind = "your own teacher" if self.teacher else "an environment without a table"
         fields = type(self).model_fields
         if given := [key for key in idle if getattr(self, key) != fields[key].default]:

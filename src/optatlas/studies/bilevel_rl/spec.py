@@ -38,15 +38,20 @@ def plan_case(run: Run, case: BilevelCase) -> None:
     """One fit for a table; otherwise the candidates, and the better on validation episodes."""
     labels: dict[str, Any] = {"problem": run.name, "seeds": [case.seed]}
     given: dict[str, Any] = {"training": case.part(Training), "pairs": case.pairs}
+    given["tensorboard"] = case.tensorboard
     if table := case.table:
         given["env"] = case.env if isinstance(case.input, Path) else case.input
-        given |= {"table": table, "trajectories": case.episodes_file(table)}
+        given |= {
+            "table": table,
+            "trajectories": case.episodes_file(table),
+            "discrete": case.discrete,
+        }
         run.add("fit", **labels, method="fit_once", **given, episodes=case.episodes)
     else:
         given |= {"env": case.input, "teacher": case.teacher}
         for method in run.methods:
             run.add("train", **labels, method=method, **given)
-        del given["pairs"]
+        del given["pairs"], given["tensorboard"]
         run.gather("deliver", **labels, **given, episodes=case.episodes)
     run.gather("plot")
 

@@ -9,6 +9,7 @@ from pydantic import Field, NonNegativeInt, PlainValidator, ValidationInfo
 from optatlas.core.errors import InputError
 from optatlas.pipeline.study import Benchmark, TableCase
 from optatlas.pipeline.values import UserFile, user_file
+from optatlas.studies.shared.keys import Watched
 from optatlas.training.cdro.settings import BUILTIN, Effort, Preparing, Problem
 
 DEFAULT_MODEL = "distilbert/distilgpt2"
@@ -46,12 +47,12 @@ class CdroBenchmark(Benchmark):
     training: Effort = Effort()
 
 
-class CdroCase(Effort, Preparing, TableCase):
+class CdroCase(Watched, Effort, Preparing, TableCase):
     """The user's model, repaired on the user's examples."""
 
     model: ModelName = DEFAULT_MODEL
-    """A causal language model, by Hugging Face name or folder; builtin trains a tiny one on the
-    originals, and downloads nothing."""
+    """A causal language model or an encoder, by Hugging Face name or folder; builtin trains a tiny
+    one on the originals, and downloads nothing."""
     variants: UserFile | None = None
     """A second file with the same number of variants for each row of the input, in its order."""
     test: tuple[UserFile, ...] = ()

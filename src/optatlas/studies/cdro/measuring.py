@@ -10,6 +10,7 @@ from optatlas.core.files import write_json
 from optatlas.pipeline.layout import slug
 from optatlas.pipeline.step import Step
 from optatlas.training.cdro.builtin import Builtin
+from optatlas.training.cdro.encoder import Encoder
 from optatlas.training.cdro.examples import examples_of
 from optatlas.training.cdro.policy import Policy
 from optatlas.training.cdro.preparing import Data
@@ -59,7 +60,7 @@ def record(step: Step, policy: Policy, data: Data, problem: str, method: str) ->
             measure("worst_group_accuracy", worst, problem=problem)
         for metric, value in shifted.items():
             measure(metric, value, problem=problem)
-    if not isinstance(policy.backbone, Builtin):
+    if not isinstance(policy.backbone, Builtin | Encoder):
         measure("unrelated_loss", unrelated_loss(policy), "nats", problem=problem)
 
 

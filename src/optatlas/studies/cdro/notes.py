@@ -51,9 +51,11 @@ def warnings_about(
 def reading_note(about: dict[str, Any]) -> str:
     task, (train, validation) = about["task"], about["sizes"]
     kind = f"{len(task['words'])} labels" if task["words"] else "free answers, by exact match"
+    asked = f"The prompt is {task['template']!r}."
+    if about.get("paired"):
+        asked = "The classifier reads the texts as they are, with no template."
     grouped = f", grouped by {task['group']}" if task["group"] else ""
     return (
         f"Columns read: {', '.join(task['fields'])} as text, and {task['label']} ({kind})"
         f"{grouped}. {train:,} originals train and {validation:,} validate. "
-        f"The prompt is {task['template']!r}."
-    )
+    ) + asked

@@ -30,14 +30,23 @@ def _uses(*models: Path | str | None) -> list[str]:
     return ["transformers"] if set(models) - {BUILTIN, None} else []
 
 
-def _plan_file(run: Run, name: str, model: Path | str, effort: Effort, **source: Any) -> None:
+def _plan_file(
+    run: Run, name: str, model: Path | str, effort: Effort, tensorboard: bool = False, **source: Any
+) -> None:
     case, uses = run.kind == "case", _uses(model, source.get("editor"))
     for seeds in run.seed_blocks:
         common: dict[str, Any] = {"problem": name, "seeds": seeds, "model": model, "case": case}
         run.add("prepare", **common, **source, uses=uses, budget=effort.budget)
         for method in run.methods:
             rank = case and (method == "cdro" or len(run.methods) == 1)
-            run.add("train", **common, method=method, efforts={name: effort}, rank=rank)
+            run.add(
+                "train",
+                **common,
+                method=method,
+                efforts={name: effort},
+                rank=rank,
+                tensorboard=tensorboard,
+            )
 
 
 def _plan_generated(run: Run, name: str, problems: dict[str, Problem], seeds: list[int]) -> None:
@@ -84,7 +93,16 @@ def plan_case(run: Run, case: CdroCase) -> None:
     """Make the triples, train each candidate on them, and deliver the best on validation."""
     files = {"file": case.input, "variants": case.variants, "tests": case.test}
     reading, effort = case.part(Preparing), case.part(Effort)
-    _plan_file(run, run.name, case.model, effort, **files, reading=reading, editor=case.editor)
+    _plan_file(
+        run,
+        run.name,
+        case.model,
+        effort,
+        case.tensorboard,
+        **files,
+        reading=reading,
+        editor=case.editor,
+    )
     run.gather("deliver")
     run.gather("plot")
 
@@ -96,7 +114,7 @@ STUDY = Study(
     "reading of CdRO, by LoRA and in full, and hands back the best.",
     paper="Zhou et al., Boosting Resilience of Large Language Models through Causality-Driven "
     "Robust Optimization, NeurIPS 2025, OpenReview g9sWQsqemL.",
-    brings="labelled examples (JSON lines, CSV or TSV), and a causal language model",
+    brings="labelled examples (JSON lines, CSV or TSV), and a language model or a classifier",
     gets="model/, matrices.csv, predictions.csv, augmented.csv",
     suffixes=(".jsonl", ".ndjson", ".json", ".csv", ".tsv", ".txt"),
     methods=METHODS,

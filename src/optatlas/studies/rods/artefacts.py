@@ -29,6 +29,8 @@ def write_risk(folder: Path, view: Screening) -> None:
     }
     if "classes" in view.screened:
         columns["class"] = view.screened["classes"]
+    if "prompts" in view.screened:
+        columns["prompt"] = view.screened["prompts"].tolist()
     if not np.isnan(view.labels).all():
         columns["hallucinated"] = [None if np.isnan(v) else int(v) for v in view.labels]
     if view.repairs:

@@ -1,13 +1,15 @@
 """The model of a case, and what can judge its samples."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
 from optatlas.core.files import read_json
 from optatlas.diffusion.functions import load_denoiser, load_labeller
 from optatlas.diffusion.model import Model
-from optatlas.diffusion.pretrained import load_pretrained
+from optatlas.diffusion.pipelines import Pipeline
+from optatlas.diffusion.pretrained import Pretrained, load_pretrained
 from optatlas.diffusion.training import Trained
 from optatlas.diffusion.tuning import Judge, Outliers
 from optatlas.pipeline.step import Step
@@ -22,6 +24,21 @@ class Source:
     outliers: Outliers | None
 
 
+def _described(model: Pretrained | Pipeline) -> str:
+    if isinstance(model, Pretrained):
+        return (
+            f"A UNet of {model.unet.num_parameters():,} parameters with prediction_type "
+            f"{model.prediction}, for samples of shape {list(model.shape)}."
+        )
+    kind, scheduler = (type(part).__name__ for part in (model.pipeline, model.pipeline.scheduler))
+    guided = "" if model.guidance is None else f" at a guidance of {model.guidance:g}"
+    return (
+        f"A {kind}{guided}, whose network has {model.network.num_parameters():,} parameters. Plain "
+        f"samples are those of its own {scheduler}. Radii are lengths in its latent space, of "
+        f"shape {list(model.shape)}."
+    )
+
+
 def open_source(step: Step) -> Source:
     shape, names, outliers = step.optional("shape", tuple[int, ...]), [], None
     model: Model
@@ -30,11 +47,9 @@ def open_source(step: Step) -> Source:
         reading = f"Your function denoises samples of shape {list(model.shape)}."
     elif name := step.optional("pretrained", str):
         label = step.optional("class_label", int)
-        model = found = load_pretrained(name, shape=shape, label=label, device=step.device)
-        reading = (
-            f"A UNet of {found.unet.num_parameters():,} parameters with prediction_type "
-            f"{found.prediction}, for samples of shape {list(found.shape)}."
-        )
+        asked = step.optional("conditions", dict[str, Any]) or {}
+        model = found = load_pretrained(name, shape=shape, label=label, device=step.device, **asked)
+        reading = _described(found)
     else:
         job = step.input("learn")
         model, about = (

@@ -5,7 +5,7 @@ from typing import Any
 
 from optatlas.core.errors import InputError
 from optatlas.diffusion.labels import read_labels
-from optatlas.diffusion.settings import (
+from optatlas.diffusion.settings import Conditions, (
     SEED_SPAN,
     Schedule,
     Steering,

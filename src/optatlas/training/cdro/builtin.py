@@ -12,8 +12,8 @@ from safetensors.torch import load_file, save
 from torch import Tensor
 from torch.nn import functional
 
+from optatlas.core.checkpoints import Loop
 from optatlas.core.errors import damage_reported
-from optatlas.core.progress import track
 from optatlas.core.seeds import derive_seed
 from optatlas.training.cdro.backbone import Backbone, Tokens, padded
 from optatlas.training.model import NORM_EPSILON, ROTARY_BASE, LanguageModel
@@ -83,12 +83,14 @@ class Builtin(Backbone):
         """Train as a language model, on batches of 32."""
         optimizer = torch.optim.AdamW(self.net.parameters(), 3e-3, weight_decay=0, fused=True)
         rng = np.random.default_rng(derive_seed(seed, "pretraining"))
-        for _ in track(range(steps), "pretraining"):
+        loop = Loop(steps, "pretraining", net=self.net, optimizer=optimizer, rng=rng)
+        for _ in loop:
             batch = [sequences[i] for i in rng.integers(len(sequences), size=32)]
             tokens = padded(batch, self.device)
             real = padded([(1,) * len(sequence) for sequence in batch], self.device)[:, 1:] > 0
             logits = self.head(self.hidden(tokens[:, :-1])[real])
-            functional.cross_entropy(logits, tokens[:, 1:][real]).backward()
+            (loss := functional.cross_entropy(logits, tokens[:, 1:][real])).backward()
+            loop.report(loss=loss.item())
             torch.nn.utils.clip_grad_norm_(self.net.parameters(), 1.0)
             optimizer.step()
             optimizer.zero_grad()

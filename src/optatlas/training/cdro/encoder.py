@@ -181,8 +181,8 @@ class Classifier(Policy):
     def __init__(self, backbone: Encoder, task: Task) -> None:
         self.backbone, self.task, self.labels = backbone, task, list(task.words)
         self.current, self.continuations, self._prompts, self._rows = ([], []), {}, {}, [()]
-        self._templated = task.template != default_template(task.fields, task.label)
-        paired = len(task.fields) > 1 and not self._templated
+        self.templated = task.template != default_template(task.fields, task.label)
+        paired = len(task.fields) > 1 and not self.templated
         marks = backbone.tokenizer.num_special_tokens_to_add(paired)
         self._most = min(task.max_tokens + marks, backbone.context)
         self.room = self._most - marks
@@ -192,7 +192,7 @@ class Classifier(Policy):
         if texts not in self._prompts:
             first, *rest = (text[: self.room * LONGEST_TOKEN] for text in texts)
             parts = [first, " ".join(rest)] if rest else [first]
-            if self._templated:
+            if self.templated:
                 parts = [self.task.prompt([first, *rest])]
             tokens = self.backbone.pack(parts, self._most)
             self._prompts[texts] = self.backbone.decode(tokens), tokens

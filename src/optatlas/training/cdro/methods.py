@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from functools import partial
-from typing import Literal, Protocol
+from typing import Any, Literal, Protocol
 
 import numpy as np
 from torch import Tensor
@@ -55,6 +55,15 @@ class Chooser:
         kinds = [(c is not None, p is not None) for _, c, p in triples]
         fullest = max(Counter(kinds))
         self.alike = [t for t, kind in zip(triples, kinds, strict=True) if kind == fullest]
+
+    def state_dict(self) -> dict[str, Any]:
+        """For checkpoints."""
+        return {"rng": self.rng.bit_generator.state, "selector": vars(self.selector)}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Undo :meth:`state_dict`."""
+        self.rng.bit_generator.state = state["rng"]
+        vars(self.selector).update(state["selector"])
 
     def _draw(self, pool: Sequence[Triple], count: int) -> list[Triple]:
         return [pool[i] for i in self.rng.choice(len(pool), min(count, len(pool)), replace=False)]
@@ -111,20 +120,17 @@ def cdro(
         rewarded: Whether to train on the reward; False leaves the cross-entropy alone.
 
     Returns:
-        The record of the run: its ``rounds``, and the most optimiser state held as ``state_bytes``.
+        The record of the run, with its ``losses`` and ``rounds``.
     """
     settings = settings or Repair()
     batches = draw_batches(policy, groups, settings, seed)
     triples = [triple for batch in batches for triple in batch]
     rng = np.random.default_rng(derive_seed(seed, "answers"))
-    losses = (
-        Objective(policy, triples, settings, rng).losses
-        if rewarded
-        else partial(_supervised, policy)
-    )
+    state = {"objective": Objective(policy, triples, settings, rng)} if rewarded else {}
+    losses = state["objective"].losses if rewarded else partial(_supervised, policy)
     weights = [module.weight for module in policy.backbone.matrices.values()]
     choose = Chooser(policy, triples, settings, rule, seed)
-    return optimise(policy, weights, batches, losses, lr, choose)
+    return optimise(policy, weights, batches, losses, lr, choose, chooser=choose, **state)
 
 
 random_matrices: Method = partial(cdro, rule="random")
@@ -135,14 +141,22 @@ cross_entropy_only: Method = partial(cdro, rewarded=False)
 
 
 def no_cross_entropy(
-    policy: Policy, groups: Sequence[Group], lr: float, settings: Repair, seed: int = 0
+    policy: Policy,
+    groups: Sequence[Group],
+    lr: float,
+    settings: Repair | None = None,
+    seed: int = 0,
 ) -> History:
     """CdRO on the reward alone."""
-    return cdro(policy, groups, lr, settings.replace(cross_entropy=0), seed)
+    return cdro(policy, groups, lr, (settings or Repair()).replace(cross_entropy=0), seed)
 
 
 def full(
-    policy: Policy, groups: Sequence[Group], lr: float, settings: Repair, seed: int = 0
+    policy: Policy,
+    groups: Sequence[Group],
+    lr: float,
+    settings: Repair | None = None,
+    seed: int = 0,
 ) -> History:
     """Fine-tune every weight on the triples.
 
@@ -154,24 +168,32 @@ def full(
         seed: The seed of every random choice.
 
     Returns:
-        The record of the run: its ``rounds``, and the most optimiser state held as ``state_bytes``.
+        The record of the run, with its ``losses`` and ``rounds``.
     """
     batches, weights = (
-        draw_batches(policy, groups, settings, seed),
+        draw_batches(policy, groups, settings or Repair(), seed),
         policy.backbone.net.parameters(),
     )
     return optimise(policy, weights, batches, partial(_supervised, policy), lr)
 
 
 def originals(
-    policy: Policy, groups: Sequence[Group], lr: float, settings: Repair, seed: int = 0
+    policy: Policy,
+    groups: Sequence[Group],
+    lr: float,
+    settings: Repair | None = None,
+    seed: int = 0,
 ) -> History:
     """Fine-tune every weight on the originals alone."""
     return full(policy, [group.alone() for group in groups], lr, settings, seed)
 
 
 def lora(
-    policy: Policy, groups: Sequence[Group], lr: float, settings: Repair, seed: int = 0
+    policy: Policy,
+    groups: Sequence[Group],
+    lr: float,
+    settings: Repair | None = None,
+    seed: int = 0,
 ) -> History:
     """Train low-rank adapters on the triples, and merge them.
 
@@ -183,8 +205,9 @@ def lora(
         seed: The seed of every random choice.
 
     Returns:
-        The record of the run: its ``rounds``, and the most optimiser state held as ``state_bytes``.
+        The record of the run, with its ``losses`` and ``rounds``.
     """
+    settings = settings or Repair()
     batches = draw_batches(policy, groups, settings, seed)
     with adapters(policy.backbone, settings.rank, seed) as pairs:
         weights = [weight for pair in pairs.values() for weight in pair]

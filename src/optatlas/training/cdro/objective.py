@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from typing import Any
 
 import numpy as np
 import torch
@@ -69,6 +70,19 @@ class Objective:
             with torch.inference_mode():
                 found = torch.cat(list(map(policy.label_log_probs, policy.blocks(prompts))))
             self._label_reference = dict(zip(prompts, found.cpu().numpy(), strict=True))
+
+    def state_dict(self) -> dict[str, Any]:
+        """For checkpoints."""
+        named = self.policy.backbone.net.named_parameters()
+        starts = {name: self._starts[weight] for name, weight in named if weight in self._starts}
+        known = self._answer_reference
+        return {"rng": self.rng.bit_generator.state, "starts": starts, "reference": known}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        """Undo :meth:`state_dict`."""
+        self.rng.bit_generator.state, self._answer_reference = state["rng"], state["reference"]
+        weight_of = self.policy.backbone.net.get_parameter
+        self._starts = {weight_of(name): start for name, start in state["starts"].items()}
 
     def losses(self, triples: Sequence[Triple]) -> Iterator[Tensor]:
         """Sample answers once, and yield the loss of each update on them."""

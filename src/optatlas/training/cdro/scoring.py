@@ -1,16 +1,18 @@
 """A model's answers, and how right and how well calibrated they are."""
 
 import itertools
-from collections.abc import Sequence
-from typing import NamedTuple
+from collections.abc import Iterable, Sequence
+from typing import Any, NamedTuple
 
 import numpy as np
 import torch
 
+from optatlas.core.errors import InputError, listing
 from optatlas.core.progress import track
 from optatlas.formats.documents import builtin_documents
 from optatlas.training.cdro.examples import Example, Group, examples_of, normalised
 from optatlas.training.cdro.policy import Policy
+from optatlas.training.cdro.reading import read_rows, texts_of
 
 CONFIDENT, BINS = 0.9, 10
 
@@ -24,19 +26,35 @@ class Prediction(NamedTuple):
     """Over a closed set, that of each label."""
 
 
+def _as_tuples(texts: Any, fields: Sequence[str]) -> list[tuple[str, ...]]:
+    if hasattr(texts, "columns"):
+        return texts_of(read_rows(texts), fields)
+    lone = isinstance(texts, str) or not isinstance(texts, Iterable)
+    found = [
+        tuple(t) if isinstance(t, list | tuple) else (t,) for t in ([texts] if lone else texts)
+    ]
+    for example in found:
+        if len(example) != len(fields) or not all(isinstance(text, str) for text in example):
+            raise InputError(
+                f"an example is one text for each of {listing(fields)}, not {example!r:.60}"
+            )
+    return found
+
+
 @torch.no_grad()
-def predict(policy: Policy, texts: Sequence[tuple[str, ...]]) -> list[Prediction]:
+def predict(policy: Policy, texts: Any) -> list[Prediction]:
     """Answer each example. Equal prompts are scored once.
 
     Args:
         policy: The model.
-        texts: For each example, one string for each of the task's text columns.
+        texts: For each example, one string for each of the task's text columns, in a tuple if
+            there are several. Or a DataFrame with those columns.
 
     Returns:
         For each example, the answer and its probability, and with a closed set of labels the
         probability of each.
     """
-    prompts = [policy.prompt(text)[1] for text in texts]
+    prompts = [policy.prompt(text)[1] for text in _as_tuples(texts, policy.task.fields)]
     distinct = sorted(dict.fromkeys(prompts), key=len)
     found: list[Prediction] = []
     for block in track(policy.blocks(distinct), "scoring"):

@@ -1,15 +1,20 @@
 """The one loop that every method trains with: the same batches, schedule and optimiser."""
 
+import math
 import time
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
+from numbers import Real
+from typing import Any
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
-from optatlas.core.progress import track
+from optatlas.core.checkpoints import Loop
+from optatlas.core.errors import InputError
 from optatlas.core.seeds import derive_seed
+from optatlas.core.watching import watching
 from optatlas.training.cdro.examples import Group
 from optatlas.training.cdro.policy import Policy
 from optatlas.training.cdro.selector import Triple
@@ -40,12 +45,20 @@ class History:
     """One entry for each choice of the weights to train."""
     state_bytes: int = 0
     """The most optimiser state that was held at once."""
+    losses: list[float] = field(default_factory=list)
+    """The loss at each step, before its update."""
+    earlier_seconds: float = 0.0
+    """The computing that came before the checkpoint from which the run resumed."""
 
 
 def draw_batches(
     policy: Policy, groups: Sequence[Group], settings: Repair, seed: int
 ) -> list[list[Triple]]:
     """Shuffled passes over the groups, each time with one variant of each kind."""
+    if not isinstance(settings, Repair):
+        raise InputError(f"settings: should be a Repair, not a {type(settings).__name__}")
+    if not isinstance(groups, Sequence) or not groups or not isinstance(groups[0], Group):
+        raise InputError("groups: should be the examples that prepare_file gives, as data.train")
     rng = np.random.default_rng(derive_seed(seed, "batches"))
     count = settings.steps * settings.batch
     order = np.concatenate([rng.permutation(len(groups)) for _ in range(0, count, len(groups))])
@@ -74,6 +87,30 @@ def clock(policy: Policy) -> float:
     return time.perf_counter()
 
 
+class _Record:
+    """A run's history and its choice of weights, as a checkpoint keeps them."""
+
+    def __init__(self, policy: Policy, weights: list[nn.Parameter]) -> None:
+        self.policy, self.weights, self.history = policy, weights, History()
+        self.begun = clock(policy)
+
+    def add(self, made: Round) -> None:
+        self.history.rounds.append(made)
+        for weight, chosen in zip(self.weights, made.chosen.tolist(), strict=True):
+            weight.requires_grad_(chosen)
+
+    def state_dict(self) -> dict[str, Any]:
+        seconds = self.history.earlier_seconds + clock(self.policy) - self.begun
+        rounds = list(map(vars, self.history.rounds))
+        return {"rounds": rounds, "bytes": self.history.state_bytes, "seconds": seconds}
+
+    def load_state_dict(self, state: dict[str, Any]) -> None:
+        self.history.state_bytes, self.history.earlier_seconds = state["bytes"], state["seconds"]
+        for made in state["rounds"]:
+            self.add(Round(**made))
+
+
+@watching()
 def optimise(
     policy: Policy,
     weights: Iterable[nn.Parameter],
@@ -81,34 +118,43 @@ def optimise(
     losses: Losses,
     lr: float,
     choose: Callable[[int], Round | None] | None = None,
+    **state: Any,
 ) -> History:
-    """AdamW without decay on ``weights``, with the gradient's norm clipped at 1.
+    """AdamW without decay on ``weights`` and a classification head, with the gradient's norm
+    clipped at 1.
 
     ``choose`` may narrow them at any step. The others then get no gradient and lose their
-    optimiser state, so that momentum cannot move them.
+    optimiser state, so that momentum cannot move them. ``state`` is what ``losses`` and ``choose``
+    change, which checkpoints must keep.
     """
-    weights, history = list(weights), History()
-    policy.backbone.net.requires_grad_(False)
+    if not isinstance(lr, Real) or not 0 <= lr < math.inf:
+        raise InputError(f"lr: should be a learning rate such as 0.001, not {lr!r:.40}")
     head = policy.backbone.always
     weights = [weight for weight in weights if not any(weight is other for other in head)]
-    active = [weight.requires_grad_() for weight in (*weights, *head)]
+    policy.backbone.net.requires_grad_(False)
+    every, record = nn.ParameterList([*weights, *head]).requires_grad_(), _Record(policy, weights)
     groups = [{"params": weights}, {"params": head}]
-    optimizer = torch.optim.AdamW(groups, lr, weight_decay=0, fused=True)
-    for step, batch in enumerate(track(batches, "training")):
+    optimizer, history = torch.optim.AdamW(groups, lr, weight_decay=0, fused=True), record.history
+    state |= {"weights": every, "optimizer": optimizer, "record": record}
+    loop, active = Loop(len(batches), f"rate {lr:g}, step", **state), list[nn.Parameter]()
+    for step in loop:
         if choose and (made := choose(step)):
-            history.rounds.append(made)
-            for weight, chosen in zip(weights, made.chosen.tolist(), strict=True):
-                weight.requires_grad_(chosen)
-                if not chosen:
+            record.add(made)
+            for weight in weights:
+                if not weight.requires_grad:
                     optimizer.state.pop(weight, None)
-            active = [weight for weight in (*weights, *head) if weight.requires_grad]
+            active = []
+        active = active or [weight for weight in every if weight.requires_grad]
         history.state_bytes = max(history.state_bytes, 2 * sum(w.nbytes for w in active))
         for group, rate in zip(optimizer.param_groups, (lr, HEAD_RATE), strict=True):
             group["lr"] = rate * rate_factor(step, len(batches))
-        for loss in losses(batch):
+        for update, loss in enumerate(losses(batches[step])):
             loss.backward()
             if nn.utils.clip_grad_norm_(active, 1.0, foreach=True).isfinite():
                 optimizer.step()
             optimizer.zero_grad()
+            if not update:
+                loop.report(loss=loss.item())
     policy.backbone.net.requires_grad_(True)
+    history.losses = [value for _, value in loop.history.get("loss", ())]
     return history

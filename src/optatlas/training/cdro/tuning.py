@@ -93,7 +93,7 @@ def tune(
         policy = load()
         start = clock(policy)
         history = method(policy, train, lr, settings, seed)
-        seconds = clock(policy) - start
+        seconds = clock(policy) - start + history.earlier_seconds
         trials.append(trial := Trial(lr, *validate(policy, validation), seconds))
         trials.sort(key=lambda t: (-t.accuracy, t.loss))
         if trials[0] is trial:
