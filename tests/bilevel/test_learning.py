@@ -240,7 +240,10 @@ def test_an_undeclared_time_limit_is_found(parking):
 @pytest.mark.parametrize(
     ("call", "message"),
     [
-        (partial(learn, "CartPole-v1"), r"action space is Discrete\(2\), but only Box"),
+        (partial(learn, altered(action_space=gym.spaces.MultiBinary(2))), "must be Discrete or"),
+        (partial(learn, Ledge()), "a function that makes one at each call, not a Ledge"),
+        (partial(learn, Ledge, "me"), "teacher: should be a function"),
+        (partial(learn, Ledge, lables=20), "did you mean 'labels'"),
         (partial(learn, "Pendulm-v1"), "did you mean 'Pendulum-v1'"),
         (partial(learn, "no_such_module:Thing-v0"), "cannot make it"),
         (partial(learn, dict), "must return a gymnasium.Env, not a dict"),

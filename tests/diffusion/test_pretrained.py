@@ -114,8 +114,7 @@ def test_every_layout_gives_the_same_model_and_runs_none_of_its_code(pipeline, t
 @pytest.mark.parametrize(
     ("file", "changes", "message"),
     [
-        ("model_index.json", {"vqvae": ["diffusers", "VQModel"]}, "latent pipelines"),
-        ("model_index.json", {"text_encoder": ["transformers", "T5"]}, "text-conditioned"),
+        ("model_index.json", {"vqvae": ["diffusers", "VQModel"]}, "vqvae has no weights"),
         ("model_index.json", {"unet": ["own", "Net"]}, "own code"),
         ("unet/config.json", {"_class_name": "UNet1DModel"}, "class UNet1DModel"),
         ("unet/config.json", {"in_channels": 4}, "conditioned on an image"),

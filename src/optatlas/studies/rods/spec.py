@@ -5,8 +5,9 @@ from typing import Any
 
 from optatlas.core.errors import InputError
 from optatlas.diffusion.labels import read_labels
-from optatlas.diffusion.settings import Conditions, (
+from optatlas.diffusion.settings import (
     SEED_SPAN,
+    Conditions,
     Schedule,
     Steering,
 )
