@@ -13,6 +13,7 @@ from optatlas.pipeline.step import Step
 from optatlas.studies.cdro.measuring import record, start_folder
 from optatlas.studies.shared.events import watch
 from optatlas.training.cdro.backbone import place_of
+from optatlas.training.cdro.encoder import Classifier
 from optatlas.training.cdro.hub import open_policy
 from optatlas.training.cdro.methods import Chooser, Method
 from optatlas.training.cdro.policy import Policy
@@ -43,7 +44,8 @@ def repair(step: Step, name: str, effort: Effort, seed: int) -> None:
 
     policy = load()
     settings, count = settle(effort, policy, data.train)
-    rates = effort.rates or default_rates(policy.backbone.width, step.method_name)[:count]
+    width, encoder = policy.backbone.width, isinstance(policy, Classifier)
+    rates = effort.rates or default_rates(width, step.method_name, encoder=encoder)[:count]
     del policy
     if step.optional("case", bool):
         tried = ", ".join(f"{rate:g}" for rate in rates)

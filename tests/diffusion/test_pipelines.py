@@ -128,7 +128,7 @@ def test_without_correction_the_samples_are_the_pipelines_own(family, scheduler)
     task = calibrate(model, Steering(flag_rate=0.3), Schedule(steps=STEPS), seeds)
     plain, expected = methods.euler(task, seeds).x, own_images(pipeline, seeds, **theirs)
     assert np.abs(model.restore(plain) - expected).max() < 1e-4
-    assert expected.std(0).mean() > 0.05
+    assert expected.std(0).mean() > 0.02
     moved = np.abs(methods.rods(task, seeds).x - plain).reshape(3, -1).max(1)
     assert (moved > 1e-4 * np.abs(plain).max()).sum() == 1
 

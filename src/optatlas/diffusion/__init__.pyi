@@ -4,7 +4,6 @@ from .methods import rods as rods
 from .methods import two_pass as two_pass
 from .model import Denoiser as Denoiser
 from .model import Model as Model
-from .pipelines import Pipeline as Pipeline
 from .pretrained import load_pretrained as load_pretrained
 from .samples import Samples as Samples
 from .settings import Schedule as Schedule

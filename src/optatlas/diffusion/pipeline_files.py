@@ -61,7 +61,8 @@ def read_pipeline(name: str, root: Path, parts: dict[str, Any]) -> Any:
     for library in (diffusers.utils, require("transformers", "hub")):
         library.logging.set_verbosity_error()
         library.logging.disable_progress_bar()
-    stated = read_config(root / INDEX, f"{name}:").get("_class_name")
+    index = read_config(root / INDEX, f"{name}:")
+    stated, absent = index.get("_class_name"), [k for k, v in index.items() if v == [None, None]]
     kind: Any = None
     with contextlib.suppress(AttributeError, RuntimeError):
         kind = getattr(diffusers, str(stated))
@@ -80,7 +81,8 @@ def read_pipeline(name: str, root: Path, parts: dict[str, Any]) -> Any:
             if issubclass(own, torch.nn.Module)
         }
         loader: Any = kind
-        return loader.from_pretrained(root, **networks, local_files_only=True, use_safetensors=True)
+        given = networks | dict.fromkeys(absent)
+        return loader.from_pretrained(root, **given, local_files_only=True, use_safetensors=True)
     except InputError:
         raise
     except Exception as error:  # diffusers has no one type for a bad file

@@ -81,7 +81,8 @@ def prepare_problem(problem: Problem, seed: int = 0, device: str = "cpu") -> tup
         policy = _builtin(task, biased, problem.bias_steps, seed, device)
     else:
         policy = open_policy(problem.model, task, device, seed)
-        lr = default_rates(policy.backbone.width, "originals")[0]
+        encoder = isinstance(policy.backbone, Encoder)
+        lr = default_rates(policy.backbone.width, "originals", encoder=encoder)[0]
         methods.originals(policy, biased, lr, Repair(steps=problem.bias_steps), seed)
     usual = draw("usual", TEST_SIZE, clean=True)
     tests = {

@@ -136,7 +136,7 @@ def optimise(
     groups = [{"params": weights}, {"params": head}]
     optimizer, history = torch.optim.AdamW(groups, lr, weight_decay=0, fused=True), record.history
     state |= {"weights": every, "optimizer": optimizer, "record": record}
-    loop, active = Loop(len(batches), f"rate {lr:g}, step", **state), list[nn.Parameter]()
+    loop, active = Loop(len(batches), f"training at rate {lr:g}", **state), list[nn.Parameter]()
     for step in loop:
         if choose and (made := choose(step)):
             record.add(made)

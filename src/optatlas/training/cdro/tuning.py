@@ -66,10 +66,13 @@ def settle(effort: Effort, policy: Policy, groups: Sequence[Group]) -> tuple[Rep
     return Repair(**given | {"steps": steps, "batch": batch}), trials
 
 
-def default_rates(width: int, method: str) -> list[float]:
+def default_rates(width: int, method: str, *, encoder: bool = False) -> list[float]:
     """Three rates, the likeliest first. Adam's best rate falls as 1 / width, but not LoRA's."""
-    middle = max(0.1 / width, 1e-3 if method == "lora" else 0)
-    higher_first = method not in ("full", "originals") or width < 256
+    whole = method in ("full", "originals")
+    # Encoders normalise after each block, and collapse to one answer at a causal model's rate.
+    scale = (0.04 if whole else 0.08) if encoder else 0.1
+    middle = max(scale / width, 1e-3 if method == "lora" else 0)
+    higher_first = not (whole or encoder) or width < 256
     factors = (1, 3, 1 / 3) if higher_first else (1, 1 / 3, 3)
     return [float(f"{middle * factor:.2g}") for factor in factors]
 
