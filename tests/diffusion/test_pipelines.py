@@ -175,6 +175,25 @@ def test_a_case_takes_a_saved_pipeline(run_case, tmp_path):
     assert len(list(result.glob("corrected/*.png"))) == 4
 
 
+def test_a_name_fetches_only_what_is_read(tmp_path, monkeypatch):
+    hub, cache = tmp_path / "hub", tmp_path / "cache"
+    (pipeline := build("sd")).save_pretrained(hub, variant="fp16")
+    (hub / "unet/diffusion_pytorch_model.bin").touch()
+
+    def download(name, allow_patterns, ignore_patterns):
+        for pattern in allow_patterns:
+            for file in hub.glob(pattern):
+                (copy := cache / file.relative_to(hub)).parent.mkdir(exist_ok=True, parents=True)
+                copy.write_bytes(file.read_bytes())
+        return cache
+
+    monkeypatch.setattr("huggingface_hub.snapshot_download", download)
+    model = load_pretrained("some/pipeline", prompt="a")
+    ours = model.restore(sample(model, [0], model.levels(Schedule(steps=STEPS))).x)
+    assert ours == pytest.approx(own_images(pipeline, [0], ["a"]), abs=1e-4)
+    assert not list(cache.rglob("*.bin"))
+
+
 def test_what_cannot_be_followed_is_refused():
     pipeline = build("sd")
     for source, asked, message in [
