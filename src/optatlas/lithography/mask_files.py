@@ -30,8 +30,7 @@ def write_layers(
 
     ``unit`` is the database unit in nm. One that cannot express 1 nm is replaced by 1 nm.
     """
-    path, steps = Path(path), 1 / unit
-    unit = unit if abs(steps - round(steps)) < 1e-6 * steps else 1.0
+    path, unit = Path(path), _usable(unit)
     library = gdstk.Library("MASK", unit=1e-6, precision=unit * 1e-9)
     top = library.new_cell(cell)
     for layer, shapes in layers.items():
@@ -45,6 +44,31 @@ def write_layers(
             library.write_oas(partial, validation="crc32")
         else:
             library.write_gds(partial, max_points=MAX_VERTICES, timestamp=_EPOCH)
+
+
+def write_blocks(
+    path: Path, placed: Sequence[tuple[Path, int, int]], cell: str = "TOP", unit: float = 1.0
+) -> None:
+    """Write a GDSII cell that places, at each x and y in nm, the cell of a file that has this
+    unit. Each file is copied once, and none is held in memory."""
+    top, unit = gdstk.Cell(cell), _usable(unit)
+    if max(abs(at) for _, *place in placed for at in place) / unit >= 2**31:
+        raise InputError(f"{path.name}: the layout lies too far from its origin for GDSII")
+    with atomic(path) as partial:
+        writer = gdstk.GdsWriter(partial, "MASK", 1e-6, unit * 1e-9, timestamp=_EPOCH)
+        names: dict[Path, gdstk.Cell] = {}
+        for file, x, y in placed:
+            if file not in names:
+                ((name, block),) = gdstk.read_rawcells(file).items()
+                names[file] = gdstk.Cell(name)  # a reference needs only the name
+                writer.write(block)
+            top.add(gdstk.Reference(names[file], (x * 1e-3, y * 1e-3)))
+        writer.write(top).close()
+
+
+def _usable(unit: float) -> float:
+    steps = 1 / unit
+    return unit if abs(steps - round(steps)) < 1e-6 * steps else 1.0
 
 
 def simple_polygons(shapes: Shapes) -> list[gdstk.Polygon]:
@@ -112,7 +136,7 @@ def write_mask(
 
 def load_mask(path: Path | str) -> Mask:
     """Read back layers 1/0 and 2/0 of a file that this module wrote. Either may be empty."""
-    (cell,) = open_library(Path(path)).cells
+    (cell,) = open_library(Path(path)).top_level()
     assert isinstance(cell, gdstk.Cell)
     layers = (cell.get_polygons(layer=layer, datatype=0) for layer in (MAIN, ASSISTS))
     return Mask(*(Shapes.from_polygons(np.rint(p.points) for p in layer) for layer in layers))
@@ -139,7 +163,7 @@ def read_mask(
     if suffix(path) != ".png":
         usual = f"{MAIN}/0", f"{ASSISTS}/0"
         drawing = read_layout(path, layer, cell, usual=usual)
-        if drawing.layer == "+".join(usual):
+        if drawing.layer == "+".join(usual) and not drawing.slanted:
             mask = Mask(*(read_layout(path, name, cell).shapes for name in usual))
             if (
                 np.abs(
@@ -148,6 +172,8 @@ def read_mask(
                 < 1
             ):
                 return mask
+        if drawing.slanted:
+            return Mask(drawing.slanted.exact)
         return Mask(
             drawing.shapes.inclusive() if is_glp(path) and layout.inclusive else drawing.shapes
         )
