@@ -167,7 +167,7 @@ def penalty(arena: Setup, tutor: Tutor, *, restart: bool = False) -> Learned:
     Returns:
         The ``policy``, the learned ``reward``, and a ``trace`` of the rounds.
     """
-    w, v, trace = Agent(arena), Agent(arena), []
+    w, v, trace = Agent(arena), Agent(arena), list[Progress]()
     s, clip = arena.settings.penalty, arena.settings.clip
     tutor.begin()
     for done in rounds(arena, trace, w=w, v=v, tutor=tutor):
@@ -210,7 +210,7 @@ def alternating(arena: Setup, tutor: Tutor) -> Learned:
     Returns:
         The ``policy``, the learned ``reward``, and a ``trace`` of the rounds.
     """
-    agent, trace = Agent(arena), []
+    agent, trace = Agent(arena), list[Progress]()
     tutor.begin()
     for done in rounds(arena, trace, agent=agent, tutor=tutor):
         for labelled in (True, False):
@@ -224,7 +224,7 @@ def alternating(arena: Setup, tutor: Tutor) -> Learned:
 
 def reinforce(arena: Setup, reward: Reward | None, labels: int = 0) -> Learned:
     """Plain reinforcement learning on a fixed reward, or on the environment's own."""
-    agent, trace = Agent(arena), []
+    agent, trace = Agent(arena), list[Progress]()
     for done in rounds(arena, trace, agent=agent):
         for _ in range(2):
             batch = agent.run()
