@@ -88,8 +88,6 @@ def _with_new_head(net: Any, labels: Sequence[str], seed: int) -> Any:
     config = copy.deepcopy(net.config)
     config.id2label = dict(enumerate(labels))
     config.label2id = {label: i for i, label in enumerate(labels)}
-    config.problem_type = "single_label_classification"
-    vars(config).pop("sbert_ce_default_activation_function", None)
     with torch.random.fork_rng([]):
         torch.default_generator.manual_seed(derive_seed(seed, "head"))
         new = require("transformers", "hub").AutoModelForSequenceClassification.from_config(config)
@@ -118,6 +116,7 @@ class Encoder(Backbone):
         self.replaced = [] if outputs else named
         self.outputs = outputs or list(range(len(task.words)))
         net = net if outputs else _with_new_head(net, list(task.words), seed)
+        net.config.problem_type = "single_label_classification"  # a pipeline then takes a softmax
         # RoBERTa's table of positions has two entries that no token uses.
         positions = getattr(net.config, "max_position_embeddings", 514) - 2
         head = [module for module in net.modules() if isinstance(module, nn.Linear)][-1]
