@@ -133,7 +133,7 @@ def selector(gallery: Gallery, rounds: dict[str, Any]) -> None:
         weights = pd.DataFrame(rounds["weights"], rounds["step"], names, dtype=float)
         sns.lineplot(weights, palette="Dark2", dashes=False, marker="o", ax=right)
         right.set(xlabel="step", ylabel="weight")
-        sns.move_legend(right, "upper center", bbox_to_anchor=(0.5, -0.2), ncols=2, fontsize=8)
+        sns.move_legend(right, "center left", bbox_to_anchor=(1, 0.5), fontsize=8)
 
 
 def reliability(gallery: Gallery, curves: pd.DataFrame, names: list[str]) -> None:
