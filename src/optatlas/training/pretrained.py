@@ -10,7 +10,7 @@ from torch import Tensor, nn
 from optatlas.core.errors import InputError, require
 from optatlas.formats.hub import check_shards, fetch, read_config
 
-_FETCHED = ["*.json", "model*.safetensors", "*.txt", "*.model", "*.jinja"]
+FETCHED = ["*.json", "model*.safetensors", "*.txt", "*.model", "*.jinja"]
 
 
 def _known_config(folder: Path, where: str, transformers: Any) -> dict[str, Any]:
@@ -23,7 +23,8 @@ def _known_config(folder: Path, where: str, transformers: Any) -> dict[str, Any]
     return config
 
 
-def _checked_config(folder: Path, where: str, transformers: Any) -> dict[str, Any]:
+def checked_config(folder: Path, where: str, transformers: Any) -> dict[str, Any]:
+    """A folder's config, if its model is one of transformers' own with weights as safetensors."""
     config = _known_config(folder, where, transformers)
     weights = str(config.get("transformers_weights", "model.safetensors")).removesuffix(
         ".index.json"
@@ -44,10 +45,10 @@ def load_pretrained(
 ) -> Any:
     """A causal model in float32, and its tokenizer. ``any_kind`` admits encoder-decoders too."""
     transformers, where = require("transformers", "hub"), f"{key}: '{name}'"
-    folder = Path(name) if Path(name).exists() else fetch(str(name), where, _FETCHED, "*/*")
+    folder = Path(name) if Path(name).exists() else fetch(str(name), where, FETCHED, "*/*")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    two_sided = _checked_config(folder, where, transformers).get("is_encoder_decoder")
+    two_sided = checked_config(folder, where, transformers).get("is_encoder_decoder")
     if two_sided and not any_kind:
         raise InputError(f"{where} is an encoder-decoder; choose a causal language model")
     kind = transformers.AutoModelForSeq2SeqLM if two_sided else transformers.AutoModelForCausalLM

@@ -15,7 +15,7 @@ from optatlas.training.cdro.backbone import Backbone, Tokens
 from optatlas.training.cdro.examples import Example
 from optatlas.training.cdro.policy import Item, Policy
 from optatlas.training.cdro.task import LONGEST_TOKEN, Task, default_template
-from optatlas.training.pretrained import _checked_config
+from optatlas.training.pretrained import checked_config
 
 _KINDS = 2**24  # a token holds its id below this, and which text it belongs to above
 
@@ -40,7 +40,7 @@ def read_encoder(folder: Path, where: str) -> tuple[Any, Any]:
     transformers = require("transformers", "hub")
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
-    _checked_config(folder, where, transformers)
+    checked_config(folder, where, transformers)
     safely = {"trust_remote_code": False, "local_files_only": True}
     try:
         tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **safely)

@@ -15,7 +15,7 @@ from optatlas.training.cdro.builtin import MARK, Builtin
 from optatlas.training.cdro.encoder import Classifier, Encoder, is_encoder, read_encoder
 from optatlas.training.cdro.policy import Policy
 from optatlas.training.cdro.task import Task
-from optatlas.training.pretrained import _FETCHED, load_pretrained
+from optatlas.training.pretrained import FETCHED, load_pretrained
 
 
 def _cache_of(output: Any) -> Any:
@@ -120,7 +120,7 @@ def open_policy(
         if Path(model, f"{MARK}.json").exists():
             return Policy(load_backbone(model, device), task)
         where = f"model: '{model}'"
-        folder = Path(model) if Path(model).exists() else fetch(str(model), where, _FETCHED, "*/*")
+        folder = Path(model) if Path(model).exists() else fetch(str(model), where, FETCHED, "*/*")
         if not is_encoder(read_config(folder / "config.json", where)):
             return Policy(load_backbone(model, device), task)
         model, tokenizer = read_encoder(folder, where)
