@@ -39,6 +39,8 @@ def critical(step: Step) -> tuple[float | None, str, list[str]]:
             "",
             ["Noise hides the gradient, so there is no critical batch size; raise average."],
         )
+    if size < used[0] / 1000:
+        return None, "", ["The batches are all alike, so they show no noise and no critical size."]
     unit = "windows" if step.inputs("corpus") else "examples"
     about = number(float(f"{size:.2g}"))
     return size, f" The critical batch size is about {about} {unit}; a step took {used[0]:g}.", []

@@ -9,7 +9,7 @@ from optatlas.pipeline.step import Step
 from optatlas.studies.adamw_l1.probing import gradients_of
 from optatlas.studies.adamw_l1.recording import record
 from optatlas.studies.shared.corpora.workloads import Workloads
-from optatlas.training.batches import Batches, examples_in
+from optatlas.training.batches import Batches
 from optatlas.training.l1.recipes import Recipe, RecipeMethod
 from optatlas.training.l1.records import Row
 from optatlas.training.l1.runs import probed_fit
@@ -41,7 +41,7 @@ def probed(source: Workloads, recipe: Recipe, seed: int) -> Probed:
         evaluation_batches=source.evaluation_batches,
         label=f"rate {recipe.lr:.3g}, seed {seed}",
     )
-    batch = sum(map(examples_in, Batches(workload.train, seed, training.accumulation).of_step(0)))
+    batch = sum(map(workload.size, Batches(workload.train, seed, training.accumulation).of_step(0)))
     gradients, critical = gradients_of(workload.model), probe.critical_batch_size(batch)
     return Probed(
         history.validation, recipe, probe.rows(), probe.constants(), gradients, batch, critical

@@ -28,6 +28,14 @@ def main(step: Step) -> None:
     outcome, warnings = cautious_outcome(
         pair, metrics, f"{split}_loss", step.labels, "raise tuning.trials, or move tuning.rate"
     )
+    ends = metrics[metrics["metric"] == "validation_loss"].groupby("method")["value"].mean()
+    if len(twins := ends[ends.duplicated(keep=False) & np.isfinite(ends)]):
+        outcome = "no clear difference"
+        warnings.append(
+            f"{', '.join(step.labels[str(name)] for name in twins.index)} took the same steps, "
+            "so no matrix got their own rules. A name with 'embed' in it keeps a matrix on Adam; "
+            "rename that module."
+        )
     notes = [
         "Settings were chosen on the first seed's validation loss, and the method on the mean of "
         "all seeds'. The model is the first seed's. Intervals are over seeds."

@@ -8,6 +8,7 @@ import shutil
 import subprocess
 import sys
 from dataclasses import replace
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
@@ -27,6 +28,7 @@ from optatlas.pipeline.plan import Plan
 from optatlas.report.matchup import Matchup
 from optatlas.studies.shared.corpora.caution import cautious_outcome
 from optatlas.training import Workload, evaluate, fit
+from optatlas.training.batches import Batches, examples_in, independent
 from optatlas.training.cdro.builtin import Builtin
 from optatlas.training.compression.links import Hook, first_reaching
 from optatlas.training.compression.pair import on_ranks
@@ -130,6 +132,50 @@ def test_python_shows_the_loss_and_writes_events(tmp_path, capsys, caplog, monke
 def test_a_wrong_workload_gets_one_line(change, message):
     with pytest.raises(InputError, match=message):
         fit(replace(good := regression(), **change), sgd(good), 2)
+
+
+@pytest.mark.parametrize(
+    ("options", "message"),
+    [
+        ({"accumulate": 4}, "did you mean 'accumulation'"),
+        ({"clip": 0}, "above zero"),
+        ({"rate": 0.01}, "function of"),
+        ({"tensorboard": True}, "name a folder"),
+    ],
+)
+def test_a_wrong_argument_of_fit_gets_one_line(options, message):
+    with pytest.raises(InputError, match=message):
+        fit(workload := regression(), sgd(workload), 1, **options)
+
+
+def test_examples_are_counted_inside_any_holder():
+    x = torch.zeros(7, 3)
+    holders = [(x, x), {"a": [x]}, SimpleNamespace(name="a", x=x), ["text"] * 7]
+    assert list(map(examples_in, holders)) == [7] * 4
+
+
+def test_a_sparse_embedding_is_clipped_as_a_dense_one():
+    ends = []
+    for sparse in (False, True):
+        model = nn.Embedding.from_pretrained(torch.ones(5, 2), freeze=False, sparse=sparse)
+        batches = [torch.tensor([1, 1, 3])]
+        workload = Workload(model, batches, batches, lambda m, b: m(b).square().sum())
+        fit(workload, sgd(workload), 3, progress=False)
+        ends.append(model.weight)
+    assert torch.allclose(*ends)
+
+
+def test_a_second_reader_takes_no_batch_from_persistent_workers():
+    loader = DataLoader(range(4), num_workers=1, persistent_workers=True)
+    first, second = Batches(loader, 0), Batches(independent(loader), 1)
+    assert [int(own.of_step(k)[0]) for k in range(3) for own in (first, second)] == [
+        0,
+        0,
+        1,
+        1,
+        2,
+        2,
+    ]
 
 
 def test_a_fault_during_training_names_the_user_s_line(tmp_path):

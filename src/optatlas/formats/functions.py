@@ -6,7 +6,9 @@ import functools
 import importlib
 import inspect
 import math
+import re
 import sys
+import textwrap
 import traceback
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
@@ -17,6 +19,8 @@ from typing import Any
 import numpy as np
 
 from optatlas.core.errors import InputError, is_out_of_memory, suggest
+
+_LONGEST_REASON = 500
 
 
 def split_target(target: str) -> tuple[Path | None, str]:
@@ -56,9 +60,17 @@ def _run_file(file: Path) -> ModuleType:
 def _blame(target: str, file: Path, error: Exception) -> InputError:
     """Name the last line of the user's own code that the error passed through."""
     frames = traceback.extract_tb(error.__traceback__)
-    own = [frame for frame in frames if Path(frame.filename).parent == file.resolve().parent]
-    where = f" at {Path(own[-1].filename).name} line {own[-1].lineno}" if own else ""
-    return InputError(f"{target}: raised {type(error).__name__}{where}: {error}")
+    places = [(frame.filename, frame.lineno) for frame in frames]
+    lines = str(error).strip().splitlines() or [""]
+    # A worker process, such as a DataLoader's, sends its traceback as text.
+    if sent := re.findall(r'File "(.+)", line (\d+)', str(error)):
+        places, lines = places + sent, lines[-1:]
+    own = [
+        (Path(name), line) for name, line in places if Path(name).parent == file.resolve().parent
+    ]
+    where = f" at {own[-1][0].name} line {own[-1][1]}" if own else ""
+    reason = textwrap.shorten(" ".join(lines), _LONGEST_REASON, placeholder=" ...")
+    return InputError(f"{target}: raised {type(error).__name__}{where}: {reason}")
 
 
 @contextmanager

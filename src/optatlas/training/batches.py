@@ -1,8 +1,10 @@
 """Drawing a workload's batches, alike for every optimiser and after a resume."""
 
+import copy
 import random
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
+from dataclasses import is_dataclass
 from typing import Any
 
 import numpy as np
@@ -58,17 +60,38 @@ class Batches:
 
 
 def to_device(batch: Any, device: torch.device) -> Any:
-    """Move whatever has a ``to`` method, also inside tuples, lists and dicts."""
+    """Move whatever has a ``to`` method, also inside tuples, lists, dicts and dataclasses."""
     if device.type == "cpu":
         return batch
-    return _pytree.tree_map(lambda x: x.to(device) if hasattr(x, "to") else x, batch)
+    return _pytree.tree_map(lambda x: _moved(x, device), batch)
+
+
+def _moved(part: Any, device: torch.device) -> Any:
+    if hasattr(part, "to"):
+        return part.to(device)
+    if is_dataclass(part) and hasattr(part, "__dict__") and not isinstance(part, type):
+        vars(part := copy.copy(part)).update(to_device(dict(vars(part)), device))
+    return part
 
 
 def examples_in(batch: Any) -> int:
-    """The length of a batch's first tensor or array; 1 where it has none."""
-    for leaf in _pytree.tree_leaves(batch):
-        if isinstance(leaf, Mapping):  # a tokenizer's output
-            return examples_in(dict(leaf))
+    """The length of a batch's first tensor or array, or else of a list; 1 where it has none."""
+    return _first_length(batch) or (len(batch) if isinstance(batch, list) else 0) or 1
+
+
+def _first_length(batch: Any, depth: int = 3) -> int:
+    for leaf in _pytree.tree_leaves(batch) if depth else ():
         if getattr(leaf, "ndim", 0):
             return len(leaf)
-    return 1
+        # A tokenizer's output, a dataclass or any other holder of tensors.
+        inner = dict(leaf) if isinstance(leaf, Mapping) else getattr(leaf, "__dict__", {})
+        if found := _first_length(dict(inner), depth - 1):
+            return found
+    return 0
+
+
+def independent(source: Iterable[Any]) -> Iterable[Any]:
+    """A source to read beside the given one. Persistent workers would share one iterator."""
+    if getattr(source, "persistent_workers", False):
+        vars(source := copy.copy(source))["_iterator"] = None
+    return source

@@ -1,5 +1,6 @@
 """The one training loop: batches, schedule, clipping, evaluation and resuming."""
 
+import inspect
 import itertools
 import math
 import time
@@ -15,11 +16,11 @@ from torch import Tensor, nn
 from torch.nn.parallel import DistributedDataParallel
 
 from optatlas.core.checkpoints import Loop
-from optatlas.core.errors import InputError
+from optatlas.core.errors import InputError, suggest
 from optatlas.core.progress import FIRST_SECONDS, log
 from optatlas.core.watching import watching
 from optatlas.formats.corpus import Corpus
-from optatlas.training.batches import Batches, examples_in, seeded, to_device
+from optatlas.training.batches import Batches, seeded, to_device
 from optatlas.training.model import next_token_loss
 from optatlas.training.settings import Training
 from optatlas.training.workload import Workload
@@ -137,12 +138,22 @@ def accumulate(workload: Workload, batches: Sequence[Any], clip: float = math.in
             loss.backward()
         losses.append(loss.detach())
     if math.isfinite(clip):
-        nn.utils.clip_grad_norm_(model.parameters(), clip, foreach=True)
+        _clip([p for p in model.parameters() if p.grad is not None], clip)
     total = torch.stack(losses).sum()
     if parallel:  # all ranks must agree on whether the run has diverged
         torch.distributed.all_reduce(total, group=model.process_group)
         total /= torch.distributed.get_world_size(model.process_group)  # type: ignore[arg-type]
     return total
+
+
+def _clip(weights: list[Any], most: float) -> None:
+    """Torch's own clipping fails on the gradient of a sparse embedding."""
+    for p in (p for p in weights if p.grad.is_sparse):
+        p.grad = p.grad.coalesce()
+    parts = [p.grad.values() if p.grad.is_sparse else p.grad for p in weights]
+    if parts:
+        scale = most / (nn.utils.get_total_norm(parts, foreach=True) + 1e-6)
+        torch._foreach_mul_(parts, scale.clamp(max=1.0))
 
 
 def backward(model: nn.Module, windows: Tensor, clip: float = math.inf) -> Tensor:
@@ -171,7 +182,7 @@ def evaluate(
     try:
         with seeded(0):  # a shuffled or augmented source is then the same every time
             for batch in itertools.islice(source, batches or _length(source)):
-                count += (size := examples_in(batch))
+                count += (size := workload.size(batch))
                 total += size * float(workload.loss_on(to_device(batch, device_of(model))))
     finally:
         for module, training in modes:
@@ -211,7 +222,7 @@ def fit(
     seed: int = 0,
     *,
     accumulation: int = 1,
-    clip: float = 1.0,
+    clip: float | None = 1.0,
     rate: Callable[[int, int], float] = schedule,
     evaluation_batches: int | None = None,
     points: int = CURVE_POINTS,
@@ -229,7 +240,7 @@ def fit(
         steps: Optimiser steps.
         seed: Fixes the shuffling.
         accumulation: Batches in a step.
-        clip: The largest global norm of a gradient.
+        clip: The largest global norm of a gradient; None clips nothing.
         rate: The share of the peak at (step, steps); by default a warm-up and a cosine.
         evaluation_batches: As ``batches`` of :func:`evaluate`.
         points: How often the validation loss is measured.
@@ -242,10 +253,12 @@ def fit(
     Returns:
         The losses and times.
     """
-    _check(workload, optimizer, steps=steps, accumulation=accumulation, points=points)
+    clip, counts = math.inf if clip is None else clip, {"steps": steps, "points": points}
+    counts |= {"evaluation_batches": 1 if evaluation_batches is None else evaluation_batches}
+    _check(workload, optimizer, accumulation=accumulation, **counts)
+    _check_options(clip, rate, tensorboard, state)
     model, device = workload.model, device_of(workload.model)
-    if not model.training:  # a model in training mode may keep some parts frozen
-        model.train()
+    model.train()
     batches, glance = Batches(workload.train, seed, accumulation), evaluation_batches
     if isinstance(workload.train, Windows):
         glance = math.ceil(_length(workload.validation) / 4)
@@ -295,9 +308,26 @@ def _check(workload: Workload, optimizer: torch.optim.Optimizer, **counts: int) 
     stepped = {p for group in optimizer.param_groups for p in group["params"]}
     if stepped.isdisjoint(workload.model.parameters()):
         raise InputError("the optimizer holds none of the model's parameters")
+    if isinstance(optimizer, torch.optim.LBFGS):
+        raise InputError("LBFGS needs a closure and whole batches, so fit cannot step it")
+    if any(group.get("initial_lr", group["lr"]) != group["lr"] for group in optimizer.param_groups):
+        raise InputError("the optimizer has a scheduler; remove it, and give the schedule as rate")
     for name, count in counts.items():
         if not isinstance(count, int | np.integer) or count < 1:
             raise InputError(f"{name} must be a whole number above zero, not {count!r}")
+
+
+def _check_options(clip: Any, rate: Any, tensorboard: Any, state: dict[str, object]) -> None:
+    if not isinstance(clip, int | float) or not clip > 0:
+        raise InputError(f"clip must be above zero, or None for no clipping, not {clip!r}")
+    if not callable(rate):
+        raise InputError("rate must be a function of (step, steps); the optimizer holds the peak")
+    if not isinstance(tensorboard, str | PathLike | None):
+        raise InputError(f"tensorboard must name a folder, not {tensorboard!r}")
+    for name, value in state.items():
+        if isinstance(value, str | int | float | None):  # nothing could restore it in place
+            known = list(inspect.signature(fit).parameters)[:-1]
+            raise InputError(f"fit has no argument '{name}'; {suggest(name, known)}")
 
 
 def train(

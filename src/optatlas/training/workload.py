@@ -1,5 +1,6 @@
 """A model with its data and its loss: the one way in which a model enters the trainer."""
 
+import inspect
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -7,6 +8,7 @@ from typing import Any, Protocol
 from torch import Tensor, nn
 
 from optatlas.core.errors import InputError
+from optatlas.training.batches import examples_in
 
 
 @dataclass(frozen=True, eq=False)
@@ -23,6 +25,8 @@ class Workload:
     """``loss(model, batch)`` gives the batch's mean loss, as a tensor with one number."""
     test: Iterable[Any] | None = None
     """Batches for the reported loss, which choose nothing. Without them it is the validation's."""
+    size: Callable[[Any], int] = examples_in
+    """The examples in a batch. By default it is the length of the batch's first tensor."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.model, nn.Module):
@@ -37,9 +41,10 @@ class Workload:
                 raise InputError(
                     f"{name} must hold batches, and is {_kind(source)}; give a DataLoader or a list"
                 )
-        if not callable(self.loss) or isinstance(self.loss, nn.modules.loss._Loss):
+        if not _takes_model_and_batch(self.loss):
             raise InputError(
-                f"loss must be a function of the model and a batch, not {_kind(self.loss)}"
+                f"loss must be a function of the model and a batch, not {_kind(self.loss)} of "
+                "anything else, as in lambda model, batch: F.mse_loss(model(batch[0]), batch[1])"
             )
 
     def loss_on(self, batch: Any) -> Tensor:
@@ -65,6 +70,16 @@ class WorkloadFunction(Protocol):
         Returns:
             The workload.
         """
+
+
+def _takes_model_and_batch(loss: Any) -> bool:
+    if not callable(loss) or getattr(loss, "__module__", "").startswith("torch.nn"):
+        return False
+    try:
+        inspect.signature(loss).bind(None, None)
+    except TypeError:
+        return False
+    return True
 
 
 def _kind(thing: object) -> str:

@@ -61,6 +61,12 @@ def advise_on_hooks(step: Step) -> None:
             f"The steps ran out for {', '.join(labels[str(name)] for name in cut)} while there was "
             "still time to win; raise steps and set target_loss."
         )
+    if means["steps_to_target"][method] <= runs["x"].min():
+        outcome = "no clear difference"
+        warnings.append(
+            "The target was met at the first evaluation, so the hooks' order says nothing of "
+            "training; lower target_loss, or lower steps."
+        )
     sentence = (
         f"At {number(speed)} Mbit/s, a validation loss of {number(target)} takes "
         f"{number(seconds[method])} s with {labels[method]}"

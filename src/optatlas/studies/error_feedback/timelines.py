@@ -15,7 +15,9 @@ def hook_labels(step: Step) -> dict[str, str]:
 def timelines(step: Step) -> pd.DataFrame:
     """A row for each method, seed and step ``x``: validation_loss, bytes and seconds."""
     if (curves := step.curves()).empty:
-        raise InputError("every trial diverged; lower tuning.rate, or raise tuning.trials")
+        raise InputError(
+            "every trial diverged; lower tuning.rate, or look for NaN in the validation data"
+        )
     table = curves.pivot(index=["method", "seed", "x"], columns="metric", values="value")
     table, ranks = table.reset_index(), step.setting("workers", int)
     speed = step.setting("link_mbps", float)

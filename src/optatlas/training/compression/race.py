@@ -3,7 +3,7 @@
 import itertools
 import time
 from collections.abc import Callable, Iterable, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import torch
@@ -49,14 +49,13 @@ class _Share:
 
 def parallel(workload: Workload, seed: int, **options: Any) -> Workload:
     """This rank's part of a workload that every rank has built alike. ``options`` are DDP's."""
-    if not workload.model.training:
-        workload.model.train()
+    workload.model.train()
     ddp = DistributedDataParallel(_Loss(workload), find_unused_parameters=True, **options)
 
     def loss(model: DistributedDataParallel, batch: Any) -> Tensor:
         return model(batch) if model.training else model.module(batch)
 
-    return Workload(ddp, _Share(workload.train, seed), workload.validation, loss, workload.test)
+    return replace(workload, model=ddp, train=_Share(workload.train, seed), loss=loss)
 
 
 def attach(

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from optatlas.core.seeds import derive_seed
 from optatlas.formats.corpus import Corpus
-from optatlas.training.batches import Batches, to_device
+from optatlas.training.batches import Batches, independent, to_device
 from optatlas.training.l1.optimizer import AnalysedAdamW
 from optatlas.training.l1.probe import GradientProbe
 from optatlas.training.l1.recipes import Recipe
@@ -51,7 +51,7 @@ def probed_fit(
     """Train in place. The analysed form runs as analysed: at a constant rate, and unclipped."""
     model, source = workload.model, workload.train
     every = max(1, (training.steps - 2) // (probing.averages - 1))
-    own = Batches(source, derive_seed(seed, "probe"), training.accumulation)
+    own = Batches(independent(source), derive_seed(seed, "probe"), training.accumulation)
 
     def places() -> Iterator[tuple[int, int]]:  # a checkpoint can hold these, unlike any batch
         while True:

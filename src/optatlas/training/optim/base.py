@@ -27,6 +27,10 @@ _UNNAMED = (
     "Give it the model or its named_parameters(), or set each group's 'adam' key. With the Trainer "
     "of transformers, write optimizer_cls_and_kwargs=({0}, {{'params': model, 'lr': ...}})."
 )
+_ALL_ADAM = (
+    "{0} takes none of these matrices for a hidden one, so it is plain Adam. A name with 'embed' "
+    "in it marks an embedding. See describe(), and set each group's 'adam' key."
+)
 _NOT_HIDDEN = re.compile(r"embed|(^|[._])(wte|wpe|emb|head|classifier)\.weight$")
 
 
@@ -121,6 +125,13 @@ class MatrixOptimizer(torch.optim.Optimizer):
         self.__setstate__({"_names": names})
         if self._unnamed > 1:
             warnings.warn(_UNNAMED.format(type(self).__name__), stacklevel=3)
+        groups = self.param_groups
+        named = [(name, p, group) for group in groups for name, p in _named(group) if p.ndim > 1]
+        if len(named) > 2 and all(_why_adam(*entry) for entry in named):
+            warnings.warn(_ALL_ADAM.format(type(self).__name__), stacklevel=3)
+
+    def __getstate__(self) -> dict[str, Any]:
+        return super().__getstate__() | {"_names": self._names}
 
     def __setstate__(self, state: dict[str, Any]) -> None:
         super().__setstate__(state)

@@ -20,6 +20,12 @@ def cautious_outcome(
         warnings.append(
             "With one seed the order of the methods may be chance; set seeds, such as [0, 1, 2]."
         )
+    ends = values(metrics, "validation_loss", pair.method)
+    if pair.baseline and len(ends) > 1 and len(set(ends)) == 1:
+        warnings.append(
+            "Every seed gave the same run, so they count as one; let the function use its seed, "
+            "and not a fixed one."
+        )
     edged = metrics.loc[(metrics["metric"] == "rate_on_edge") & (metrics["value"] > 0), "method"]
     if len(edged):
         names = ", ".join(labels.get(name, name) for name in edged.unique())

@@ -18,7 +18,9 @@ def ranked(step: Step) -> list[str]:
     """The methods that trained, best first on validation text: the test text chooses nothing."""
     losses = best_first(step.metrics(), "validation_loss")
     if not np.isfinite(losses).any():
-        raise InputError("every trial diverged; lower tuning.rate, or raise tuning.trials")
+        raise InputError(
+            "every trial diverged; lower tuning.rate, or look for NaN in the validation data"
+        )
     return list(losses[np.isfinite(losses)].index)
 
 
