@@ -126,13 +126,18 @@ def as_stated(logged: Log, discrete: bool | None, file: Path, warnings: list[str
     choices = None if discrete is False else logged_choices(logged)
     if discrete and not choices:
         raise InputError(
-            f"{file}: discrete actions must be one act_* column of 2 to {MAX_CHOICES} successive "
-            "whole numbers"
+            f"{file}: discrete actions must be one act_* column of 2 to {MAX_CHOICES} evenly spaced "
+            "whole numbers; number them from 0, or set env"
         )
     if choices and discrete is None:
         warnings.append(
             f"{logged.actions[0]} has only whole numbers, so it is read as a choice among "
             f"{len(choices)} actions; set discrete to true or false."
+        )
+    elif discrete is None and not (logged.rows[:, len(logged.observations) : -1] % 1).any():
+        warnings.append(
+            "The actions are whole numbers, but are read as amounts, so the policy may answer "
+            "between them; number any choices from 0 in one column, or set discrete=false."
         )
     return replace(logged, choices=choices)
 

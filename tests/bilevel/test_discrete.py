@@ -8,9 +8,10 @@ from scipy.special import softmax
 from optatlas.bilevel import preferences
 from optatlas.bilevel.environments import open_task
 from optatlas.bilevel.models import Policy, Reward
-from optatlas.bilevel.offline import as_log, fit_table, logged_choices
+from optatlas.bilevel.offline import as_log, fit_table, log_scales, logged_choices
 from optatlas.bilevel.pairs import draw_pairs
 from optatlas.bilevel.preferences import learn
+from optatlas.bilevel.records import Log
 from optatlas.bilevel.rollouts import gumbel, play
 from optatlas.bilevel.scoring import totals
 from optatlas.bilevel.surrogate import Surrogate
@@ -106,3 +107,15 @@ def test_an_interrupted_run_resumes_to_the_same_models(env, method, keys, tmp_pa
     with checkpointing(tmp_path, 0):
         np.testing.assert_equal(run(), whole)
     assert len(asked) == calls + 2  # only the interrupted round is asked again
+
+
+@pytest.mark.parametrize(
+    ("taken", "known"), [([0, 5, 10], True), ([-1, 1], True), ([0, 1, 5], False)]
+)
+def test_a_tables_choices_are_only_those_that_were_logged(taken, known):
+    rows = np.column_stack([np.arange(len(taken)), taken, np.zeros(len(taken))])
+    log = Log(rows, np.arange(len(taken)), {"a": (0, len(taken))}, ["obs_0"], ["act_0"])
+    log.choices = logged_choices(log)
+    assert bool(log.choices) == known
+    if known:
+        assert log_scales(log).action(np.eye(len(taken))).ravel().tolist() == taken

@@ -11,6 +11,7 @@ import transformers
 from optatlas.core.checkpoints import checkpointing
 from optatlas.core.errors import InputError
 from optatlas.training.cdro import Preparing, Repair, load_policy, methods, predict, prepare_file
+from optatlas.training.cdro.encoder import Encoder
 from optatlas.training.cdro.hub import open_policy
 from optatlas.training.cdro.saved import save_policy
 from optatlas.training.cdro.scoring import validate
@@ -157,3 +158,15 @@ def test_a_classifier_trains_on_cuda():
     policy, data = prepare_file(ROWS, net, PLAIN, tokenizer=tokenizer, device="cuda")
     methods.cdro(policy, data.train, 0.02, Repair(steps=30, batch=4))
     assert validate(policy, data.validation)[0] == 1
+
+
+def test_a_named_head_is_matched_by_number_only_with_a_warning():
+    net, tokenizer = tiny(
+        "bert", "AutoModelForSequenceClassification", id2label={0: "GOOD", 1: "BAD"}
+    )
+    numbers, words = ({"0": "0", "1": "1"}, {"0": "poor", "1": "fine"})
+    told = [
+        Encoder(net, tokenizer, replace(TASK, words=own)).warnings[0] for own in (numbers, words)
+    ]
+    assert "0 as GOOD, 1 as BAD" in told[0]
+    assert "a new one is trained" in told[1]

@@ -26,6 +26,7 @@ SCHEDULERS = {
     "pndm": lambda: d.PNDMScheduler(**BETAS, skip_prk_steps=True, steps_offset=1),
     "dpm": lambda: d.DPMSolverMultistepScheduler(**BETAS, use_karras_sigmas=True, steps_offset=1),
     "ancestral": lambda: d.EulerAncestralDiscreteScheduler(**BETAS, steps_offset=1),
+    "tcd": lambda: d.TCDScheduler(**BETAS, steps_offset=1),
     "zero snr": lambda: d.DDIMScheduler(
         prediction_type="v_prediction",
         rescale_betas_zero_snr=True,

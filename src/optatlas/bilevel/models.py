@@ -12,7 +12,7 @@ from numpy.typing import ArrayLike
 from safetensors import safe_open
 from safetensors.numpy import save
 
-from optatlas.core.errors import InputError, damage_reported
+from optatlas.core.errors import InputError, damage_reported, listing
 from optatlas.core.files import FORMAT, atomic
 
 FARTHEST = 10.0
@@ -35,7 +35,7 @@ class Scales:
     box: np.ndarray = field(default_factory=lambda: np.array([[-np.inf], [np.inf]]))
     """The least and greatest observations. One beyond them is seen as the nearest within."""
     choices: int = 0
-    """If above 0, an action is one of so many whole numbers, from ``low`` upwards."""
+    """If above 0, an action is one of so many evenly spaced whole numbers, from ``low`` to ``high``."""
 
     def __post_init__(self) -> None:
         self._edges = (
@@ -46,6 +46,9 @@ class Scales:
         self.centre = np.where(bounded, (low + high) / 2, np.clip(0.0, self.low, self.high))
         self.reach = (high - low) / 2
         self.outputs = self.choices or len(self.low)
+        self._options = (
+            np.linspace(self.low[0], self.high[0], self.choices) if self.choices else low
+        )
 
     @classmethod
     def of(
@@ -64,17 +67,15 @@ class Scales:
     def action(self, scaled: np.ndarray) -> np.ndarray:
         """A scaled action in the environment's units, within its bounds; or the best choice."""
         if self.choices:
-            return self.low + scaled.argmax(-1, keepdims=True)
+            return self._options[scaled.argmax(-1, keepdims=True)]
         return np.minimum(np.maximum(self.centre + self.reach * scaled, self.low), self.high)
 
     def chosen(self, actions: np.ndarray) -> np.ndarray:
         """[N, choices]: which choice each of [N, 1] actions is."""
-        taken = actions - self.low == np.arange(self.choices)
+        taken = actions == self._options
         if len(wrong := actions[~taken.any(1)]):
-            raise InputError(
-                f"{wrong[0, 0]:g} is no action; they are the whole numbers from {self.low[0]:g} "
-                f"to {self.high[0]:g}"
-            )
+            known = listing(f"{option:g}" for option in self._options)
+            raise InputError(f"{wrong[0, 0]:g} is no action; they are {known}")
         return taken
 
     def inputs(self, rows: np.ndarray) -> np.ndarray:

@@ -40,11 +40,12 @@ def log_scales(log: Log) -> Scales:
 
 
 def logged_choices(log: Log) -> range | None:
-    """The range of the actions, if they are one column of a few whole numbers."""
+    """The actions, if they are one column of a few evenly spaced whole numbers."""
     done = log.rows[:, len(log.observations) : -1]
-    if done.shape[1] > 1 or (done % 1).any() or not 0 < np.ptp(done) < MAX_CHOICES:
+    gaps = np.diff(np.unique(done))
+    if done.shape[1] > 1 or (done % 1).any() or not 0 < len(gaps) < MAX_CHOICES or np.ptp(gaps):
         return None
-    return range(int(done.min()), int(done.max()) + 1)
+    return range(int(done.min()), int(done.max()) + 1, int(gaps[0]))
 
 
 def fit_table(

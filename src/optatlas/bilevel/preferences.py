@@ -125,7 +125,15 @@ class Tutor(Resumable):
 
     def progress(self, batch: Batch) -> Progress:
         """A row of the trace."""
-        return Progress(self.arena.steps, self.asked, float(batch.rewards.mean()))
+        return _progress(self.arena, self.asked, batch, self.reward)
+
+
+def _progress(arena: Setup, labels: int, batch: Batch, reward: Reward | None) -> Progress:
+    """Where every step pays alike, as in CartPole, only the terminations show progress."""
+    arena.shown["terminated"] = batch.rows[:, -1].mean()
+    if reward:
+        arena.shown["learned_reward"] = reward.of_rows(batch.rows).mean()
+    return Progress(arena.steps, labels, float(batch.rewards.mean()))
 
 
 def rounds(arena: Setup, trace: list[Progress], **state: Any) -> Iterator[int]:
@@ -133,7 +141,7 @@ def rounds(arena: Setup, trace: list[Progress], **state: Any) -> Iterator[int]:
     loop = Loop(arena.rounds, "round", arena=arena, trace=trace, **state)
     for done in loop:
         yield done
-        tutor, figures = state.get("tutor"), {"reward": trace[-1].reward}
+        tutor, figures = state.get("tutor"), {"reward": trace[-1].reward} | arena.shown
         if tutor and len(tutor.held_out):
             figures["held_out_loss"] = tutor.held_out.losses(tutor.reward).mean()
         loop.report(**figures, labels=trace[-1].labels)
@@ -229,7 +237,7 @@ def reinforce(arena: Setup, reward: Reward | None, labels: int = 0) -> Learned:
         for _ in range(2):
             batch = agent.run()
             agent.improve(batch, reward.of_rows(batch.rows) if reward else batch.rewards, done)
-        trace.append(Progress(arena.steps, labels, float(batch.rewards.mean())))
+        trace.append(_progress(arena, labels, batch, reward))
     return Learned(agent.policy(), reward, trace)
 
 

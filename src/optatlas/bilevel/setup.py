@@ -52,6 +52,7 @@ class Setup(Resumable):
             self.count, self.lanes = max(settings.batch // pendulum.EPISODE, 1), pendulum.Pendulums
         self.shape = (self.count, max(settings.batch // self.count, 2), blind(task).outputs)
         self.size, self.steps = self.shape[0] * self.shape[1], 0
+        self.shown: dict[str, float] = {}  # further figures of the last round, for those who watch
         self.smoothing = settings.smoothing or 0.0
         self.first, self.scales = self._probe(self.smoothing)
         if settings.smoothing is None and self._change() < _SLOW:

@@ -65,6 +65,9 @@ class Pipeline(Model):
         self._copies = len(first.arguments[self._input])
         if "timestep" not in first.arguments or len(first.sample) != 1 or self._copies > 2:
             raise self._unknown()
+        if conditions.negative_prompt and self._copies == 1:
+            raise InputError("negative_prompt does nothing here; it needs a guidance that uses it")
+        self._stepping = first.options
         self._time = torch.as_tensor(first.arguments["timestep"])
         self._time_unit = float(self._time.flatten()[0]) / float(probe.scheduler.timesteps[0])
         self._arguments = [first.arguments]
@@ -152,7 +155,9 @@ class Pipeline(Model):
         def step(i: int, x: Tensor, denoised: Tensor, slope: Tensor) -> Tensor:
             sigma, after = levels[i : i + 2].tolist()
             output, held = self.scale.output(x, sigma, denoised), x / self.scale.of_sample(sigma)
-            moved = scheduler.step(output, scheduler.timesteps[i], held, **noise)[0]
+            moved = scheduler.step(output, scheduler.timesteps[i], held, **self._stepping, **noise)[
+                0
+            ]
             return moved * self.scale.of_sample(after)
 
         return torch.cat(starts) * self.scale.of_sample(float(levels[0])), step
@@ -170,6 +175,8 @@ class Pipeline(Model):
         Returns:
             [n, channels, height, width] images in [-1, 1].
         """
+        if not hasattr(x, "shape"):
+            raise InputError(f"x: should be an array, such as samples.x, not a {type(x).__name__}")
         rows: Sequence[Tensor] = self.tensor(x).split(1) if len(x) else ()
         images = [
             decode(self.pipeline, self._options(0, 2), self._canned, row).transpose(2, 0, 1)

@@ -41,6 +41,10 @@ def sample(
         path: Keep the state before each step.
         draw: Above 0, other noise for the same seeds.
     """
+    if np.ndim(seeds) != 1:
+        raise InputError(
+            f"seeds: should be a list of integers, such as range(8), not {seeds!r:.40}"
+        )
     seeds, count, steps = np.asarray(seeds, np.int64), len(seeds), len(levels) - 1
     real = torch.empty(0, dtype=model.dtype).numpy().dtype
     out = Samples(

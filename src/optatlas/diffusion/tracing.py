@@ -26,6 +26,8 @@ class Taken(NamedTuple):
     sample: Tensor
     output: Tensor
     """What the scheduler got, after guidance."""
+    options: dict[str, float]
+    """Its other plain arguments, such as ``eta``."""
 
 
 @dataclass
@@ -67,12 +69,24 @@ def _replaced(owner: Any, name: str, stand_in: Callable[..., Any]) -> Iterator[N
         setattr(owner, name, own) if own else delattr(owner, name)
 
 
+@contextmanager
+def _attention_kept(network: Any) -> Iterator[None]:
+    """Some pipelines swap its attention for a run, and one that is cut short does not swap back."""
+    before = getattr(network, "attn_processors", None)
+    try:
+        yield
+    finally:
+        if before and network.attn_processors != before:
+            network.set_attn_processor(before)
+
+
 def _run(
     pipeline: Any, options: dict[str, Any], forward: Callable[..., Any], step: Callable[..., Any]
 ) -> Any:
     with (
         _replaced(network_of(pipeline), "forward", forward),
         _replaced(pipeline.scheduler, "step", step),
+        _attention_kept(network_of(pipeline)),
         suppress(_EnoughError),
     ):
         try:
@@ -100,7 +114,9 @@ def trace(pipeline: Any, options: dict[str, Any], steps: int = 1, canned: Any = 
         if found.scheduler is None:
             found.scheduler = copy.deepcopy(pipeline.scheduler)
             del found.scheduler.step
-        found.steps.append(Taken(*calls[-1], named["sample"], named["model_output"]))
+        plain = {name: value for name, value in named.items() if isinstance(value, int | float)}
+        options = {name: plain[name] for name in plain.keys() - {"timestep", "return_dict"}}
+        found.steps.append(Taken(*calls[-1], named["sample"], named["model_output"], options))
         if len(found.steps) == steps:
             raise _EnoughError
         return real()

@@ -74,10 +74,16 @@ def _head_labels(net: Any) -> list[str]:
     return [str(net.config.id2label[i]) for i in range(net.config.num_labels)]
 
 
+def _has_names(named: Sequence[str]) -> bool:
+    return any(name not in (f"LABEL_{i}", str(i)) for i, name in enumerate(named))
+
+
 def _outputs(named: Sequence[str], task: Task) -> list[int] | None:
     """The head's output for each label, if it has just these, by name or by number."""
     known = {name.casefold(): i for i, name in enumerate(named)}
-    numbers = {str(i): i for i in range(len(named))}
+    # Words of the user's that differ from the head's own names speak against a match by number.
+    numbered = not _has_names(named) or list(task.words) == list(task.words.values())
+    numbers = {str(i): i for i in range(len(named) * numbered)}
     for names, keys in ((known, task.words), (known, task.words.values()), (numbers, task.words)):
         if sorted(folded := [key.casefold() for key in keys]) == sorted(names):
             return [names[key] for key in folded]
@@ -115,6 +121,18 @@ class Encoder(Backbone):
         outputs = _outputs(named, task)
         self.replaced = [] if outputs else named
         self.outputs = outputs or list(range(len(task.words)))
+        read = [(key, named[i]) for key, i in zip(task.words, outputs or (), strict=False)]
+        self._guessed = [
+            f"{key} as {name}"
+            for key, name in read
+            if _has_names(named)
+            and name.casefold() not in (key.casefold(), task.words[key].casefold())
+        ]
+        if len(tokenizer) > net.config.vocab_size:
+            raise InputError(
+                "tokenizer: has more tokens than the model knows; give the model's own"
+            )
+        tokenizer.truncation_side = "right"  # where long texts are cut before they are tokenised
         net = net if outputs else _with_new_head(net, list(task.words), seed)
         net.config.problem_type = "single_label_classification"  # a pipeline then takes a softmax
         # RoBERTa's table of positions has two entries that no token uses.
@@ -128,6 +146,11 @@ class Encoder(Backbone):
     @property
     def warnings(self) -> list[str]:
         """What a user should know of the head."""
+        if self._guessed:
+            return [
+                f"The labels are matched to the model's head by number: {listing(self._guessed)}. "
+                "If that is wrong, map them to its names with the key labels."
+            ]
         if not self.replaced:
             return []
         return [

@@ -10,7 +10,9 @@ import numpy as np
 
 from optatlas.core.errors import InputError
 from optatlas.core.files import read_json, write_json
+from optatlas.core.progress import log
 from optatlas.core.seeds import derive_seed
+from optatlas.core.watching import watching
 from optatlas.training.cdro import methods
 from optatlas.training.cdro.augment import CUT, KEPT, augment
 from optatlas.training.cdro.builtin import Builtin
@@ -174,6 +176,9 @@ def prepare_file(
     counts = [(*key, count) for key, count in sorted(tally.items())]
     data = Data(task, groups[: len(train)], groups[len(train) :], sets, counts)
     data.warnings = [*warnings, *_warnings(policy, data)]
+    with watching() as alone:  # a job reports them itself
+        for warning in data.warnings * alone:
+            log.warning("%s", warning)
     return policy, data
 
 
@@ -227,7 +232,7 @@ def _warnings(policy: Policy, data: Data) -> list[str]:
             found.append(
                 f"{merged:,} test examples ({name}) have the same prompt as another within the "
                 f"model's {policy.room} tokens of text, {torn:,} of them with labels that differ; "
-                "raise max_tokens."
+                "raise max_tokens, unless the model's length or vocabulary is the limit."
             )
     if task.free and (
         long := sum(policy.item(e).answer[-1] != policy.backbone.end for e in trained)

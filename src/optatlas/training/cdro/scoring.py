@@ -29,7 +29,7 @@ class Prediction(NamedTuple):
 def _as_tuples(texts: Any, fields: Sequence[str]) -> list[tuple[str, ...]]:
     if hasattr(texts, "columns"):
         return texts_of(read_rows(texts), fields)
-    lone = isinstance(texts, str) or not isinstance(texts, Iterable)
+    lone = isinstance(texts, str | dict) or not isinstance(texts, Iterable)
     found = [
         tuple(t) if isinstance(t, list | tuple) else (t,) for t in ([texts] if lone else texts)
     ]
