@@ -25,14 +25,15 @@ def main(step: Step) -> None:
         f"Left: the ranks of {gallery.label(first.method)} ({problem}). Middle: progress on this "
         "machine. Right: validation loss, shaded where a rank is dead."
     )
+    work = "tokens" if step.inputs("corpus") else "batches"
     with panels(gallery, "ranks", caption, 3, 3) as (left, middle, right):
         timeline(left, run)
-        for axes, metric in ((middle, "tokens"), (right, "validation_loss")):
+        for axes, metric in ((middle, work), (right, "validation_loss")):
             rows = curves[(curves["problem"] == problem) & (curves["metric"] == metric)]
             if len(rows):
                 sns.lineplot(**gallery.by_method(rows), x="x", y="value", ax=axes)
-        middle.set(xlabel="wall time (s)", ylabel="tokens trained on")
-        right.set(xlabel="step", ylabel="nats a token")
+        middle.set(xlabel="wall time (s)", ylabel=f"{work} trained on")
+        right.set(xlabel="step", ylabel="nats a token" if work == "tokens" else "loss")
         end = right.get_xlim()[1]
         for rank in range(run["ranks"]):
             for start, stop, state in spans(run, rank, "step", end):

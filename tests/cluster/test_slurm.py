@@ -2,8 +2,11 @@
 
 import ipaddress
 import json
+import signal
+import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import psutil
@@ -110,3 +113,39 @@ def test_only_cuda_asks_for_a_gpu(slurm, tmp_path):
         assert expected in asked
         assert ("gpu" in asked) == (device == "cuda")
     slurm.partition("UP")
+
+
+def test_mecefo_survives_the_death_of_a_rank_under_srun(slurm, tmp_path):
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    workload = Path(__file__).parents[2] / "config/examples/mecefo/blocks.py:workload"
+    keys = [f"listen={address}", "steps=150", "lr=0.01", "checkpoint_every=20", "frozen_after=60"]
+    run = start(tmp_path, "run", "mecefo", "--input", workload, *(f"--set={key}" for key in keys))
+    command = ["srun", "--ntasks=4", "--mem=4G", "--no-kill", "--kill-on-bad-exit=0", "--wait=0"]
+    command += [sys.executable, "-m", "optatlas.training.mecefo.rank", address]
+    ranks = subprocess.Popen(command, cwd=tmp_path)
+    try:
+        slurm.wait_for(lambda: any(tmp_path.glob("work/**/step-20-generation-*")))
+        (file,) = tmp_path.glob("work/**/ranks.json")
+        victim = psutil.Process(json.loads(file.read_text())["pids"]["1"])
+        assert "slurmstepd" in victim.parent().name()
+        assert victim.environ()["SLURM_PROCID"] == "1"
+        listening = [
+            s.laddr.ip
+            for process in (victim, psutil.Process(ranks.pid))
+            for s in process.net_connections()
+            if s.status == psutil.CONN_LISTEN
+        ]
+        assert all(ipaddress.ip_address(address).is_loopback for address in listening)
+        victim.kill()
+        assert run.wait(600) == 0, (tmp_path / "output").read_text()
+        assert ranks.wait(60) == 128 + signal.SIGKILL  # the worst of its tasks' codes
+    finally:
+        run.terminate()
+        ranks.terminate()
+
+    (case,) = tmp_path.glob("results/cases/mecefo/*")
+    events = pd.read_csv(case / "events.csv")
+    assert events[["event", "rank"]].to_numpy().tolist() == [["failure", 1], ["takeover", 0]]
+    assert events["steps_lost"][0] <= 1
+    assert json.loads((case / "summary.json").read_text())["headline"]["value"] < 0.5  # from 2.3

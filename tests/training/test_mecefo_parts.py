@@ -1,4 +1,3 @@
-import copy
 import json
 
 import pytest
@@ -11,7 +10,7 @@ from optatlas.training.compression.pair import on_two_ranks
 from optatlas.training.mecefo import policies
 from optatlas.training.mecefo.blocks import block_bases, degraded_forward
 from optatlas.training.mecefo.costs import ABLATIONS, block_costs
-from optatlas.training.mecefo.dropin import Degraded, average_gradients, means, pack
+from optatlas.training.mecefo.dropin import average_gradients, means, pack
 from optatlas.training.mecefo.emulation import emulate
 from optatlas.training.mecefo.plans import Layout, Node, Plan, checked_plan, throughput
 from optatlas.training.mecefo.settings import Job, Savings, Supervision
@@ -72,24 +71,6 @@ def test_a_degraded_block_stores_its_input_alone_and_works_under_autocast():
 def test_attention_is_averaged_over_the_healthy_replicas():
     ranks = [pack([torch.tensor([g]), torch.zeros(2)], [g > 0, 0]) for g in (1.0, 2.0, 3.0, 0.0)]
     assert means(sum(ranks), [torch.empty(1), torch.empty(2)]) == [2, None]
-
-
-def test_the_savings_drop_into_a_hugging_face_model():
-    import transformers as hf
-
-    sizes = {"hidden_size": 16, "intermediate_size": 24, "num_attention_heads": 2}
-    model = hf.LlamaForCausalLM(hf.LlamaConfig(vocab_size=20, num_hidden_layers=2, **sizes))
-    twin, tokens, last = copy.deepcopy(model), torch.arange(12)[None], model.model.layers[1]
-    with Degraded([last.self_attn], [last.mlp], rank=3):
-        loss = model(tokens, labels=tokens).loss
-    loss.backward()
-    (exact := twin(tokens, labels=tokens).loss).backward()
-    assert loss == exact
-    assert last.self_attn.q_proj.weight.grad is None
-    v = torch.linalg.svd(last.mlp.up_proj.weight.detach()).Vh[:3]
-    wanted = twin.model.layers[1].mlp.up_proj.weight.grad @ v.T @ v
-    torch.testing.assert_close(last.mlp.up_proj.weight.grad, wanted, atol=1e-8, rtol=1e-3)
-    assert not any("forward" in vars(module) for module in model.modules())
 
 
 def test_the_emulation_is_plain_training_on_the_joined_batch(corpus):

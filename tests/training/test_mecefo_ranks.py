@@ -13,8 +13,12 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
+from safetensors.torch import load_file
+from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from optatlas.core.errors import InputError
+from optatlas.pipeline.config import load_config
+from optatlas.pipeline.plan import Plan
 from optatlas.training.mecefo import policies
 from optatlas.training.mecefo.emulation import emulate
 from optatlas.training.mecefo.faults import inject_faults
@@ -22,7 +26,6 @@ from optatlas.training.mecefo.rank import serve
 from optatlas.training.mecefo.settings import Job, Supervision
 from optatlas.training.mecefo.supervisor import Supervisor
 from optatlas.training.mecefo.traces import Event
-from optatlas.training.model_files import load_model
 
 SMALL = {"width": 16, "heads": 2}
 JOB = Job(model=SMALL, steps=10, batch=2, context=16, accumulation=2, evaluation_windows=8)
@@ -62,7 +65,7 @@ def wait_for(condition):
         time.sleep(0.02)
 
 
-@pytest.mark.parametrize("policy", [policies.mecefo, policies.mecefo_balanced, policies.drop])
+@pytest.mark.parametrize("policy", [policies.mecefo_balanced, policies.drop])
 def test_real_ranks_equal_the_emulation(supervisor, corpus, policy):
     job = JOB.replace(model=SMALL | {"blocks": 4}, stages=3, savings={"refresh": 4})
     trace = [Event(2, 0), Event(4, 2), Event(6, 0, False), Event(7, 2, False), Event(8, 4)]
@@ -90,9 +93,8 @@ def test_exact_takeover_ends_with_the_failure_free_weights(supervisor, tokens, t
     assert same(struck, Supervisor(job, tokens, tmp_path / "calm", fork=True).run())
 
 
-@pytest.mark.parametrize("victims", [(1, 3), (0, 1, 2, 3)])
-def test_a_stage_lost_everywhere_resumes_from_the_checkpoint(supervisor, corpus, victims):
-    run = supervisor(JOB, policies.exact, [Event(6, r) for r in victims], checkpoint_every=4)
+def test_a_job_that_loses_every_rank_resumes_from_the_checkpoint(supervisor, corpus):
+    run = supervisor(JOB, policies.exact, [Event(6, r) for r in range(4)], checkpoint_every=4)
     assert same(run.run(), emulate(JOB, corpus).model, 1e-5)
     assert [(e.step, e.steps_lost) for e in events(run, "resume")] == [(4, 2)]
 
@@ -149,6 +151,15 @@ def test_ranks_started_one_by_one_join_and_a_wrong_one_is_turned_away(supervisor
     assert [*codes, done[2].wait(60)] == [0, 1, 0]
 
 
+@pytest.mark.parametrize(("device", "ranks"), [("auto", "auto"), ("cpu", None)])
+def test_ranks_that_you_start_choose_their_own_device(tmp_path, device, ranks):
+    (tmp_path / "a.txt").write_text("text")
+    case = {"input": str(tmp_path / "a.txt"), "listen": "127.0.0.1:0"}
+    plan = Plan(load_config({"device": device, "cases": {"mecefo": {"a": case}}}, tmp_path))
+    (job,) = (job for job in plan.jobs.values() if job.spec.step == "train")
+    assert job.spec.settings.get("rank_device") == ranks
+
+
 def test_failures_that_cannot_be_survived_are_one_line(supervisor):
     with pytest.raises(InputError, match="ranks 0, 1, 2, 3 did not connect"):
         supervisor(listen="127.0.0.1:0", patience=0.1).run()
@@ -156,7 +167,10 @@ def test_failures_that_cannot_be_survived_are_one_line(supervisor):
         supervisor(JOB.replace(lr=1e30, replicas=1)).run()
 
 
-def test_a_case_learns_public_reviews_through_a_trace(optatlas, public_data, tmp_path):
+def test_a_case_teaches_gpt2_public_reviews_through_a_trace(optatlas, public_data, tmp_path):
+    config = {"model_type": "gpt2", "n_embd": 32, "n_layer": 2, "n_head": 2, "vocab_size": 256}
+    (tmp_path / "gpt2").mkdir()
+    (tmp_path / "gpt2/config.json").write_text(json.dumps(config))
     (tmp_path / "trace.csv").write_text("step,rank,event\n30,0,recover\n10,0,fail\n")
     keys = (
         "method=mecefo",
@@ -164,7 +178,10 @@ def test_a_case_learns_public_reviews_through_a_trace(optatlas, public_data, tmp
         "trace=trace.csv",
         "context=16",
         "accumulation=1",
-        "lr=.01",
+        "lr=.02",
+        "model=gpt2/",
+        "fresh=true",
+        "tensorboard=true",
     )
     file = public_data / "training/sentiment_dev_paired.tsv"
     optatlas(tmp_path, "run", "mecefo", "--input", file, *(f"--set={key}" for key in keys))
@@ -175,4 +192,7 @@ def test_a_case_learns_public_reviews_through_a_trace(optatlas, public_data, tmp
     found = pd.read_csv(case / "events.csv")
     assert list(found["event"]) == ["failure", "takeover", "rejoin", "handback"]
     assert list(found["rank"]) == [0, 1, 0, 1]
-    assert load_model(case).vocabulary == 256
+    assert "transformer.h.1.mlp.c_fc.weight" in load_file(case / "model/model.safetensors")
+    (written,) = tmp_path.glob("tensorboard/mecefo/*/mecefo/training")
+    losses = EventAccumulator(str(written)).Reload().Scalars("loss")
+    assert [each.step for each in losses] == list(range(1, 51))

@@ -49,6 +49,8 @@ class Config:
     """By study and name."""
     upstream: dict[Path, str] = field(default_factory=dict)
     """Inputs that other rules make, with the names that those rules give them."""
+    was_auto: bool = False
+    """Whether ``device`` stands for an ``auto`` that a cluster has settled."""
 
 
 def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]:

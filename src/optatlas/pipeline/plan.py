@@ -30,6 +30,7 @@ class Plan:
         for (name, run_name), settings in [*asked, *config.cases.items()]:
             study, device = load_study(name), _device(config.device, settings)
             self.runs.append(Run(study, run_name, settings, device, identity, config.upstream))
+            self.runs[-1].chooses_device = config.device == "auto" or config.was_auto
             plan = study.plan_case if isinstance(settings, Case) else study.plan_benchmark
             plan(self.runs[-1], settings)
         self.publishers: dict[str, Job] = {run.folder: run.publish() for run in self.runs}

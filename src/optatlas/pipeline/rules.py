@@ -55,7 +55,7 @@ class Jobs:
         if workflow.non_local_exec:  # this machine's GPUs are not the cluster's
             os.environ[GPUS] = "0"
             if on_gpu and plan.config.device == "auto":
-                return Plan(replace(plan.config, device="cpu"))
+                return Plan(replace(plan.config, device="cpu", was_auto=True))
         elif on_gpu and count_gpus() and "gpu" not in workflow.global_resources:
             workflow.register_resource("gpu", count_gpus())
         return plan

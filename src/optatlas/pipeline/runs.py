@@ -53,6 +53,7 @@ class Run:
         folder: Where the result goes under ``results/``.
         wildcard: Its name under ``work/``: a size, or ``case-`` and the case's name.
         upstream: Files that other rules make, which a plan must not read.
+        chooses_device: Whether the user left the device to ``auto``.
     """
 
     def __init__(
@@ -67,6 +68,7 @@ class Run:
         self.study, self.name, self.settings, self.upstream = study, name, settings, upstream
         self.device, self._identity = device, identity
         self.jobs: dict[str, Job] = {}
+        self.chooses_device = False
         if isinstance(settings, Case):
             self.kind, self._scale = "case", 1
             self.folder, self.wildcard = f"cases/{study.name}/{name}", f"case-{slug(name)}"

@@ -150,7 +150,6 @@ def backward(model: nn.Module, windows: Tensor, clip: float = math.inf) -> Tenso
     return accumulate(Workload(model, (), (), batch_loss), windows.unbind(), clip)
 
 
-@torch.no_grad()
 def evaluate(
     workload: Workload, source: Iterable[Any] | None = None, batches: int | None = None
 ) -> float:
@@ -164,21 +163,29 @@ def evaluate(
     Returns:
         The loss, which is infinite where it is not finite.
     """
-    model, source = workload.model, workload.validation if source is None else source
+    losses = batch_losses(workload, workload.validation if source is None else source, batches)
+    return float(losses.mean()) if np.isfinite(losses).all() else math.inf
+
+
+@torch.no_grad()
+def batch_losses(
+    workload: Workload, source: Iterable[Any], batches: int | None = None
+) -> np.ndarray:
+    """Each batch's loss in evaluation mode, scaled so that their mean is that over examples."""
+    model, sizes, losses = workload.model, [], []
     modes = [(module, module.training) for module in model.modules()]
-    total = count = 0.0
     model.eval()
     try:
         with seeded(0):  # a shuffled or augmented source is then the same every time
             for batch in itertools.islice(source, batches or _length(source)):
-                count += (size := examples_in(batch))
-                total += size * float(workload.loss_on(to_device(batch, device_of(model))))
+                sizes.append(examples_in(batch))
+                losses.append(float(workload.loss_on(to_device(batch, device_of(model)))))
     finally:
         for module, training in modes:
             module.training = training
-    if not count:
+    if not sum(sizes):
         raise InputError(f"{'test' if source is workload.test else 'validation'} gives no batch")
-    return total / count if math.isfinite(total) else math.inf
+    return np.multiply(losses, sizes) / np.mean(sizes)
 
 
 def _length(source: Iterable[Any]) -> int:

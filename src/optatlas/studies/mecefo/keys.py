@@ -1,13 +1,16 @@
 """The keys of the mecefo study."""
 
+from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import Field, NonNegativeInt, PositiveInt
 
 from optatlas.core.settings import Settings
 from optatlas.pipeline.values import UserFile
-from optatlas.studies.shared.corpora.keys import CorpusBenchmark, CorpusCase
-from optatlas.training.mecefo.settings import Job, Supervision
+from optatlas.studies.shared.corpora.keys import AnyModelCase, CorpusBenchmark, Model
+from optatlas.studies.shared.corpora.spec import FINE_TUNING_RATE
+from optatlas.training.mecefo.settings import Job, Parts, Supervision
+from optatlas.training.settings import ModelSize
 
 Schedule = Literal["low", "mid", "high"]
 
@@ -45,8 +48,23 @@ class MecefoBenchmark(CorpusBenchmark):
     """The runs that measure the loss; null leaves them out."""
 
 
-class MecefoCase(Supervision, Job, CorpusCase):
-    """A model trained on the user's text, through failures."""
+class MecefoCase(Supervision, Parts, Job, AnyModelCase):  # type: ignore[misc]
+    """The user's workload, or a language model on their text, trained through failures."""
 
+    model: Model = ModelSize()  # type: ignore[assignment]
+    """For a corpus: the size of our own model, or a Hugging Face name or folder."""
     trace: UserFile | None = None
     """Failures to cause: a table or JSON lines of step or time_s, rank, and event."""
+
+    def _brings_a_model(self) -> bool:
+        return not (isinstance(self.model, ModelSize) and isinstance(self.input, Path))
+
+    @property
+    def job(self) -> Job:
+        """What the ranks are told. A fine-tune has a lower rate, unless the user set one."""
+        changes: dict[str, Any] = (
+            {} if isinstance(self.model, ModelSize) else {"model": ModelSize()}
+        )
+        if self.fine_tunes and "lr" not in self.model_fields_set:
+            changes["lr"] = FINE_TUNING_RATE
+        return self.model_copy(update=changes).part(Job)

@@ -6,5 +6,5 @@ from optatlas.training.mecefo.traces import read_trace
 
 
 def inspect(case: MecefoCase) -> str:
-    events = read_trace(case.trace, case.layout) if case.trace else []
+    events = read_trace(case.trace, case.job.layout) if case.trace else []
     return f"{sum(event.fails for event in events)} failure(s) to meet. {reading.inspect(case)}"

@@ -16,8 +16,9 @@ from optatlas.studies.shared.corpora.spec import (
     TOKENISING,
     TRAINING,
     plan_corpus,
+    plan_model,
 )
-from optatlas.training.mecefo.settings import Job, Supervision
+from optatlas.training.mecefo.settings import Job, Parts, Supervision
 
 _POLICIES = "optatlas.training.mecefo.policies"
 METHODS = {
@@ -79,11 +80,16 @@ def plan_case(run: Run, case: MecefoCase) -> None:
         if case.listen is not None:
             raise InputError("a trace can kill only ranks that the job starts; drop it, or listen")
         if case.trace not in run.upstream:
-            read_trace(case.trace, case.layout)
-    plan_corpus(run, case)
-    given: dict[str, Any] = {"jobs": [case.part(Job)], "supervision": case.part(Supervision)}
+            read_trace(case.trace, case.job.layout)
+    given = plan_model(run, case)
+    del given["training"]
+    if case.part(Parts) != Parts() and not {"function", "pretrained"} & set(given):
+        raise InputError("stack, attention and feed_forward are for a model of your own")
+    given |= {"jobs": [case.job], "supervision": case.part(Supervision), "parts": case.part(Parts)}
+    if case.listen is not None and run.chooses_device and "function" not in given:
+        given["rank_device"] = "auto"  # this machine says nothing about the ranks' nodes
     for method in run.methods if case.trace else run.methods[:1]:
-        labels: dict[str, Any] = {"problem": run.name, "method": method, "seeds": [case.seed]}
+        labels: dict[str, Any] = {"method": method, "seeds": [case.seed]}
         run.add("train", **labels, trace=case.trace, **given)
     run.gather("deliver")
     run.gather("plot")
@@ -92,10 +98,10 @@ def plan_case(run: Run, case: MecefoCase) -> None:
 STUDY = Study(
     name="mecefo",
     title="Training through node failures (MeCeFO)",
-    purpose="Trains a language model on ranks that may die, and compares ways to carry on.",
+    purpose="Trains a model on ranks that may die, and compares ways to carry on.",
     paper="Hu, He, Yan, Sun, Yuan and Yuan, MeCeFO: Enhancing LLM Training Robustness via "
     "Fault-Tolerant Optimization, NeurIPS 2025, arXiv 2510.16415.",
-    brings="a corpus, and perhaps a failure trace",
+    brings="a corpus or your own model, and perhaps a failure trace",
     gets="model.safetensors, model.json, events.csv",
     suffixes=CORPUS_SUFFIXES,
     methods=METHODS,

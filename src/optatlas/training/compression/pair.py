@@ -9,14 +9,14 @@ import sys
 import tempfile
 from collections.abc import Callable
 from contextlib import ExitStack, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any, TypeVar
 
-import cloudpickle
-import torch
 from torch import distributed
 
 from optatlas.core.errors import InputError
+from optatlas.training.forking import can_fork, pickled
 
 T = TypeVar("T")
 
@@ -36,12 +36,9 @@ def on_ranks(work: Callable[[int], T], count: int) -> T:
     """
     os.environ["GLOO_SOCKET_IFNAME"] = "lo0" if sys.platform == "darwin" else "lo"
     with tempfile.TemporaryDirectory() as name, ExitStack() as stack:
-        folder, home = Path(name), sys.modules.get(getattr(work, "__module__", ""))
-        if home and not home.__name__.startswith("optatlas."):  # a new process may not find it
-            cloudpickle.register_pickle_by_value(home)
-            stack.callback(cloudpickle.unregister_pickle_by_value, home)
+        folder = Path(name)
         for rank in range(1, count):
-            _start(stack, lambda rank=rank: _other(work, folder, rank, count))  # type: ignore[misc]
+            _start(stack, partial(_other, work, folder, rank, count), work)
         try:
             return _run(work, folder, 0, count)
         except Exception:
@@ -56,31 +53,19 @@ def on_ranks(work: Callable[[int], T], count: int) -> T:
             raise RuntimeError(f"rank {failed} raised {kind}: {message}") from None
 
 
-def _start(stack: ExitStack, job: Callable[[], Any]) -> None:
+def _start(stack: ExitStack, job: Callable[[], Any], work: Callable[[int], Any]) -> None:
     """Forking saves importing torch, where it is safe."""
-    if sys.platform != "linux" or torch.accelerator.is_available() or not _fork_has_autograd():
+    if not can_fork():
         command = [sys.executable, "-c", _START, *sys.path]
         process = stack.enter_context(subprocess.Popen(command, stdin=subprocess.PIPE))
         stack.callback(process.kill)
         assert process.stdin
-        cloudpickle.dump(job, process.stdin)
+        process.stdin.write(pickled(job, work))
         process.stdin.close()
     else:
         (child := multiprocessing.get_context("fork").Process(target=job)).start()
         stack.callback(child.join)
         stack.callback(child.kill)
-
-
-def _fork_has_autograd() -> bool:
-    """Where torch knows of any other device, a backward pass fails in a child forked after one."""
-    if (pid := os.fork()) == 0:
-        try:
-            with torch.enable_grad():
-                torch.ones((), requires_grad=True).backward()
-            os._exit(0)
-        finally:
-            os._exit(1)
-    return os.waitpid(pid, 0)[1] == 0
 
 
 def _other(work: Callable[[int], object], folder: Path, rank: int, count: int) -> None:

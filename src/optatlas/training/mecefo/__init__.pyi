@@ -6,6 +6,7 @@ from .plans import Pipeline as Pipeline
 from .plans import Plan as Plan
 from .plans import Policy as Policy
 from .settings import Job as Job
+from .settings import Parts as Parts
 from .settings import Savings as Savings
 from .settings import Supervision as Supervision
 from .supervisor import Supervisor as Supervisor

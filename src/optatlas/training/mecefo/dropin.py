@@ -1,6 +1,7 @@
 """MeCeFO's three savings and its averaging, for a model and a loop of your own."""
 
-from collections.abc import Callable, Iterable, Sequence
+import warnings
+from collections.abc import Iterable, Sequence
 from functools import partial
 from typing import Any, Self
 
@@ -8,18 +9,24 @@ import torch
 from torch import Tensor, nn
 from torch.utils.checkpoint import checkpoint
 
+from optatlas.core.errors import InputError
 from optatlas.training.mecefo.blocks import low_rank_linear, right_basis
+from optatlas.training.mecefo.patches import Forward, Switch, patched
 
 
 class Degraded:
     """Forward passes made inside ``with`` give the same values, and cheaper gradients.
 
+    The backward pass may come after ``with``, also under gradient checkpointing.
+
     Args:
         attention: Modules whose output is added to a residual stream. They get no backward pass.
-        feed_forward: Modules that are recomputed, and whose ``nn.Linear`` weights get low-rank
-            gradients.
+        feed_forward: Modules that are recomputed, and whose ``nn.Linear`` and Hugging Face
+            ``Conv1D`` weights get low-rank gradients. Any other matrix in them gives a warning.
         rank: Of those gradients; by default an eighth of each matrix's shorter side.
         refresh: Uses of ``with`` between singular value decompositions.
+        recompute: Whether the feed-forward modules are recomputed.
+        low_rank: Whether their gradients are of low rank.
     """
 
     def __init__(
@@ -28,62 +35,89 @@ class Degraded:
         feed_forward: Iterable[nn.Module],
         rank: int | None = None,
         refresh: int = 100,
+        *,
+        recompute: bool = True,
+        low_rank: bool = True,
     ) -> None:
-        if refresh < 1 or (rank is not None and rank < 1):
-            raise ValueError(f"rank and refresh must be at least 1, not {rank} and {refresh}")
-        self._attention, self._feed_forward = list(attention), list(feed_forward)
-        self.rank, self.refresh, self._uses = rank, refresh, 0
-        self._bases: dict[nn.Linear, Tensor] = {}
-        self._patches = _Patches({})
+        for name, value in (("rank", 1 if rank is None else rank), ("refresh", refresh)):
+            if not hasattr(value, "__index__") or value < 1:
+                raise InputError(f"{name} must be a whole number of at least 1, not {value!r}")
+        self._attention = _modules("attention", attention)
+        self._layers = {
+            module: _linear_layers(module) if low_rank else []
+            for module in _modules("feed_forward", feed_forward)
+        }
+        self.rank, self.refresh, self._uses, self._recompute = rank, refresh, 0, recompute
+        self._wrappers: dict[nn.Module, Forward] = {}
+        self._switches: list[list[Switch]] = []
 
     def __enter__(self) -> Self:
         if self._uses % self.refresh == 0:
-            self._bases = {
-                layer: right_basis(layer.weight, self.rank or max(1, min(layer.weight.shape) // 8))
-                for module in self._feed_forward
-                for layer in module.modules()
-                if type(layer) is nn.Linear
-            }
+            self._wrappers = dict.fromkeys(self._attention, _without_gradients)
+            for module, layers in self._layers.items():
+                bases = {layer: self._basis(_matrix(layer)) for layer in layers}
+                self._wrappers[module] = partial(_cheaply, bases, self._recompute)
         self._uses += 1
-        forwards = {module: torch.no_grad()(module.forward) for module in self._attention}
-        for module in self._feed_forward:
-            run = partial(_with_low_rank, module.forward, self._bases)
-            forwards[module] = partial(checkpoint, run, use_reentrant=False)
-        self._patches = _Patches(forwards).__enter__()
+        self._switches.append([Switch.on(*pair) for pair in self._wrappers.items()])
         return self
 
     def __exit__(self, *error: object) -> None:
-        self._patches.__exit__()
+        for switch in self._switches.pop():
+            switch.off()
+
+    def _basis(self, matrix: Tensor) -> Tensor:
+        return right_basis(matrix, self.rank or max(1, min(matrix.shape) // 8))
 
 
-class _Patches:
-    def __init__(self, forwards: dict[Any, Callable[..., Any]]) -> None:
-        self._forwards = forwards
-        self._before = {module: vars(module).get("forward") for module in forwards}
-
-    def __enter__(self) -> Self:
-        for module, forward in self._forwards.items():
-            module.forward = forward
-        return self
-
-    def __exit__(self, *error: object) -> None:
-        for module, forward in self._before.items():
-            if forward is None:
-                del module.forward
-            else:
-                module.forward = forward
+def _modules(name: str, given: Any) -> list[nn.Module]:
+    found = list(given) if isinstance(given, Iterable) else [None]
+    if not all(isinstance(module, nn.Module) for module in found):
+        raise InputError(f"{name} must be a list of modules, such as [block.{name}]")
+    return found
 
 
-def _with_low_rank(
-    forward: Callable[..., Any], bases: dict[nn.Linear, Tensor], *args: Any, **kwargs: Any
-) -> Any:
-    # Patched here, since the recomputation may come after the caller has left ``with``.
-    with _Patches({layer: partial(_linear, layer, basis) for layer, basis in bases.items()}):
+def _is_conv1d(layer: nn.Module) -> bool:
+    """GPT-2's linear layer, whose weight is stored transposed."""
+    return type(layer).__name__ == "Conv1D" and type(layer).__module__.startswith("transformers.")
+
+
+def _matrix(layer: Any) -> Tensor:
+    return layer.weight.T if _is_conv1d(layer) else layer.weight
+
+
+def _linear_layers(module: nn.Module) -> list[nn.Module]:
+    layers = []
+    for layer in module.modules():
+        if not any(p.ndim > 1 and p.requires_grad for p in layer.parameters(recurse=False)):
+            continue
+        if type(layer).forward is nn.Linear.forward or _is_conv1d(layer):
+            layers.append(layer)
+        else:
+            message = f"a {type(layer).__name__} is no linear layer, so its gradient stays exact"
+            warnings.warn(message, stacklevel=4)
+    return layers
+
+
+def _without_gradients(forward: Forward, /, *args: Any, **kwargs: Any) -> Any:
+    with torch.no_grad():
         return forward(*args, **kwargs)
 
 
-def _linear(layer: nn.Linear, basis: Tensor, x: Tensor) -> Tensor:
-    y = low_rank_linear(x, layer.weight, basis)
+def _cheaply(
+    bases: dict[nn.Module, Tensor], recompute: bool, forward: Forward, /, *args: Any, **kwargs: Any
+) -> Any:
+    linears = {layer: partial(_linear, layer, basis) for layer, basis in bases.items()}
+    forward = linears.get(getattr(forward, "__self__", None), forward)  # type: ignore[arg-type]
+
+    def run(*inputs: Any) -> Any:  # patched here, since a repeat may come after ``with``
+        with patched(linears):
+            return forward(*inputs, **kwargs)
+
+    return checkpoint(run, *args, use_reentrant=False) if recompute else run(*args)
+
+
+def _linear(layer: Any, basis: Tensor, x: Tensor) -> Tensor:
+    y = low_rank_linear(x, _matrix(layer), basis)
     return y if layer.bias is None else y + layer.bias.to(y.dtype)
 
 

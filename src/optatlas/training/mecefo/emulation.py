@@ -49,8 +49,10 @@ def emulate(
     layout, downs = job.layout, list(dead_ranks(trace, job.steps))
     units = [Unit(job, corpus.vocabulary, seed, index, device) for index in range(layout.blocks)]
     healthy, errors = policies.exact(layout, frozenset()), dict[int, float]()
+    losses: list[Tensor] = []
 
     def gradients(plan: Plan, step: int) -> list[list[Tensor | None]]:
+        losses.clear()
         for unit in units:
             unit.begin(step)
         for pipeline in plan.pipelines:
@@ -61,16 +63,18 @@ def emulate(
                     for node in pipeline.nodes:
                         for block in node.blocks:
                             x = units[block].forward(x, node.degraded)
-                next_token_loss(x, windows).backward()
+                (loss := next_token_loss(x, windows)).backward()
+                losses.append(loss.detach())
         return [means(packed([unit]), unit.weights) for unit in units]
 
     states = {f"unit {unit.index}": unit.state for unit in units}
-    for step in Loop(job.steps, "emulation", errors=errors, **states):
+    for step in (loop := Loop(job.steps, "emulation", errors=errors, **states)):
         if step and downs[step] != downs[step - 1]:
             for unit in units:
                 unit.bases = None
         plan = checked_plan(policy, layout, downs[step])
         found = gradients(plan := plan if plan.pipelines else healthy, step)
+        loop.report(loss=torch.stack(losses).mean().item())
         if check_every and step % check_every == 0 and plan != healthy:
             errors[step] = _error(found, gradients(healthy, step))
         norm = math.sqrt(math.fsum(map(square_norm, found)))

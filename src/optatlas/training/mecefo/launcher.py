@@ -5,15 +5,20 @@ import ctypes
 import gc
 import importlib
 import os
+import pickle
 import signal
 import socket
 import subprocess
 import sys
+from collections.abc import Callable, Sequence
+from functools import partial
 
 import torch
 
 from optatlas.core.errors import InputError
+from optatlas.training.forking import can_fork, pickled
 from optatlas.training.mecefo.rank import serve
+from optatlas.training.workload import WorkloadFunction
 
 _PR_SET_PDEATHSIG = 1
 
@@ -22,23 +27,40 @@ class Launcher:
     """The supervisor's handle on that process.
 
     Args:
-        fork: Fork it from this one, which saves importing torch. That is safe only if this one
-            has started no thread, and has not touched a GPU.
+        fork: Fork it from this one where that is safe, which saves importing torch. This one must
+            have started no thread.
+        function: A workload's function, for ranks that cannot find it by name.
+        imports: Modules to import once for all ranks.
     """
 
-    def __init__(self, fork: bool = False) -> None:
+    def __init__(
+        self,
+        fork: bool = False,
+        function: WorkloadFunction | None = None,
+        imports: Sequence[str] = (),
+    ) -> None:
+        fork = fork and can_fork()
+        try:
+            load = b"" if fork else pickled(function, function)
+        except (TypeError, pickle.PicklingError) as error:
+            raise InputError(
+                f"the function cannot be sent to the ranks ({error}); name it as file.py:function"
+            ) from None
         ours, theirs = socket.socketpair()
         self._process: subprocess.Popen[bytes] | None = None
         if not fork:
-            command = [sys.executable, "-m", __name__, str(theirs.fileno())]
+            command = [sys.executable, "-m", __name__, str(theirs.fileno()), *imports]
             paths = {"PYTHONPATH": os.pathsep.join(sys.path), "OMP_NUM_THREADS": "1"}
             self._process = subprocess.Popen(
-                command, pass_fds=[theirs.fileno()], env=os.environ | paths
+                command, stdin=subprocess.PIPE, pass_fds=[theirs.fileno()], env=os.environ | paths
             )
+            assert self._process.stdin
+            with contextlib.suppress(BrokenPipeError), self._process.stdin as pipe:
+                pipe.write(load)
         elif (pid := os.fork()) == 0:
             try:
                 ours.close()
-                _tend(theirs)
+                _tend(theirs, lambda: function, imports)
             finally:
                 os._exit(0)
         else:
@@ -74,12 +96,17 @@ class Launcher:
             os.waitpid(self._pid, 0)
 
 
-def _tend(connection: socket.socket) -> None:
+def _tend(
+    connection: socket.socket,
+    function: Callable[[], WorkloadFunction | None],
+    imports: Sequence[str],
+) -> None:
     """A child is reaped only after it is killed, so that its id cannot be another's by then."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)  # the supervisor ends the job
     torch.set_num_threads(1)
-    # Otherwise each rank's first backward pass imports it, which takes most of a second.
-    importlib.import_module("torch.fx.experimental.symbolic_shapes")
+    # Otherwise each rank's first backward pass imports the first, which takes most of a second.
+    for name in ("torch.fx.experimental.symbolic_shapes", *imports):
+        importlib.import_module(name)
     gc.freeze()
     children: dict[str, int] = {}
     parent = os.getpid()
@@ -101,12 +128,13 @@ def _tend(connection: socket.socket) -> None:
                         ctypes.CDLL(None).prctl(_PR_SET_PDEATHSIG, signal.SIGKILL)
                     if os.getppid() != parent:
                         os._exit(1)
-                    serve((address[0], int(address[1])), int(rank))
+                    serve((address[0], int(address[1])), int(rank), function=function)
             connection.sendall(b"%d\n" % children.get(rank, 0))
     for rank in list(children):
         end(rank)
 
 
 if __name__ == "__main__":
-    _tend(socket.socket(fileno=int(sys.argv[1])))
+    loader = partial(pickle.loads, sys.stdin.buffer.read())  # from the supervisor's own pipe
+    _tend(socket.socket(fileno=int(sys.argv[1])), loader, sys.argv[2:])
     os._exit(0)

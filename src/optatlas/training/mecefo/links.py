@@ -71,15 +71,19 @@ class Links:
             yield
             torch.cuda.current_stream().synchronize()
 
-    def form(self, generation: int, members: Sequence[int], plan: Plan, blocks: int) -> None:
+    def form(
+        self, generation: int, members: Sequence[int], plan: Plan, blocks: Sequence[int]
+    ) -> None:
         """Build the groups. Every rank goes through them in one order, so none waits in a ring."""
         place, self._members = self.place, list(members)
         wanted: dict[Any, Sequence[int]] = {"world": members}
-        wanted |= {ranks: ranks for ranks in map(plan.holders, range(blocks)) if len(ranks) > 1}
+        wanted |= {ranks: ranks for ranks in map(plan.holders, blocks) if len(ranks) > 1}
         if self._nccl:  # it has no tags, and runs a group's messages in turn
             for pair in (p for each in plan.pipelines for p in pairwise(each.nodes)):
                 ranks = sorted(node.rank for node in pair)
                 wanted |= {(str(tag), *ranks): ranks for tag in (FORWARD, BACKWARD)}
+            # By default torch ends a process whose peer has died. At 2 it only drops the group.
+            os.environ["TORCH_NCCL_ASYNC_ERROR_HANDLING"] = "2"
             if place.host in ("127.0.0.1", "::1"):
                 os.environ["NCCL_SOCKET_IFNAME"] = "lo"
         with self.waiting():

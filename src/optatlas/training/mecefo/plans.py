@@ -6,6 +6,9 @@ from typing import Any, Protocol
 
 from optatlas.core.errors import InputError
 
+TIED = -1
+"""In place of a block's number: the weights that a model's two ends share."""
+
 
 @dataclass(frozen=True)
 class Layout:
@@ -74,7 +77,9 @@ class Plan:
         return sum(len(pipeline.batches) for pipeline in self.pipelines)
 
     def holders(self, block: int) -> tuple[int, ...]:
-        """The ranks that hold a block."""
+        """The ranks that hold a block. Both ends of each pipeline hold ``TIED``."""
+        if block == TIED:
+            return tuple(sorted({p.nodes[end].rank for p in self.pipelines for end in (0, -1)}))
         return tuple(sorted(node.rank for node in self.nodes if block in node.blocks))
 
     @classmethod

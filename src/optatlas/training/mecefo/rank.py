@@ -8,28 +8,38 @@ import sys
 import threading
 import time
 import traceback
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import NoReturn
 
 import torch
 
+from optatlas.core.devices import resolve_device
 from optatlas.core.errors import InputError
-from optatlas.formats.corpus import open_corpus
 from optatlas.training.mecefo.links import Broken, Links, Place
-from optatlas.training.mecefo.settings import Job, split_address
+from optatlas.training.mecefo.settings import Job, Parts, split_address
+from optatlas.training.mecefo.sources import Source
+from optatlas.training.mecefo.stacked import Stacked
+from optatlas.training.mecefo.staged import BuiltIn, Staged
 from optatlas.training.mecefo.wire import Message, Wire
 from optatlas.training.mecefo.worker import Holdings, Worker
+from optatlas.training.workload import WorkloadFunction
 
 
-def serve(address: tuple[str, int], rank: int, wait: float = 0.0) -> NoReturn:
-    """Work for the supervisor at ``address``, and end the process when it is done or gone."""
+def serve(
+    address: tuple[str, int],
+    rank: int,
+    wait: float = 0.0,
+    function: Callable[[], WorkloadFunction | None] = lambda: None,
+) -> NoReturn:
+    """Work for the supervisor at ``address``, and end the process when it is done or gone.
+    ``function`` loads a workload's function that has no name by which a rank could find it."""
     try:
         wire = Wire(_connect(address, wait))
     except InputError as error:
         _leave(f"error: {error}")
     try:
-        _leave(_obey(wire, address[0], rank))
+        _leave(_obey(wire, address[0], rank, function))
     except Exception as error:
         _fail(wire, error)
 
@@ -69,7 +79,19 @@ def _beat(wire: Wire, seconds: float) -> None:
         time.sleep(seconds)
 
 
-def _obey(wire: Wire, host: str, rank: int) -> str | None:
+def _model(first: Message, device: torch.device, function: WorkloadFunction | None) -> Staged:
+    job, source = Job(**first["job"]), Source(**first["source"])
+    source.function = source.function or function
+    if source.built_in:
+        return BuiltIn(job, source, first["seed"], device)
+    model = Stacked(job, source, Parts(**first["parts"]), first["seed"], device, first["cut"])
+    model.batches(first["step"], [])  # it reads past the earlier steps while the others train
+    return model
+
+
+def _obey(
+    wire: Wire, host: str, rank: int, function: Callable[[], WorkloadFunction | None]
+) -> str | None:
     """Follow the supervisor's messages in order, so that a commit always precedes the next plan."""
     wire.send("hello", rank=rank, pid=os.getpid())
     messages, gone = _messages(wire), f"rank {rank}: the supervisor is gone"
@@ -77,13 +99,13 @@ def _obey(wire: Wire, host: str, rank: int) -> str | None:
     if first["kind"] == "stop":
         return first["complaint"]
     threading.Thread(target=_beat, args=(wire, first["beat"]), daemon=True).start()
-    device, gpu = torch.device(first["device"]), None
+    # Resolved here, since this node may have a GPU where the supervisor's has none.
+    device, gpu = torch.device(resolve_device(first["device"])), None
     if device.type == "cuda":
         local = int(os.environ.get("SLURM_LOCALID", rank)) if first["external"] else rank
         torch.cuda.set_device(device := torch.device("cuda", local % torch.cuda.device_count()))
         gpu = str(torch.cuda.get_device_properties(device).uuid)
-    corpus = open_corpus(first["tokens"])
-    held = Holdings(Job(**first["job"]), corpus, first["seed"], device, Path(first["folder"]))
+    held = Holdings(_model(first, device, function()), device, Path(first["folder"]))
     place = Place(rank, (host, first["store"]), wire.socket.getsockname()[0], first["patience"])
     wire.send("ready", gpu=gpu)
     turn, worker = threading.Lock(), None

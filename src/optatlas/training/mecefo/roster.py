@@ -5,6 +5,7 @@ import socket
 import time
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 from optatlas.core.errors import InputError
@@ -12,6 +13,7 @@ from optatlas.training.mecefo.launcher import Launcher
 from optatlas.training.mecefo.links import distributed
 from optatlas.training.mecefo.settings import Supervision
 from optatlas.training.mecefo.wire import Message, Wire
+from optatlas.training.workload import WorkloadFunction
 
 
 @dataclass
@@ -28,7 +30,14 @@ class Member:
 class Roster:
     """Owns the sockets, the store and the local processes. ``welcome`` goes to each new rank."""
 
-    def __init__(self, ranks: range, supervision: Supervision, welcome: Any, fork: bool) -> None:
+    def __init__(
+        self,
+        ranks: range,
+        supervision: Supervision,
+        welcome: Any,
+        fork: bool,
+        function: WorkloadFunction | None = None,
+    ) -> None:
         self._ranks, self._supervision = ranks, supervision
         self.external = supervision.listen is not None
         self.ready: dict[int, Member] = {}
@@ -36,7 +45,8 @@ class Roster:
         """Of the ranks that run, or are starting."""
         self._selector = selectors.DefaultSelector()
         # Before the sockets and the store's thread exist, which a fork would copy.
-        self._launcher = None if self.external else Launcher(fork)
+        self._launch = partial(Launcher, function=function, imports=welcome.get("imports", ()))
+        self._launcher = None if self.external else self._launch(fork)
         self._listener = _listening(*supervision.address)
         self.address: tuple[str, int] = self._listener.getsockname()[:2]
         self._selector.register(self._listener, selectors.EVENT_READ)
@@ -46,8 +56,8 @@ class Roster:
         self._store: Any = distributed.TCPStore(
             host, port, is_master=True, wait_for_workers=False, master_listen_fd=bound.detach()
         )
-        self._welcome = welcome | {"store": port, "external": self.external}
-        self._welcome |= {"beat": supervision.frozen_after / 5, "patience": supervision.patience}
+        self.welcome = welcome | {"store": port, "external": self.external}
+        self.welcome |= {"beat": supervision.frozen_after / 5, "patience": supervision.patience}
 
     def _members(self) -> list[Member]:
         return [key.data for key in self._selector.get_map().values() if key.data]
@@ -73,7 +83,7 @@ class Roster:
             for rank in list(self.pids):
                 self.remove(rank)
             self._launcher.close()
-            self._launcher = Launcher()
+            self._launcher = self._launch()
 
     def _hang_up(self, member: Member) -> None:
         self._selector.unregister(member.wire.socket)
@@ -122,7 +132,7 @@ class Roster:
             complaint = "this job starts its own ranks; set listen to start them yourself"
         else:
             member.rank, member.pid, self.pids[rank] = rank, pid, pid
-            member.wire.send("job", **self._welcome)
+            member.wire.send("job", **self.welcome)
             return
         member.wire.send("stop", complaint=f"error: {complaint}")
         self._hang_up(member)

@@ -27,6 +27,17 @@ class Savings(Settings):
     """Steps between singular value decompositions."""
 
 
+class Parts(Settings):
+    """Where the blocks of your model are, and what is degraded in them."""
+
+    stack: str | None = None
+    """The name of your model's list of blocks; null is the list with the most weights."""
+    attention: tuple[str, ...] | None = None
+    """The names of a block's attention modules; null finds attn, self_attn and the like."""
+    feed_forward: tuple[str, ...] | None = None
+    """The names of its feed-forward modules; null finds mlp, feed_forward and the like."""
+
+
 class Job(Training):
     """What is trained, and on how many ranks."""
 
@@ -50,8 +61,15 @@ class Job(Training):
         """The shape of the job."""
         return Layout(self.replicas, self.stages, self.model.figures[1], self.accumulation)
 
+    def _brings_a_model(self) -> bool:
+        return False
+
     @model_validator(mode="after")
     def _fits(self) -> Self:
+        if (ranks := self.replicas * self.stages) > MAX_RANKS:
+            raise InputError(f"replicas x stages is {ranks:,}, over the limit of {MAX_RANKS:,}")
+        if self._brings_a_model():
+            return self
         if self.model.blocks is None and self.stages > self.model.figures[1]:
             vars(self)["model"] = self.model.replace(blocks=self.stages)
         if self.stages > (blocks := self.model.figures[1]):
@@ -59,8 +77,6 @@ class Job(Training):
                 f"{self.stages} stages need a block each, and the model has {blocks}; "
                 "raise model.blocks"
             )
-        if (ranks := self.replicas * self.stages) > MAX_RANKS:
-            raise InputError(f"replicas x stages is {ranks:,}, over the limit of {MAX_RANKS:,}")
         return self
 
 

@@ -13,40 +13,51 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
+import torch
+
 from optatlas.core.errors import InputError, listing
 from optatlas.core.files import write_json
-from optatlas.formats.corpus import open_corpus
+from optatlas.core.progress import track
+from optatlas.core.watching import Events, watching
 from optatlas.training.mecefo import policies
 from optatlas.training.mecefo.ledger import Commit, Entry, Ledger
 from optatlas.training.mecefo.plans import Node, Plan, Policy, checked_plan
 from optatlas.training.mecefo.roster import Roster
-from optatlas.training.mecefo.settings import Job, Supervision
+from optatlas.training.mecefo.settings import Job, Parts, Supervision
+from optatlas.training.mecefo.sources import Source
+from optatlas.training.mecefo.stacked import Stacked
+from optatlas.training.mecefo.staged import BuiltIn
 from optatlas.training.mecefo.traces import Event
-from optatlas.training.mecefo.units import Unit, assemble
 from optatlas.training.mecefo.wire import Message
-from optatlas.training.model import LanguageModel
+from optatlas.training.trainer import History, evaluate
+from optatlas.training.workload import WorkloadFunction
 
 log = logging.getLogger(__name__)
-RANKS = "ranks.json"
-_TICK, _GRACE, _USUAL_GAP, _PROGRESS = 0.02, 1.0, 3600.0, 30.0
+RANKS, _FIRST, _LABEL = "ranks.json", "step-0-generation-0", "training"
+_TICK, _GRACE, _USUAL_GAP = 0.02, 1.0, 3600.0
 
 
 class Supervisor:
     """Trains on real processes.
 
     Args:
-        job: The model, the layout and the optimiser.
-        tokens: The folder that ``prepare_corpus`` wrote. Every rank reads it.
-        folder: For checkpoints, likewise. A job that finds its own there carries on from it.
+        job: The layout, the optimiser and the size of our own model.
+        tokens: The folder that ``prepare_corpus`` wrote; or a function from a seed to a
+            ``Workload``, itself or as ``file.py:function``. Every rank reads or calls it.
+        folder: For checkpoints, which every rank reads. A job carries on from its own.
         policy: What to do while ranks are dead.
         trace: Failures to cause, by SIGKILL, and recoveries.
         supervision: How ranks are started and watched.
         seed: Fixes the first weights and the batches.
-        device: ``cpu`` or ``cuda``.
+        device: ``cpu``, ``cuda`` or ``auto``, which each rank resolves on its own node.
         fork: See :class:`Launcher`.
+        pretrained: A Hugging Face name or folder to train on the tokens, in place of our model.
+        fresh: Whether that model starts from random weights.
+        parts: Where that model's blocks are, or the workload's, if they are not found.
 
     Attributes:
         ledger: The events and the steps.
+        workload: After :meth:`run`, the trained model with its data.
         step: How many are committed.
         healthy: Whether every rank took part in the last of them, and none has died since.
     """
@@ -54,7 +65,7 @@ class Supervisor:
     def __init__(
         self,
         job: Job,
-        tokens: Path | str,
+        tokens: Path | str | WorkloadFunction,
         folder: Path | str,
         policy: Policy = policies.mecefo,
         trace: Sequence[Event] = (),
@@ -63,20 +74,46 @@ class Supervisor:
         seed: int = 0,
         device: str = "cpu",
         fork: bool = False,
+        pretrained: Path | str | None = None,
+        fresh: bool = False,
+        parts: Parts | None = None,
     ) -> None:
-        self.job, self._policy, self._settings = job, policy, supervision or Supervision()
+        self._policy, self._settings, parts = policy, supervision or Supervision(), parts or Parts()
+        _check_kinds(
+            job=(job, Job), supervision=(self._settings, Supervision), parts=(parts, Parts)
+        )
+        if not isinstance(folder, str | os.PathLike) or not callable(policy):
+            raise InputError("folder must be a path, and policy a function such as policies.mecefo")
+        if not isinstance(trace, Sequence) or not all(isinstance(e, Event) for e in trace):
+            raise InputError("trace must be a list of Event; read_trace makes one from a file")
+        if str(device).partition(":")[0] not in ("cpu", "cuda", "auto"):
+            raise InputError(f"device must be cpu, cuda or auto, not {device!r}")
         if trace and self._settings.listen is not None:
             raise InputError("a trace can kill only ranks that the job starts; drop it, or listen")
-        self._corpus, self._seed, self._fork = open_corpus(tokens), seed, fork
-        self._welcome = {"job": job.model_dump(), "seed": seed, "device": device}
-        self._welcome |= {"tokens": os.path.abspath(tokens), "folder": os.path.abspath(folder)}
-        self.ledger = Ledger(Path(folder), [job.model_dump(), seed, self._corpus.sha256])
+        self._source, self._fork = (source := Source.of(tokens, pretrained, fresh)), fork
+        if source.unnamed and self._settings.listen is not None:
+            raise InputError("ranks that you start need the function as 'file.py:function'")
+        self._welcome = {"seed": seed, "device": str(device), "folder": os.path.abspath(folder)}
+        self._welcome |= {"source": source.to_json(), "parts": parts.model_dump()}
+        identity: list[Any] = [] if source.function else [source.corpus.sha256]
+        self._model: BuiltIn | Stacked
+        if source.built_in:
+            if parts != Parts():
+                raise InputError("stack, attention and feed_forward are for a model of your own")
+            self._model = BuiltIn(job, source, seed, torch.device("cpu"))
+        else:
+            self._model = Stacked(job, source, parts, seed, torch.device("cpu"))
+            self._welcome |= self._model.described()
+            identity += [*self._model.identity(), source.pretrained, fresh]
+        self.job = job = self._model.job
+        self._welcome["job"] = job.model_dump()
+        self.ledger = Ledger(Path(folder), [job.model_dump(), seed, *identity])
         self.step, self._end, self.healthy = self.ledger.saved_step, job.steps, False
         self._trace, self._failures = list(trace), [event for event in trace if event.fails]
-        self._ranks, self._blocks = job.layout.ranks, range(job.layout.blocks)
+        self._ranks, self._blocks = job.layout.ranks, self._model.indices
         self._generation, self._plan, self._members = 0, Plan(), list[int]()
         self._holders = [set[int]() for _ in self._blocks]
-        """Who has each block's state as of ``step``."""
+        """Who has each block's state as of ``step``. The last entry may be for ``TIED``."""
         self._prepared: dict[int, Message] = {}
         self._saved: dict[int, float] = {}
         self._starting, self._returns = set[int](), dict[int, float]()
@@ -84,35 +121,73 @@ class Supervisor:
         self._replan_at: float | None = 0.0
         self._running = self._restart_due = self._stopping = False
         self._setbacks, self._complaints = 0, list[str]()
-        self._since, self._reported = time.monotonic(), 0.0
+        self._since, self._latest = time.monotonic(), dict[str, float]()
 
     def stop(self) -> None:
         """From another thread: finish after the next step."""
         self._stopping = True
 
-    def run(self, on_start: Callable[[], None] = lambda: None) -> LanguageModel:
+    def run(
+        self,
+        on_start: Callable[[], None] = lambda: None,
+        *,
+        progress: bool = True,
+        tensorboard: Path | str | None = None,
+    ) -> Any:
         """Train to the end. No rank is left, however this returns.
 
         Args:
             on_start: Called once ``roster.address`` is known, and it is safe to start threads.
+            progress: Whether to show progress lines.
+            tensorboard: A folder for TensorBoard events; it needs the extra of that name.
 
         Returns:
             The whole model from the last checkpoint, on the CPU.
         """
         if self.ledger.saved_step < self._end:
-            self.roster = Roster(self._ranks, self._settings, self._welcome, self._fork)
-            complaint: str | None = "error: the supervisor stopped"
-            try:
-                on_start()
-                self._supervise()
-                complaint = None
-            finally:
-                self.roster.close(complaint)
-                (self.ledger.folder / RANKS).unlink(missing_ok=True)
-        units = [Unit(self.job, self._corpus.vocabulary, 0, i, "cpu") for i in self._blocks]
-        for unit in units:
-            unit.load(self.ledger.folder / str(self.ledger.checkpoint))
-        return assemble(units)
+            with watching(progress, tensorboard):
+                self._train(on_start)
+        self.workload = self._model.assembled(self.ledger.folder / str(self.ledger.checkpoint))
+        return self.workload.model
+
+    def history(self) -> History:
+        """Evaluate the model that :meth:`run` trained.
+
+        Returns:
+            The losses, as ``fit`` gives them. Its seconds are wall time, and include recoveries.
+        """
+        if not hasattr(self, "workload"):
+            raise InputError("there is no history yet; call run first")
+        kept = self.ledger.kept()
+        marks = [commit for commit in kept if commit.validation is not None]
+        with self._source.blamed():
+            final = evaluate(self.workload)
+        return History(
+            [*(commit.step for commit in marks), len(kept)],
+            [*(kept[commit.step - 1].time_s for commit in marks), kept[-1].time_s],
+            [*(commit.validation or 0.0 for commit in marks), final],
+            final,
+            [commit.loss for commit in kept],
+        )
+
+    def _train(self, on_start: Callable[[], None]) -> None:
+        if isinstance(self._model, Stacked):
+            self._model.validation()  # a fault in it is told before any rank starts
+            if self.ledger.checkpoint is None:  # so all ranks begin with the same weights
+                self._model.save(self.ledger.folder / _FIRST)
+                self.ledger.adopt(_FIRST, 0, 0.0)
+        welcome, function = self._welcome | {"step": self.step}, self._source.unnamed
+        self.roster = Roster(self._ranks, self._settings, welcome, self._fork, function)
+        self._events = Events(_LABEL)
+        complaint: str | None = "error: the supervisor stopped"
+        try:
+            on_start()
+            self._supervise()
+            complaint = None
+        finally:
+            self.roster.close(complaint)
+            self._events.close()
+            (self.ledger.folder / RANKS).unlink(missing_ok=True)
 
     def _supervise(self) -> None:
         if self.roster.external:
@@ -121,13 +196,22 @@ class Supervisor:
         while self._trace and self.step and self._is_due(self._trace[0]):  # before a resume
             dead ^= {self._trace.pop(0).rank}
         self._start(set(self._ranks) - dead)
+        left = range(self.step, self._end)
+        for step in track(left, _LABEL, skipped=self.step, figures=self._latest):
+            while self.step <= step < self._end:
+                self._tick()
+            if self.step >= self._end:
+                break
         while self.ledger.saved_step < self._end:
-            for rank, message in self.roster.poll(_TICK):
-                self._hear(rank, message)
-            self._keep_time()
-            due = self._replan_at is not None and time.monotonic() >= self._replan_at
-            if due and not self._starting and self.ledger.saved_step < self._end:
-                self._replan()
+            self._tick()
+
+    def _tick(self) -> None:
+        for rank, message in self.roster.poll(_TICK):
+            self._hear(rank, message)
+        self._keep_time()
+        due = self._replan_at is not None and time.monotonic() >= self._replan_at
+        if due and not self._starting and self.ledger.saved_step < self._end:
+            self._replan()
 
     def _note(self, event: str, rank: int | None = None, **more: Any) -> Entry:
         entry = Entry(self.ledger.now, self.step, event, **more)
@@ -329,9 +413,18 @@ class Supervisor:
         self.healthy = len(self._members) == len(self._ranks)
         if not self._running:
             self._interrupt()
-        if ledger.now > self._reported + _PROGRESS:
-            self._reported = ledger.now
-            log.info("step %d/%d, loss %.3f", self.step, self.job.steps, loss)
+        self.roster.welcome["step"] = self.step
+        self._latest["loss"] = loss
+        for validation in checks[:1]:
+            self._latest["validation"] = validation
+            self._events.write(self.step - 1, {"validation": validation})
+        self._events.write(self.step, {"loss": loss})
 
     def _changes(self, event: Event) -> bool:
         return self._is_due(event) and event.fails == (event.rank in self.roster.pids)
+
+
+def _check_kinds(**given: tuple[object, type]) -> None:
+    for name, (value, kind) in given.items():
+        if not isinstance(value, kind):
+            raise InputError(f"{name} must be a {kind.__name__}, not a {type(value).__name__}")

@@ -7,37 +7,36 @@ import time
 from collections import deque
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import Any
 
 import torch
 from torch import Tensor
 
-from optatlas.formats.corpus import Corpus
+from optatlas.core.errors import InputError
+from optatlas.training.batches import examples_in
 from optatlas.training.mecefo.dropin import means
 from optatlas.training.mecefo.links import BACKWARD, FORWARD, STATE, Links
 from optatlas.training.mecefo.plans import Plan
-from optatlas.training.mecefo.settings import Job
-from optatlas.training.mecefo.units import Unit, micro_batches, packed, square_norm
+from optatlas.training.mecefo.stacked import fingerprint
+from optatlas.training.mecefo.staged import Staged
+from optatlas.training.mecefo.states import State
+from optatlas.training.mecefo.units import packed, square_norm
 from optatlas.training.mecefo.wire import Message, Wire
-from optatlas.training.model import next_token_loss
-from optatlas.training.trainer import CURVE_POINTS, autocast, fixed_windows
+from optatlas.training.trainer import CURVE_POINTS
+
+_TYPES, _HEADER = (torch.float32, torch.bfloat16, torch.float16, torch.float64), 16
 
 
 @dataclass
 class Holdings:
     """What a rank keeps from one generation to the next."""
 
-    job: Job
-    corpus: Corpus
-    seed: int
+    model: Staged
     device: torch.device
     folder: Path
-    units: dict[int, Unit] = field(default_factory=dict)
+    units: dict[int, State] = field(default_factory=dict)
     pending: dict[int, list[Tensor | None]] = field(default_factory=dict)
     """The step's averaged gradients, which change nothing until the supervisor commits it."""
-
-    def new_unit(self, index: int) -> Unit:
-        """A unit with its first weights."""
-        return Unit(self.job, self.corpus.vocabulary, self.seed, index, str(self.device))
 
     def commit(self, step: int, norm: float) -> None:
         """Apply the pending gradients. Blocks that were handed over are stale from here on."""
@@ -61,8 +60,8 @@ class Worker:
 
     def run(self) -> None:
         """Return when there is no more to do; raise ``Broken`` if a peer or the plan is gone."""
-        orders, job = self.orders, self.held.job
-        self.links.form(orders["generation"], orders["members"], self.plan, job.layout.blocks)
+        orders, indices = self.orders, self.held.model.indices
+        self.links.form(orders["generation"], orders["members"], self.plan, indices)
         self._fetch()
         self._tell("formed")
         for pipeline in self.plan.pipelines:
@@ -71,18 +70,20 @@ class Worker:
                 at = ranks.index(self.rank)
                 self._node, self._batches = pipeline.nodes[at], pipeline.batches
                 self._before, self._after = ranks[:at][-1:], ranks[at + 1 :]
+                self._own = [i for i in indices if self.rank in self.plan.holders(i)]
+                self.held.model.hold([self.held.units[i] for i in self._own])
                 self._train(evaluates=pipeline is self.plan.pipelines[0])
 
     def _fetch(self) -> None:
         held, sources = self.held, self.orders["sources"]
-        for block, source in enumerate(sources):
+        for block, source in zip(held.model.indices, sources, strict=True):
             for target in self.plan.holders(block):
                 if target in source["kept"] or self.rank not in (target, source["from"]):
                     continue
                 if self.rank != target:
                     self.links.send(held.units[block].state, target, STATE)
                     continue
-                unit = held.new_unit(block)  # the old copy stays whole until this one is
+                unit = held.model.new_unit(block)  # the old copy stays whole until this one is
                 if (peer := source["from"]) is not None:
                     unit.state.copy_(self.links.receive(unit.state.shape, held.device, peer, STATE))
                 elif self.orders["checkpoint"]:
@@ -93,12 +94,12 @@ class Worker:
             unit.bases = None
 
     def _train(self, evaluates: bool) -> None:
-        orders, held, steps = self.orders, self.held, self.held.job.steps
+        orders, held, steps = self.orders, self.held, self.held.model.job.steps
         marks = {math.ceil(steps * i / CURVE_POINTS) for i in range(1, CURVE_POINTS)}
         for step in itertools.count(orders["step"]):
             if name := orders["save"]:
                 started = time.perf_counter()
-                mine = [b for b in self._node.blocks if self._saver(b) == self.rank]
+                mine = [b for b in self._own if self._saver(b) == self.rank]
                 for block in mine:
                     held.units[block].save(held.folder / name)
                 self._tell("saved", name=name, blocks=mine, seconds=time.perf_counter() - started)
@@ -118,48 +119,63 @@ class Worker:
         holders = self.plan.holders(block)
         return holders[block % len(holders)]
 
-    def _forward(self, windows: Tensor, degraded: bool) -> tuple[Tensor, Tensor]:
-        """This node's input, and its output: the loss, on the last node."""
-        held = self.held
-        x = (windows := windows.to(held.device))[:, :-1]
-        for peer in self._before:
-            shape = (*x.shape, held.job.model.figures[0])
-            x = self.links.receive(shape, held.device, peer, FORWARD).requires_grad_()
-        y = x
-        with autocast(held.device):
-            for block in self._node.blocks:
-                y = held.units[block].forward(y, degraded)
-        if not self._after:
-            return x, next_token_loss(y, windows)
-        self.links.send(y, self._after[0], FORWARD)
-        return x, y
+    def _receive(self, batch: Any, peer: int) -> Tensor:
+        device = self.held.device
+        if shape := self.held.model.shape(batch):
+            return self.links.receive(shape, device, peer, FORWARD)
+        header = self.links.receive([_HEADER], device, peer, FORWARD)
+        check, kind, axes, *sizes = map(int, header.tolist())
+        if check != fingerprint(batch):
+            raise InputError(
+                "two stages drew different batches; draw them with the global generators, or "
+                "with one that is given the seed"
+            )
+        return self.links.receive(sizes[:axes], device, peer, FORWARD).to(_TYPES[kind])
+
+    def _send(self, y: Tensor, batch: Any, peer: int) -> None:
+        if not self.held.model.shape(batch):
+            header = [fingerprint(batch), _TYPES.index(y.dtype), y.ndim, *y.shape]
+            header += [0] * (_HEADER - len(header))
+            self.links.send(torch.tensor(header, device=y.device).float(), peer, FORWARD)
+        self.links.send(y.float(), peer, FORWARD)
+
+    def _forward(self, batch: Any, degraded: bool, seed: int) -> tuple[Tensor | None, Tensor, Any]:
+        """This node's input, its output (the loss, on the last node), and the pass's record."""
+        x = self._receive(batch, self._before[0]).requires_grad_() if self._before else None
+        units = [self.held.units[index] for index in self._own]
+        y, record = self.held.model.forward(units, batch, x, degraded, seed)
+        if self._after:
+            self._send(y, batch, self._after[0])
+        return x, y, record
 
     def _pass(self, step: int) -> float:
         """One forward, one backward: a node keeps only as many micro-batches as nodes follow it."""
-        held, flying, total = self.held, deque[tuple[Tensor, Tensor]](), 0.0
-        for block in self._node.blocks:
+        held, flying, total = self.held, deque[tuple[Tensor | None, Tensor, Any]](), 0.0
+        for block in self._own:
             held.units[block].begin(step)
-        waiting = deque(micro_batches(held.corpus.train, held.job, held.seed, step, self._batches))
+        first = step * held.model.job.replicas * held.model.job.accumulation
+        waiting = deque(zip(self._batches, held.model.batches(step, self._batches), strict=True))
         while waiting or flying:
             if waiting and len(flying) <= len(self._after):
-                flying.append(self._forward(waiting.popleft(), self._node.degraded))
+                number, batch = waiting.popleft()
+                flying.append(self._forward(batch, self._node.degraded, first + number))
                 continue
-            x, y = flying.popleft()
+            (x, y, record), gradient = flying.popleft(), None
             if self._after:
-                y.backward(self.links.receive(y.shape, held.device, self._after[0], BACKWARD))
+                gradient = self.links.receive(y.shape, held.device, self._after[0], BACKWARD)
             else:
-                y.backward()
                 total += y.item()
-            for peer in self._before:
+            held.model.backward(record, y, gradient)
+            if x is not None:
                 assert x.grad is not None
-                self.links.send(x.grad, peer, BACKWARD)
+                self.links.send(x.grad.float(), self._before[0], BACKWARD)
         self.links.flush()
         return total
 
     def _average(self) -> list[tuple[int, float]]:
         """One all-reduce for each run of blocks with the same holders. Returns squared norms."""
         pending: dict[int, list[Tensor | None]] = {}
-        for holders, blocks in itertools.groupby(self._node.blocks, self.plan.holders):
+        for holders, blocks in itertools.groupby(self._own, self.plan.holders):
             units = [self.held.units[block] for block in blocks]
             weights = [weight for unit in units for weight in unit.weights]
             found = iter(means(self.links.add_up(packed(units), holders), weights))
@@ -169,9 +185,9 @@ class Worker:
 
     @torch.no_grad()
     def _validate(self) -> float | None:
-        job, total = self.held.job, 0.0
-        windows = fixed_windows(self.held.corpus.validation, job)[::4]
-        for part in windows.split(4 * job.batch):
-            _, y = self._forward(part, degraded=False)
-            total += 0.0 if self._after else y.item() * len(part)
-        return None if self._after else total / len(windows)
+        total = count = 0.0
+        for batch in self.held.model.validation():
+            _, y, _ = self._forward(batch, degraded=False, seed=-1)
+            count += (size := examples_in(batch))
+            total += 0.0 if self._after else y.item() * size
+        return None if self._after else total / count

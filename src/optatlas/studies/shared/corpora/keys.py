@@ -44,7 +44,7 @@ class CorpusCase(Text, Training, TableCase):
     """Text for the reported loss; null holds out another twentieth."""
 
 
-class ModelCase(Watched, RepeatedCase, CorpusCase):
+class AnyModelCase(Watched, CorpusCase):
     """A case that trains any model: the user's workload, or a language model on their text."""
 
     input: FileOrFunction  # type: ignore[assignment]
@@ -60,6 +60,10 @@ class ModelCase(Watched, RepeatedCase, CorpusCase):
     @property
     def fine_tunes(self) -> bool:
         return isinstance(self.model, Path | str) and not self.fresh
+
+
+class ModelCase(AnyModelCase, RepeatedCase):
+    """Such a case that compares chosen methods over several seeds."""
 
 
 class CorpusBenchmark(Benchmark):

@@ -6,7 +6,12 @@ from typing import Any
 from optatlas.core.errors import InputError
 from optatlas.pipeline.runs import Run
 from optatlas.pipeline.study import Apply, Cost
-from optatlas.studies.shared.corpora.keys import CorpusBenchmark, CorpusCase, ModelCase
+from optatlas.studies.shared.corpora.keys import (
+    AnyModelCase,
+    CorpusBenchmark,
+    CorpusCase,
+    ModelCase,
+)
 from optatlas.studies.shared.keys import refuse_foreign_keys
 from optatlas.training.settings import ModelSize, Scoring, Text, Training, Tuning
 
@@ -35,7 +40,7 @@ def plan_corpus(run: Run, keys: CorpusCase | CorpusBenchmark, **more: Any) -> st
     return problem
 
 
-def plan_model(run: Run, case: ModelCase) -> dict[str, Any]:
+def plan_model(run: Run, case: AnyModelCase) -> dict[str, Any]:
     """Add the job that tokenises a corpus, and return what a job's ``Workloads`` reads."""
     is_corpus, model = isinstance(case.input, Path), case.model
     refuse_foreign_keys(case, CORPUS if is_corpus else WORKLOAD, MODEL_KEYS)
