@@ -155,7 +155,7 @@ def test_ranks_started_one_by_one_join_and_a_wrong_one_is_turned_away(supervisor
 def test_ranks_that_you_start_choose_their_own_device(tmp_path, device, ranks):
     (tmp_path / "a.txt").write_text("text")
     case = {"input": str(tmp_path / "a.txt"), "listen": "127.0.0.1:0"}
-    plan = Plan(load_config({"device": device, "cases": {"mecefo": {"a": case}}}, tmp_path))
+    plan = Plan(load_config({"device": device, "cases": {"mecefo": {"a": case}}}))
     (job,) = (job for job in plan.jobs.values() if job.spec.step == "train")
     assert job.spec.settings.get("rank_device") == ranks
 
@@ -178,7 +178,8 @@ def test_a_case_teaches_gpt2_public_reviews_through_a_trace(optatlas, public_dat
         "trace=trace.csv",
         "context=16",
         "accumulation=1",
-        "lr=.02",
+        "lr=.005",
+        "batch=16",
         "model=gpt2/",
         "fresh=true",
         "tensorboard=true",
