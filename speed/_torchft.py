@@ -100,7 +100,7 @@ def after_a_kill(
         phase: How far into a step the kill comes, from 0 to 1.
         steps: How many commits to wait for.
     """
-    os.environ |= {"TORCHFT_USE_OTEL": "false", "RUST_LOG": "off"}
+    os.environ["TORCHFT_USE_OTEL"] = "false"
     torchft, (ours, theirs) = require("torchft", "speed"), _FORK.Pipe()
 
     def heard() -> Any:

@@ -47,15 +47,17 @@ def rows() -> Iterator[Row]:
             run = Supervisor(
                 Job(steps=30), folder, Path(folder, policy.__name__), policy, [Event(25, 0)]
             )
-            run.run()
+            run.run(progress=False)
             waits.append(run.ledger.entries[0].seconds_lost or 0.0)
-        yield from beside_torchft(Path(folder))
     work = "from a kill to the next step, 2 x 2 ranks"
     yield Row(work, waits[1], "a restart on a spare", waits[0], at_most=0.2, budget=1)
     calm = run.ledger.commits[1:25]
     step = statistics.median(b.time_s - a.time_s for a, b in pairwise(calm))
     wait = statistics.median(commit.latency or 0.0 for commit in calm)
     yield Row("a step of 2 x 2 ranks", step, "the same less its commit", step - wait, at_most=1.05)
+    with tempfile.TemporaryDirectory() as folder:
+        prepare_corpus(None, folder)
+        yield from beside_torchft(Path(folder))
 
 
 def beside_torchft(tokens: Path) -> Iterator[Row]:

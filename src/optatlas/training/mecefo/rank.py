@@ -2,6 +2,7 @@
 
 import argparse
 import contextlib
+import importlib
 import os
 import socket
 import sys
@@ -19,7 +20,7 @@ from optatlas.core.errors import InputError
 from optatlas.training.mecefo.links import Broken, Links, Place
 from optatlas.training.mecefo.settings import Job, Parts, split_address
 from optatlas.training.mecefo.sources import Source
-from optatlas.training.mecefo.stacked import Stacked
+from optatlas.training.mecefo.stacked import RECOMPUTING, Stacked
 from optatlas.training.mecefo.staged import BuiltIn, Staged
 from optatlas.training.mecefo.wire import Message, Wire
 from optatlas.training.mecefo.worker import Holdings, Worker
@@ -84,6 +85,7 @@ def _model(first: Message, device: torch.device, function: WorkloadFunction | No
     source.function = source.function or function
     if source.built_in:
         return BuiltIn(job, source, first["seed"], device)
+    importlib.import_module(RECOMPUTING)
     model = Stacked(job, source, Parts(**first["parts"]), first["seed"], device, first["cut"])
     model.batches(first["step"], [])  # it reads past the earlier steps while the others train
     return model

@@ -27,6 +27,8 @@ from optatlas.training.mecefo.units import micro_batches
 from optatlas.training.trainer import fixed_windows
 from optatlas.training.workload import Workload
 
+RECOMPUTING = "torch._dynamo"
+"""The first recomputation imports this, which would hold up a takeover for seconds."""
 CURVE_BATCHES = 16
 """How many of a workload's validation batches the curve is measured on."""
 
@@ -81,10 +83,10 @@ class Stacked:
         }
 
     def described(self) -> dict[str, Any]:
-        """For ranks: the cut, and the modules that are worth importing before they are forked."""
+        """For ranks: the cut, and the modules that are worth importing before they train."""
         homes = {type(module).__module__ for module in self.workload.model.modules()}
         imports = sorted(name for name in homes if name.startswith("transformers."))
-        return {"cut": asdict(self.cut), "imports": imports}
+        return {"cut": asdict(self.cut), "imports": [*imports, RECOMPUTING]}
 
     def identity(self) -> list[Any]:
         """Tells this model's checkpoints from another's."""

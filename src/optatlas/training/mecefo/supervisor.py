@@ -196,6 +196,9 @@ class Supervisor:
         while self._trace and self.step and self._is_due(self._trace[0]):  # before a resume
             dead ^= {self._trace.pop(0).rank}
         self._start(set(self._ranks) - dead)
+        begun = self.step
+        while self.step == begun < self._end:  # the time left should not count the ranks' start
+            self._tick()
         left = range(self.step, self._end)
         for step in track(left, _LABEL, skipped=self.step, figures=self._latest):
             while self.step <= step < self._end:
