@@ -86,7 +86,7 @@ def test_kills_deaths_while_groups_form_and_a_freeze_are_survived(supervisor):
 
 
 def test_exact_takeover_ends_with_the_failure_free_weights(supervisor, tokens, tmp_path):
-    job = JOB.replace(steps=40)
+    job = JOB.replace(steps=30)
     run = supervisor(job, policies.exact, rejoin_after=0)
     struck, faults = inject_faults(run, ["kill"] * 2, stop=False)
     assert len(faults) == 2

@@ -2,8 +2,7 @@
 
 import copy
 import os
-import subprocess
-import sys
+import threading
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -17,6 +16,7 @@ from optatlas.core.errors import InputError
 from optatlas.training import Workload, fit
 from optatlas.training.batches import Batches, seeded
 from optatlas.training.mecefo import Degraded, Event, Job, Parts, Supervision, Supervisor, policies
+from optatlas.training.mecefo.launcher import Launcher
 from optatlas.training.trainer import schedule
 
 pytestmark = pytest.mark.filterwarnings("ignore:`gradient_checkpointing_enable` is deprecated")
@@ -239,21 +239,9 @@ def test_stages_that_draw_different_batches_stop_the_job(tmp_path):
         Supervisor(JOB, workload, tmp_path, supervision=settings, fork=True).run()
 
 
-AFTER_BACKWARD = """
-import sys, torch
-torch.utils.backend_registration._setup_privateuseone_for_python_backend()
-from optatlas.training import Workload
-from optatlas.training.mecefo import Job, Supervisor
-
-def workload(seed):
-    model = torch.nn.Sequential(torch.nn.Linear(2, 2), torch.nn.Linear(2, 1))
-    return Workload(model, [torch.ones(2)], [torch.ones(2)], lambda m, x: m(x).square())
-
-run = Supervisor(Job(steps=3, replicas=1), workload, sys.argv[1], fork=True)
-run.run()
-sys.exit(len(run.ledger.entries))
-"""
-
-
-def test_ranks_start_after_a_backward_pass_where_torch_knows_another_device(tmp_path):
-    subprocess.run([sys.executable, "-c", AFTER_BACKWARD, tmp_path], check=True)
+def test_ranks_are_not_forked_from_a_process_that_sees_a_gpu(monkeypatch):
+    """A backward pass fails in a child that is forked after one, and finding a cut makes one."""
+    monkeypatch.setattr(torch.accelerator, "is_available", lambda: True)
+    lock = threading.Lock()
+    with pytest.raises(InputError, match="cannot be sent to the ranks"):
+        Launcher(fork=True, function=lambda seed: lock)

@@ -161,11 +161,11 @@ class Supervisor:
         kept = self.ledger.kept()
         marks = [commit for commit in kept if commit.validation is not None]
         with self._source.blamed():
-            final = evaluate(self.workload)
+            last, final = evaluate(self.workload, self._model.validation()), evaluate(self.workload)
         return History(
             [*(commit.step for commit in marks), len(kept)],
             [*(kept[commit.step - 1].time_s for commit in marks), kept[-1].time_s],
-            [*(commit.validation or 0.0 for commit in marks), final],
+            [*(commit.validation or 0.0 for commit in marks), last],
             final,
             [commit.loss for commit in kept],
         )
