@@ -16,6 +16,7 @@ from optatlas.pipeline.layout import WORKFLOW
 
 pytestmark = pytest.mark.cluster
 
+EXAMPLES = Path(__file__).parents[2] / "config/examples"
 RESULT = "results/benchmarks/smoke/auctions"
 SMOKE = ["run", "auctions", "--size", "smoke"]
 PROFILE = ["--", "--profile", "profiles/slurm", "--slurm-init-seconds-before-status-checks", "2"]
@@ -115,13 +116,24 @@ def test_only_cuda_asks_for_a_gpu(slurm, tmp_path):
     slurm.partition("UP")
 
 
-def test_mecefo_survives_the_death_of_a_rank_under_srun(slurm, tmp_path):
+@pytest.mark.parametrize(
+    ("given", "keys", "loss"),
+    [
+        ("mecefo/blocks.py:workload", [], 0.5),  # guessing gives 2.3
+        ("asgo/logbook.jsonl", ["model=gpt2/", "fresh=true", "context=16"], 3.5),  # and here 5.5
+    ],
+    ids=["blocks", "gpt2"],
+)
+def test_mecefo_survives_the_death_of_a_rank_under_srun(slurm, tmp_path, given, keys, loss):
+    config = {"model_type": "gpt2", "n_embd": 32, "n_layer": 2, "n_head": 2, "vocab_size": 256}
+    (tmp_path / "gpt2").mkdir()
+    (tmp_path / "gpt2/config.json").write_text(json.dumps(config))
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
-    workload = Path(__file__).parents[2] / "config/examples/mecefo/blocks.py:workload"
-    keys = [f"listen={address}", "steps=150", "lr=0.01", "checkpoint_every=20", "frozen_after=60"]
-    run = start(tmp_path, "run", "mecefo", "--input", workload, *(f"--set={key}" for key in keys))
-    command = ["srun", "--ntasks=4", "--mem=4G", "--no-kill", "--kill-on-bad-exit=0", "--wait=0"]
+    keys = [*keys, f"listen={address}", "steps=80", "lr=0.01", "checkpoint_every=20"]
+    settings = [f"--set={key}" for key in (*keys, "frozen_after=60")]
+    run = start(tmp_path, "run", "mecefo", "--input", EXAMPLES / given, *settings)
+    command = ["srun", "--ntasks=4", "--mem=8G", "--no-kill", "--kill-on-bad-exit=0", "--wait=0"]
     command += [sys.executable, "-m", "optatlas.training.mecefo.rank", address]
     ranks = subprocess.Popen(command, cwd=tmp_path)
     try:
@@ -148,4 +160,4 @@ def test_mecefo_survives_the_death_of_a_rank_under_srun(slurm, tmp_path):
     events = pd.read_csv(case / "events.csv")
     assert events[["event", "rank"]].to_numpy().tolist() == [["failure", 1], ["takeover", 0]]
     assert events["steps_lost"][0] <= 1
-    assert json.loads((case / "summary.json").read_text())["headline"]["value"] < 0.5  # from 2.3
+    assert json.loads((case / "summary.json").read_text())["headline"]["value"] < loss

@@ -13,7 +13,6 @@ from pathlib import Path
 import pandas as pd
 import pytest
 import torch
-from safetensors.torch import load_file
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from optatlas.core.errors import InputError
@@ -26,6 +25,7 @@ from optatlas.training.mecefo.rank import serve
 from optatlas.training.mecefo.settings import Job, Supervision
 from optatlas.training.mecefo.supervisor import Supervisor
 from optatlas.training.mecefo.traces import Event
+from optatlas.training.model_files import load_model
 
 SMALL = {"width": 16, "heads": 2}
 JOB = Job(model=SMALL, steps=10, batch=2, context=16, accumulation=2, evaluation_windows=8)
@@ -167,10 +167,7 @@ def test_failures_that_cannot_be_survived_are_one_line(supervisor):
         supervisor(JOB.replace(lr=1e30, replicas=1)).run()
 
 
-def test_a_case_teaches_gpt2_public_reviews_through_a_trace(optatlas, public_data, tmp_path):
-    config = {"model_type": "gpt2", "n_embd": 32, "n_layer": 2, "n_head": 2, "vocab_size": 256}
-    (tmp_path / "gpt2").mkdir()
-    (tmp_path / "gpt2/config.json").write_text(json.dumps(config))
+def test_a_case_learns_public_reviews_through_a_trace(optatlas, public_data, tmp_path):
     (tmp_path / "trace.csv").write_text("step,rank,event\n30,0,recover\n10,0,fail\n")
     keys = (
         "method=mecefo",
@@ -178,10 +175,7 @@ def test_a_case_teaches_gpt2_public_reviews_through_a_trace(optatlas, public_dat
         "trace=trace.csv",
         "context=16",
         "accumulation=1",
-        "lr=.005",
-        "batch=16",
-        "model=gpt2/",
-        "fresh=true",
+        "lr=.01",
         "tensorboard=true",
     )
     file = public_data / "training/sentiment_dev_paired.tsv"
@@ -193,7 +187,7 @@ def test_a_case_teaches_gpt2_public_reviews_through_a_trace(optatlas, public_dat
     found = pd.read_csv(case / "events.csv")
     assert list(found["event"]) == ["failure", "takeover", "rejoin", "handback"]
     assert list(found["rank"]) == [0, 1, 0, 1]
-    assert "transformer.h.1.mlp.c_fc.weight" in load_file(case / "model/model.safetensors")
+    assert load_model(case).vocabulary == 256
     (written,) = tmp_path.glob("tensorboard/mecefo/*/mecefo/training")
     losses = EventAccumulator(str(written)).Reload().Scalars("loss")
     assert [each.step for each in losses] == list(range(1, 51))
