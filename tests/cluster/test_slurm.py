@@ -130,14 +130,14 @@ def test_mecefo_survives_the_death_of_a_rank_under_srun(slurm, tmp_path, given, 
     (tmp_path / "gpt2/config.json").write_text(json.dumps(config))
     with socket.create_server(("127.0.0.1", 0)) as probe:
         address = f"127.0.0.1:{probe.getsockname()[1]}"
-    keys = [*keys, f"listen={address}", "steps=80", "lr=0.01", "checkpoint_every=20"]
+    keys = [*keys, f"listen={address}", "steps=150", "lr=0.01", "checkpoint_every=20"]
     settings = [f"--set={key}" for key in (*keys, "frozen_after=60")]
     run = start(tmp_path, "run", "mecefo", "--input", EXAMPLES / given, *settings)
     command = ["srun", "--ntasks=4", "--mem=8G", "--no-kill", "--kill-on-bad-exit=0", "--wait=0"]
     command += [sys.executable, "-m", "optatlas.training.mecefo.rank", address]
     ranks = subprocess.Popen(command, cwd=tmp_path)
     try:
-        slurm.wait_for(lambda: any(tmp_path.glob("work/**/step-20-generation-*")))
+        slurm.wait_for(lambda: any(tmp_path.glob("work/**/step-[1-9]*")))
         (file,) = tmp_path.glob("work/**/ranks.json")
         victim = psutil.Process(json.loads(file.read_text())["pids"]["1"])
         assert "slurmstepd" in victim.parent().name()

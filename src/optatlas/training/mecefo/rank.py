@@ -86,6 +86,7 @@ def _model(first: Message, device: torch.device, function: WorkloadFunction | No
     if source.built_in:
         return BuiltIn(job, source, first["seed"], device)
     importlib.import_module(RECOMPUTING)
+    torch.backends.mha.set_fastpath_enabled(False)  # its nested tensors cannot be sent
     model = Stacked(job, source, Parts(**first["parts"]), first["seed"], device, first["cut"])
     model.batches(first["step"], [])  # it reads past the earlier steps while the others train
     return model
