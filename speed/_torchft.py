@@ -14,6 +14,7 @@ import torch
 
 from optatlas.core.errors import require
 from optatlas.formats.corpus import Corpus
+from optatlas.training.mecefo.links import distributed
 from optatlas.training.mecefo.settings import Job
 from optatlas.training.model import LanguageModel
 from optatlas.training.trainer import backward, draw_windows
@@ -37,12 +38,12 @@ def _lighthouse(torchft: Any, silence_ms: int, line: Connection) -> None:
     line.recv()
 
 
-def _manager(torchft: Any, lighthouse: str, silence_ms: int, **state: Any) -> tuple[Any, Any]:
+def _manager(torchft: Any, lighthouse: str, silence_ms: int, /, **state: Any) -> tuple[Any, Any]:
     """Left to themselves, its store, its manager and its HTTP transport use every interface."""
     os.environ["GLOO_SOCKET_IFNAME"] = "lo"
     bound, server = socket.create_server((HOST, 0)), torchft.manager.ManagerServer
     port = bound.getsockname()[1]
-    store = torch.distributed.TCPStore(HOST, port, is_master=True, master_listen_fd=bound.detach())
+    store = distributed.TCPStore(HOST, port, is_master=True, master_listen_fd=bound.detach())
     torchft.manager.ManagerServer = lambda **keys: server(**keys | {"bind": f"{HOST}:0"})
     group = torchft.ProcessGroupGloo(timedelta(seconds=5))
     transport = require("torchft.checkpointing.pg_transport", "speed").PGTransport
@@ -70,8 +71,8 @@ def _replica(
     def state() -> dict[str, Any]:
         return {"model": model.state_dict(), "optimizer": optimizer.state_dict()}
 
-    keys = {"load_state_dict": load, "state_dict": state, "replica_id": f"replica{number}"}
-    _store, manager = _manager(torchft, *quorum, init_sync=False, **keys)
+    keys: dict[str, Any] = {"load_state_dict": load, "state_dict": state, "init_sync": False}
+    _store, manager = _manager(torchft, *quorum, replica_id=f"replica{number}", **keys)
     while True:
         manager.start_quorum()
         backward(model, draw_windows(corpus.train, job, 0, manager.current_step(), number))

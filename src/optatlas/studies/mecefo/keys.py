@@ -48,10 +48,10 @@ class MecefoBenchmark(CorpusBenchmark):
     """The runs that measure the loss; null leaves them out."""
 
 
-class MecefoCase(Supervision, Parts, Job, AnyModelCase):  # type: ignore[misc]
+class MecefoCase(Supervision, Parts, Job, AnyModelCase):
     """The user's workload, or a language model on their text, trained through failures."""
 
-    model: Model = ModelSize()  # type: ignore[assignment]
+    model: Model = ModelSize()
     """For a corpus: the size of our own model, or a Hugging Face name or folder."""
     trace: UserFile | None = None
     """Failures to cause: a table or JSON lines of step or time_s, rank, and event."""

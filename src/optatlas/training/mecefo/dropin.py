@@ -70,7 +70,7 @@ class Degraded:
 
 
 def _modules(name: str, given: Any) -> list[nn.Module]:
-    found = list(given) if isinstance(given, Iterable) else [None]
+    found: list[Any] = list(given) if isinstance(given, Iterable) else [None]
     if not all(isinstance(module, nn.Module) for module in found):
         raise InputError(f"{name} must be a list of modules, such as [block.{name}]")
     return found
