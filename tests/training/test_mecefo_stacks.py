@@ -169,6 +169,14 @@ def regression(build):
     return workload
 
 
+def sparse():
+    model, batches = (
+        nn.Sequential(nn.Embedding(2, 2, sparse=True), nn.Linear(2, 1)),
+        [torch.tensor(1)],
+    )
+    return Workload(model, batches, batches, lambda m, x: m(x))
+
+
 def widening():
     layers = [nn.Linear(3, 5), nn.ReLU(True), nn.Linear(5, 9), nn.Tanh(), nn.Linear(9, 1)]
     return nn.Sequential(*layers)
@@ -215,6 +223,7 @@ def test_dropout_does_not_depend_on_who_computes_a_block_or_on_checkpoints(tmp_p
         (regression(Net), {"parts": {}, "supervision": 3}, "must be a Supervision"),
         (regression(Net), {"supervision": Supervision(listen="127.0.0.1:0")}, "file.py:function"),
         (regression(Net), {"pretrained": "gpt2"}, "brings its own model"),
+        (lambda seed: sparse(), {}, "0.weight has a sparse gradient"),
         (regression(Net)(0), {}, "give a function from a seed"),
         (lambda: None, {}, "must take one argument"),
         (lambda seed: Net(), {}, "must return a Workload, not a Net"),

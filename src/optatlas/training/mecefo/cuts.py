@@ -57,9 +57,12 @@ def find_cut(stack: Stack, batch: Any, savings: Savings) -> Cut:
         if name in buffers and not torch.equal(buffer, buffers[name]):
             raise InputError(
                 f"{name} changes in training, and a takeover would lose it; use a layer without "
-                "running statistics, or put that layer in evaluation mode"
+                "running statistics, such as LayerNorm or GroupNorm"
             )
     stack.backward(whole, loss, None)
+    for name, weight in weights.items():
+        if weight.grad is not None and weight.grad.is_sparse:
+            raise InputError(f"{name} has a sparse gradient; build its layer with sparse=False")
     wanted = _taken(weights)
     places = _places(stack, batch, loss.item(), wanted)
     skipped = _skipped(stack, batch, wanted) if savings.skip else []

@@ -4,7 +4,7 @@ import itertools
 import zlib
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
-from dataclasses import asdict
+from dataclasses import asdict, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
@@ -56,8 +56,7 @@ class Stacked:
     ) -> None:
         self._source, self._seed, self._device = source, seed, device
         self.workload = source.workload(job, seed)
-        if not (model := self.workload.model).training:
-            model.train()
+        model = self.workload.model.train()
         self._weights, self._validation = trained(model), list[Any]()
         if cut:
             release(self._weights.values(), device)
@@ -141,6 +140,10 @@ class Stacked:
                     raise InputError("validation gives no batch")
         return self._validation
 
+    def size(self, batch: Any) -> int:
+        """As the workload counts examples."""
+        return self.workload.size(batch)
+
     def shape(self, batch: Any) -> None:
         """It is not known beforehand."""
         return
@@ -193,6 +196,8 @@ def fingerprint(batch: Any) -> int:
     for leaf in _pytree.tree_leaves(batch):
         if isinstance(leaf, Mapping):  # a tokenizer's output
             total += fingerprint(dict(leaf))
+        elif is_dataclass(leaf):
+            total += fingerprint([getattr(leaf, field.name) for field in fields(leaf)])
         elif isinstance(leaf, Tensor) and leaf.layout == torch.strided and leaf.numel():
             flat = leaf.detach().cpu().flatten().clone(memory_format=torch.contiguous_format)
             total = zlib.crc32(flat.view(torch.uint8).numpy().data, total % 2**32)

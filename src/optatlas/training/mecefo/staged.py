@@ -35,6 +35,9 @@ class Staged(Protocol):
     def validation(self) -> Sequence[Any]:
         """The batches of the validation curve."""
 
+    def size(self, batch: Any) -> int:
+        """The examples in a batch."""
+
     def shape(self, batch: Any) -> Sequence[int] | None:
         """Of the activations between blocks, where it is known beforehand."""
 
@@ -71,6 +74,10 @@ class BuiltIn:
     def validation(self) -> Sequence[Any]:
         """A quarter of the fixed windows."""
         return fixed_windows(self._corpus.validation, self.job)[::4].split(4 * self.job.batch)
+
+    def size(self, batch: Any) -> int:
+        """Its windows."""
+        return len(batch)
 
     def shape(self, batch: Any) -> Sequence[int]:
         """Windows, tokens and width."""

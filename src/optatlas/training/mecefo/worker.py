@@ -13,7 +13,6 @@ import torch
 from torch import Tensor
 
 from optatlas.core.errors import InputError
-from optatlas.training.batches import examples_in
 from optatlas.training.mecefo.dropin import means
 from optatlas.training.mecefo.links import BACKWARD, FORWARD, STATE, Links
 from optatlas.training.mecefo.plans import Plan
@@ -188,6 +187,6 @@ class Worker:
         total = count = 0.0
         for batch in self.held.model.validation():
             _, y, _ = self._forward(batch, degraded=False, seed=-1)
-            count += (size := examples_in(batch))
+            count += (size := self.held.model.size(batch))
             total += 0.0 if self._after else y.item() * size
         return None if self._after else total / count
