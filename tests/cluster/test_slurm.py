@@ -2,8 +2,11 @@
 
 import ipaddress
 import json
+import signal
+import socket
 import subprocess
 import sys
+from pathlib import Path
 
 import pandas as pd
 import psutil
@@ -13,6 +16,7 @@ from optatlas.pipeline.layout import WORKFLOW
 
 pytestmark = pytest.mark.cluster
 
+EXAMPLES = Path(__file__).parents[2] / "config/examples"
 RESULT = "results/benchmarks/smoke/auctions"
 SMOKE = ["run", "auctions", "--size", "smoke"]
 PROFILE = ["--", "--profile", "profiles/slurm", "--slurm-init-seconds-before-status-checks", "2"]
@@ -110,3 +114,50 @@ def test_only_cuda_asks_for_a_gpu(slurm, tmp_path):
         assert expected in asked
         assert ("gpu" in asked) == (device == "cuda")
     slurm.partition("UP")
+
+
+@pytest.mark.parametrize(
+    ("given", "keys", "loss"),
+    [
+        ("mecefo/blocks.py:workload", [], 0.5),  # guessing gives 2.3
+        ("asgo/logbook.jsonl", ["model=gpt2/", "fresh=true", "context=16"], 3.5),  # and here 5.5
+    ],
+    ids=["blocks", "gpt2"],
+)
+def test_mecefo_survives_the_death_of_a_rank_under_srun(slurm, tmp_path, given, keys, loss):
+    config = {"model_type": "gpt2", "n_embd": 32, "n_layer": 2, "n_head": 2, "vocab_size": 256}
+    (tmp_path / "gpt2").mkdir()
+    (tmp_path / "gpt2/config.json").write_text(json.dumps(config))
+    with socket.create_server(("127.0.0.1", 0)) as probe:
+        address = f"127.0.0.1:{probe.getsockname()[1]}"
+    keys = [*keys, f"listen={address}", "steps=150", "lr=0.01", "checkpoint_every=20"]
+    settings = [f"--set={key}" for key in (*keys, "frozen_after=60")]
+    run = start(tmp_path, "run", "mecefo", "--input", EXAMPLES / given, *settings)
+    command = ["srun", "--ntasks=4", "--mem=8G", "--no-kill", "--kill-on-bad-exit=0", "--wait=0"]
+    command += [sys.executable, "-m", "optatlas.training.mecefo.rank", address]
+    ranks = subprocess.Popen(command, cwd=tmp_path)
+    try:
+        slurm.wait_for(lambda: any(tmp_path.glob("work/**/step-[1-9]*")))
+        (file,) = tmp_path.glob("work/**/ranks.json")
+        victim = psutil.Process(json.loads(file.read_text())["pids"]["1"])
+        assert "slurmstepd" in victim.parent().name()
+        assert victim.environ()["SLURM_PROCID"] == "1"
+        listening = [
+            s.laddr.ip
+            for process in (victim, psutil.Process(ranks.pid))
+            for s in process.net_connections()
+            if s.status == psutil.CONN_LISTEN
+        ]
+        assert all(ipaddress.ip_address(address).is_loopback for address in listening)
+        victim.kill()
+        assert run.wait(600) == 0, (tmp_path / "output").read_text()
+        assert ranks.wait(60) == 128 + signal.SIGKILL  # the worst of its tasks' codes
+    finally:
+        run.terminate()
+        ranks.terminate()
+
+    (case,) = tmp_path.glob("results/cases/mecefo/*")
+    events = pd.read_csv(case / "events.csv")
+    assert events[["event", "rank"]].to_numpy().tolist() == [["failure", 1], ["takeover", 0]]
+    assert events["steps_lost"][0] <= 1
+    assert json.loads((case / "summary.json").read_text())["headline"]["value"] < loss
