@@ -126,8 +126,8 @@ def as_stated(logged: Log, discrete: bool | None, file: Path, warnings: list[str
     choices = None if discrete is False else logged_choices(logged)
     if discrete and not choices:
         raise InputError(
-            f"{file}: discrete actions must be one act_* column of 2 to {MAX_CHOICES} evenly spaced "
-            "whole numbers; number them from 0, or set env"
+            f"{file}: discrete actions must be one act_* column of 2 to {MAX_CHOICES} evenly "
+            "spaced whole numbers; number them from 0, or set env"
         )
     if choices and discrete is None:
         warnings.append(

@@ -35,7 +35,7 @@ class Scales:
     box: np.ndarray = field(default_factory=lambda: np.array([[-np.inf], [np.inf]]))
     """The least and greatest observations. One beyond them is seen as the nearest within."""
     choices: int = 0
-    """If above 0, an action is one of so many evenly spaced whole numbers, from ``low`` to ``high``."""
+    """If above 0, an action is one of so many even steps from ``low`` to ``high``."""
 
     def __post_init__(self) -> None:
         self._edges = (

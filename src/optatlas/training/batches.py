@@ -4,7 +4,6 @@ import copy
 import random
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import is_dataclass
 from typing import Any
 
 import numpy as np
@@ -69,7 +68,7 @@ def to_device(batch: Any, device: torch.device) -> Any:
 def _moved(part: Any, device: torch.device) -> Any:
     if hasattr(part, "to"):
         return part.to(device)
-    if is_dataclass(part) and hasattr(part, "__dict__") and not isinstance(part, type):
+    if hasattr(type(part), "__dataclass_fields__") and hasattr(part, "__dict__"):
         vars(part := copy.copy(part)).update(to_device(dict(vars(part)), device))
     return part
 

@@ -108,7 +108,9 @@ def _across_the_date_line(
     if isinstance(source, Customers):
         source = copy.copy(source)
         source.points = eastwards(source.points)
-    elif type(source) is Box and np.array_equal(source.bounds, [sites.min(0), sites.max(0)]):
+    elif type(source) is Box and np.array_equal(
+        [source.low, source.high], [sites.min(0), sites.max(0)]
+    ):
         source = Box(eastwards(sites).min(0), eastwards(sites).max(0))
     else:  # the user has stated the region
         return source, sites
