@@ -211,7 +211,7 @@ def test_dropout_does_not_depend_on_who_computes_a_block_or_on_checkpoints(tmp_p
 @pytest.mark.parametrize(
     ("given", "options", "message"),
     [
-        (regression(lambda: Net(way="shortcut")), {}, "cutting the model changes"),
+        (regression(lambda: Net(way="shortcut")), {}, "a shortcut uses the output of block 0"),
         (regression(lambda: Net(way="backwards")), {}, r"calls the blocks \[2, 1, 0\]"),
         (regression(lambda: Net(nn.BatchNorm1d(8))), {}, "running_mean changes in training"),
         (regression(lambda: Net(nn.PReLU())), {}, "only the two ends of a model can share"),
@@ -254,3 +254,41 @@ def test_ranks_are_not_forked_from_a_process_that_sees_a_gpu(monkeypatch):
     lock = threading.Lock()
     with pytest.raises(InputError, match="cannot be sent to the ranks"):
         Launcher(fork=True, function=lambda seed: lock)
+
+
+class Tempted(nn.Module):
+    """It keeps the rules on its first batch, or at its first weights."""
+
+    def __init__(self, fault):
+        super().__init__()
+        self.fault, self.blocks = fault, nn.ModuleList(nn.Linear(3, 3) for _ in range(3))
+        self.gate, self.shift = nn.Parameter(torch.zeros(())), nn.Parameter(torch.ones(3))
+
+    def forward(self, x, later):
+        first = self.blocks[0](x + self.shift)
+        y = self.blocks[2](self.blocks[1](first))
+        if self.fault == "raise" and later == 3:
+            raise ValueError("a bad batch")
+        if self.fault == "shortcut":
+            y = y + self.gate * first * bool(later)
+        return (y + self.shift if self.fault == "shared" and later else y).square().mean()
+
+
+@pytest.mark.parametrize(
+    ("fault", "message"),
+    [
+        ("shortcut", "a shortcut uses"),
+        ("shared", "shift is used on a stage"),
+        ("raise", "a bad batch"),
+    ],
+)
+def test_what_the_first_batch_hides_stops_the_job(fault, message, tmp_path):
+    def workload(seed):
+        batches = [(torch.randn(2, 3), later) for later in range(4)]
+        return Workload(Tempted(fault), batches, batches[:1], lambda model, batch: model(*batch))
+
+    job = JOB.replace(replicas=1, stages=2, accumulation=1)
+    with pytest.raises(InputError, match=message):
+        Supervisor(job, workload, tmp_path, supervision=PATIENT, fork=True).run()
+    with pytest.raises(InputError, match="a rank from 0 to 1"):
+        Supervisor(job, workload, tmp_path, trace=[Event(2, 99)])

@@ -12,10 +12,9 @@ from torch import Tensor, nn
 from optatlas.core.errors import InputError
 from optatlas.training.mecefo.plans import TIED
 from optatlas.training.mecefo.settings import Savings
-from optatlas.training.mecefo.stack import Pass, Stack, release
+from optatlas.training.mecefo.stack import ONE_TENSOR, Pass, Stack, release
 
 log = logging.getLogger(__name__)
-_ONE_TENSOR = "each block must pass one tensor to the next, and nothing else to later ones"
 
 
 @dataclass(frozen=True)
@@ -87,7 +86,7 @@ def _stages(stack: Stack, batch: Any) -> Iterator[tuple[Pass, Tensor]]:
             output = stack.forward(run := Pass([index], received, 0), batch)
         except (RuntimeError, TypeError, ValueError, IndexError, AttributeError) as error:
             why = str(error).partition("\n")[0]
-            raise InputError(f"block {index} cannot run alone ({why}); {_ONE_TENSOR}") from None
+            raise InputError(f"block {index} cannot run alone ({why}); {ONE_TENSOR}") from None
         yield run, output
         received = output.detach().requires_grad_()
 
@@ -98,8 +97,13 @@ def _places(stack: Stack, batch: Any, loss: float, wanted: dict[str, float]) -> 
     gradient = None
     for run, output in reversed(list(_stages(stack, batch))):
         if not output.requires_grad or (gradient is None and run.blocks[0] < last):
-            raise InputError(f"no gradient gets from block to block; {_ONE_TENSOR}")
-        stack.backward(run, output, gradient)
+            raise InputError(f"no gradient gets from block to block; {ONE_TENSOR}")
+        try:
+            stack.backward(run, output, gradient)
+        except RuntimeError as error:  # as when a block keeps a loss of its own for later
+            raise InputError(
+                f"block {run.blocks[0]} cannot be differentiated alone; {ONE_TENSOR}"
+            ) from error
         gradient = None if run.received is None else run.received.grad
         for name, norm in _taken(weights).items():
             users[name][run.blocks[0]] = norm
@@ -109,14 +113,14 @@ def _places(stack: Stack, batch: Any, loss: float, wanted: dict[str, float]) -> 
         if len(norms) > 1 and set(norms) != {0, last}:
             raise InputError(
                 f"{name} is used with the blocks {sorted(norms)}; only the two ends of a model "
-                "can share weights"
+                "can share weights, and a penalty on weights belongs in weight_decay"
             )
         places[name] = TIED if len(norms) > 1 else next(iter(norms), homes.get(weights[name], TIED))
         found = sum(norms.values()), wanted.get(name, 0.0)
         if len(norms) < 2 and not math.isclose(*found, rel_tol=0.02, abs_tol=floor):
-            raise InputError(f"cutting the model changes the gradient of {name}; {_ONE_TENSOR}")
+            raise InputError(f"cutting the model changes the gradient of {name}; {ONE_TENSOR}")
     if not math.isclose(_loss_apart(stack, batch, places), loss, rel_tol=1e-4, abs_tol=1e-7):
-        raise InputError(f"cutting the model changes its loss; {_ONE_TENSOR}")
+        raise InputError(f"cutting the model changes its loss; {ONE_TENSOR}")
     return places
 
 

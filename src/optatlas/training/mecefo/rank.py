@@ -53,7 +53,9 @@ def _leave(complaint: str | None) -> NoReturn:
 
 def _fail(wire: Wire, error: Exception) -> NoReturn:
     known = isinstance(error, InputError)
-    wire.send("error", text=str(error) if known else f"{type(error).__name__}: {error}")
+    text = str(error) if known else f"{type(error).__name__}: {error}"
+    # What the model raised may be this node's fault. A broken rule would be broken anywhere.
+    wire.send("error", text=text, final=known and error.__cause__ is None)
     _leave(f"error: {error}" if known else traceback.format_exc())
 
 

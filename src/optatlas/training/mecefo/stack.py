@@ -1,7 +1,7 @@
 """Running some of the blocks of any workload.
 
-The workload's own loss is called on every stage. Blocks of earlier stages pass their input on
-untouched, the stage's first block is given the activations that it received, and the call is cut
+The workload's own loss is called on every stage. Blocks of earlier stages return a
+stand-in, the stage's first block is given the activations that it received, and the call is cut
 short at the next stage's first block. So masks, positions and labels need no special handling.
 """
 
@@ -23,6 +23,7 @@ from optatlas.training.mecefo.patches import Forward, patched
 from optatlas.training.mecefo.settings import Parts, Savings
 from optatlas.training.workload import Workload
 
+ONE_TENSOR = "each block must pass one tensor to the next, and nothing else to later ones"
 _LISTS = nn.ModuleList | nn.Sequential | nn.ModuleDict
 _USUAL = {
     "attention": re.compile(r"(self_?)?(attn|attention)"),
@@ -42,7 +43,8 @@ def find_blocks(model: nn.Module, name: str | None) -> list[nn.Module]:
         if isinstance(module, _LISTS) and _size(module)
     }
     if name is not None and name not in found:
-        raise InputError(f"stack: '{name}' is no list of trained blocks; {suggest(name, found)}")
+        known = [key or repr(key) for key in found]
+        raise InputError(f"stack: '{name}' is no list of trained blocks; {suggest(name, known)}")
     if not found:
         raise InputError(
             "the model has no list of blocks; keep them in an nn.ModuleList or an nn.Sequential"
@@ -77,6 +79,8 @@ class Pass:
     seed: int
     """With a block's number it fixes that block's dropout, whichever rank computes it."""
     degraded: Mapping[int, Degraded] = field(default_factory=dict)
+    stand_ins: list[tuple[int, Tensor]] = field(default_factory=list)
+    """What earlier stages' blocks returned here. A gradient in one shows that it was used."""
 
 
 class Stack:
@@ -124,6 +128,9 @@ class Stack:
         """The backward pass, in which a checkpoint may call the blocks again."""
         with self._only(run), seeded(run.seed):
             output.backward(gradient)
+        for index, stand_in in run.stand_ins:
+            if has_gradient(stand_in):
+                raise InputError(f"a shortcut uses the output of block {index}; {ONE_TENSOR}")
 
     @contextmanager
     def _only(self, run: Pass) -> Iterator[None]:
@@ -138,7 +145,10 @@ class Stack:
             raise _Reached(args[0])
         if index < run.blocks[0]:
             x = args[0] if args and isinstance(args[0], Tensor) else torch.zeros(())
-            x = x if index else x.to(torch.float32, copy=True)  # the first may be the batch itself
+            kind = x.dtype if index else torch.float32  # the first may be given tokens
+            stand_in = torch.ones((), dtype=kind, device=x.device, requires_grad=True)
+            run.stand_ins.append((index, stand_in))
+            x = stand_in.expand(x.shape).clone()
             return (x, *[None] * (self.lengths[index] - 1)) if self.lengths[index] else x
         if index == run.blocks[0] and run.received is not None:
             args = (run.received.clone(), *args[1:])  # the block may write into its input
@@ -147,6 +157,11 @@ class Stack:
         output = forward(*args, **kwargs)
         self.lengths[index] = len(output) if isinstance(output, tuple | list) else 0
         return output
+
+
+def has_gradient(tensor: Tensor) -> bool:
+    """Zeros do not count: a checkpoint passes them to inputs that it did not use."""
+    return tensor.grad is not None and bool(tensor.grad.any())
 
 
 def _seed(seed: int, block: nn.Module) -> None:

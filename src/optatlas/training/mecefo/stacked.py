@@ -8,6 +8,7 @@ from dataclasses import asdict, fields, is_dataclass
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 from torch import Tensor, nn
 from torch.utils import _pytree
@@ -21,7 +22,7 @@ from optatlas.training.mecefo.patches import Switch
 from optatlas.training.mecefo.plans import TIED
 from optatlas.training.mecefo.settings import Job, Parts
 from optatlas.training.mecefo.sources import Source
-from optatlas.training.mecefo.stack import Pass, Stack, release
+from optatlas.training.mecefo.stack import Pass, Stack, has_gradient, release
 from optatlas.training.mecefo.states import State
 from optatlas.training.mecefo.units import micro_batches
 from optatlas.training.trainer import fixed_windows
@@ -58,9 +59,19 @@ class Stacked:
         self.workload = source.workload(job, seed)
         model = self.workload.model.train()
         self._weights, self._validation = trained(model), list[Any]()
+        self._frozen = {n: p for n, p in model.named_parameters() if not p.requires_grad}
+        self._released: dict[str, nn.Parameter] = {}
+        self._constants = fingerprint([*self._frozen.values(), *model.buffers()])
         if cut:
+            cut = dict(cut)
+            if cut.pop("constants") != self._constants:
+                raise InputError(
+                    "two processes built different buffers or frozen weights; draw them with the "
+                    "global generators, or with one that is given the seed"
+                )
             release(self._weights.values(), device)
         model.to(device)
+        self._versions = {name: weight._version for name, weight in self._frozen.items()}
         with source.blamed():
             self._stack = stack = Stack(self.workload, parts)
             if job.stages > (count := len(stack.blocks)):
@@ -85,7 +96,10 @@ class Stacked:
         """For ranks: the cut, and the modules that are worth importing before they train."""
         homes = {type(module).__module__ for module in self.workload.model.modules()}
         imports = sorted(name for name in homes if name.startswith("transformers."))
-        return {"cut": asdict(self.cut), "imports": [*imports, RECOMPUTING]}
+        return {
+            "cut": asdict(self.cut) | {"constants": self._constants},
+            "imports": [*imports, RECOMPUTING],
+        }
 
     def identity(self) -> list[Any]:
         """Tells this model's checkpoints from another's."""
@@ -112,6 +126,8 @@ class Stacked:
         release(self._weights.values(), self._device)
         for unit in units:
             unit.bind()
+        held = {weight for unit in units for weight in unit.weights}
+        self._released = {name: w for name, w in self._weights.items() if w not in held}
 
     def _rewind(self) -> None:
         size = self.job.replicas * self.job.accumulation
@@ -164,9 +180,18 @@ class Stacked:
             return self._stack.forward(run, to_device(batch, self._device)), run
 
     def backward(self, record: Any, output: Tensor, gradient: Tensor | None) -> None:
-        """Add to the gradients."""
+        """Add to the gradients. One batch decided the cut, so every other is checked against it."""
         with self._source.blamed():
             self._stack.backward(record, output, gradient)
+        for name in (name for name, weight in self._released.items() if has_gradient(weight)):
+            raise InputError(
+                f"{name} is used on a stage where the first batch did not use it; begin with a "
+                "batch that uses every weight, or set stages=1"
+            )
+        for name in (n for n, w in self._frozen.items() if w._version != self._versions[n]):
+            raise InputError(
+                f"{name} is frozen but changes in training, and a takeover would lose it"
+            )
 
     def assembled(self, checkpoint: Path) -> Workload:
         """The workload, with the checkpoint's weights."""
@@ -191,13 +216,17 @@ def _evaluating_without_gradients(model: nn.Module) -> Iterator[None]:
 
 
 def fingerprint(batch: Any) -> int:
-    """A checksum of a batch's tensors, small enough for float32 to hold."""
+    """A checksum of a batch's contents, small enough for float32 to hold."""
     total = 0
     for leaf in _pytree.tree_leaves(batch):
         if isinstance(leaf, Mapping):  # a tokenizer's output
             total += fingerprint(dict(leaf))
         elif is_dataclass(leaf):
             total += fingerprint([getattr(leaf, field.name) for field in fields(leaf)])
+        elif isinstance(leaf, np.ndarray) and leaf.dtype != object:
+            total = zlib.crc32(leaf.tobytes(), total % 2**32)
+        elif isinstance(leaf, str | int | float):
+            total = zlib.crc32(ascii(leaf).encode(), total % 2**32)
         elif isinstance(leaf, Tensor) and leaf.layout == torch.strided and leaf.numel():
             flat = leaf.detach().cpu().flatten().clone(memory_format=torch.contiguous_format)
             total = zlib.crc32(flat.view(torch.uint8).numpy().data, total % 2**32)

@@ -10,6 +10,7 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
+from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
@@ -88,6 +89,11 @@ class Supervisor:
             raise InputError("trace must be a list of Event; read_trace makes one from a file")
         if str(device).partition(":")[0] not in ("cpu", "cuda", "auto"):
             raise InputError(f"device must be cpu, cuda or auto, not {device!r}")
+        trace = _in_order(trace, job.layout.ranks)
+        if not isinstance(seed, Integral) or seed < 0:
+            raise InputError(f"seed must be a whole number from 0, not {seed!r}")
+        if os.path.isfile(folder):
+            raise InputError(f"{folder}: is a file; name a folder for the checkpoints")
         if trace and self._settings.listen is not None:
             raise InputError("a trace can kill only ranks that the job starts; drop it, or listen")
         self._source, self._fork = (source := Source.of(tokens, pretrained, fresh)), fork
@@ -120,7 +126,7 @@ class Supervisor:
         self._unsettled: list[Entry] = []
         self._replan_at: float | None = 0.0
         self._running = self._restart_due = self._stopping = False
-        self._setbacks, self._complaints = 0, list[str]()
+        self._furthest, self._setbacks, self._complaints = self.step, 0, list[str]()
         self._since, self._latest = time.monotonic(), dict[str, float]()
 
     def stop(self) -> None:
@@ -147,6 +153,11 @@ class Supervisor:
         if self.ledger.saved_step < self._end:
             with watching(progress, tensorboard):
                 self._train(on_start)
+        else:
+            log.warning(
+                "%s holds a finished run, which is returned; to train again, use a new folder",
+                self.ledger.folder,
+            )
         self.workload = self._model.assembled(self.ledger.folder / str(self.ledger.checkpoint))
         return self.workload.model
 
@@ -265,6 +276,8 @@ class Supervisor:
         if kind == "gone":
             self._died(rank, message["text"])
         elif kind == "error":
+            if message.get("final"):
+                raise InputError(f"at step {self.step}: {message['text']}")
             self._complaints.append(message["text"])
             self._died(rank, message["text"])
         elif kind == "ready":
@@ -412,7 +425,9 @@ class Supervisor:
             self.roster.ready[node.rank].wire.send("commit", **orders)
         for entry in self._unsettled:
             entry.seconds_lost = ledger.now - entry.time_s
-        self._unsettled, self._setbacks, self._complaints = [], 0, []
+        self._unsettled = []
+        if self.step > self._furthest:  # steps that are only done again show no progress
+            self._furthest, self._setbacks, self._complaints = self.step, 0, []
         self.healthy = len(self._members) == len(self._ranks)
         if not self._running:
             self._interrupt()
@@ -425,6 +440,14 @@ class Supervisor:
 
     def _changes(self, event: Event) -> bool:
         return self._is_due(event) and event.fails == (event.rank in self.roster.pids)
+
+
+def _in_order(trace: Sequence[Event], ranks: range) -> Sequence[Event]:
+    for event in trace:
+        if not isinstance(event.at, Real) or event.rank not in ranks:
+            raise InputError(f"trace: {event} needs a number, and a rank from 0 to {ranks[-1]}")
+    alike = len({event.timed for event in trace}) < 2  # steps and seconds have no common order
+    return sorted(trace, key=lambda event: event.at) if alike else trace
 
 
 def _check_kinds(**given: tuple[object, type]) -> None:

@@ -166,7 +166,10 @@ class Worker:
                 total += y.item()
             held.model.backward(record, y, gradient)
             if x is not None:
-                assert x.grad is not None
+                if x.grad is None:
+                    raise InputError(
+                        "a batch skipped a stage's first block; every batch must use it"
+                    )
                 self.links.send(x.grad.float(), self._before[0], BACKWARD)
         self.links.flush()
         return total
