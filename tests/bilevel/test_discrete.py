@@ -65,7 +65,7 @@ def test_three_choices_have_no_order(policy, tmp_path):
     learned.reward.save(tmp_path / "reward")
     reward = Reward.load(tmp_path / "reward")
     assert [reward([x] * 3, [-1, 0, 1]).argmax() for x in seen] == [0, 1, 2]
-    with pytest.raises(InputError, match="2 is no action; they are the whole numbers from -1 to 1"):
+    with pytest.raises(InputError, match="2 is no action; they are -1, 0, 1"):
         reward([0.0], 2)
 
 
