@@ -10,10 +10,10 @@ import os
 import time
 from collections.abc import Callable, Sequence
 from dataclasses import asdict
-from numbers import Integral, Real
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import torch
 
 from optatlas.core.errors import InputError, listing
@@ -90,7 +90,7 @@ class Supervisor:
         if str(device).partition(":")[0] not in ("cpu", "cuda", "auto"):
             raise InputError(f"device must be cpu, cuda or auto, not {device!r}")
         trace = _in_order(trace, job.layout.ranks)
-        if not isinstance(seed, Integral) or seed < 0:
+        if not isinstance(seed, int | np.integer) or seed < 0:
             raise InputError(f"seed must be a whole number from 0, not {seed!r}")
         if os.path.isfile(folder):
             raise InputError(f"{folder}: is a file; name a folder for the checkpoints")
@@ -444,7 +444,7 @@ class Supervisor:
 
 def _in_order(trace: Sequence[Event], ranks: range) -> Sequence[Event]:
     for event in trace:
-        if not isinstance(event.at, Real) or event.rank not in ranks:
+        if not isinstance(event.at, int | float | np.number) or event.rank not in ranks:
             raise InputError(f"trace: {event} needs a number, and a rank from 0 to {ranks[-1]}")
     alike = len({event.timed for event in trace}) < 2  # steps and seconds have no common order
     return sorted(trace, key=lambda event: event.at) if alike else trace
