@@ -162,6 +162,7 @@ def test_quotes(tmp_path):
         quote_file(tmp_path, bids, tmp_path / "q.csv", Reading())
 
 
+@pytest.mark.slow
 def test_a_case_keeps_its_limits_and_quotes_new_bids(optatlas, tmp_path):
     bids = WORKFLOW / "config/examples/auctions/bids.txt"
     keys = ["method=bundleflow_warm", "menu_size=5", "lotteries=no", "steps=200", "flow.steps=200"]

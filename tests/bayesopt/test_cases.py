@@ -22,6 +22,7 @@ def rows(path):
         return list(csv.DictReader(stream))
 
 
+@pytest.mark.slow
 def test_pasting_the_suggestions_back_gives_the_next_batch(optatlas, tmp_path):
     sheet = shutil.copy(EXAMPLE / "runs.csv", tmp_path / "runs.csv")
     command = ["run", "heat_kernels", "--input", sheet, "--set", f"space={EXAMPLE}/space.yaml"]
@@ -78,6 +79,7 @@ def test_text_stays_text_in_a_workbook(tmp_path):
     assert [row[1].value for row in cells] == ["b", 2.5, None]
 
 
+@pytest.mark.slow
 def test_a_wcnf_file_is_searched_until_its_space_is_used_up(optatlas, tmp_path):
     (tmp_path / "a.wcnf").write_text("h -1 -2 0\n5 1 0\n3 2 0\n1 -3 0\n")
     optatlas(tmp_path, "run", "heat_kernels", "--input", "a.wcnf")
@@ -88,6 +90,7 @@ def test_a_wcnf_file_is_searched_until_its_space_is_used_up(optatlas, tmp_path):
     assert (len(rows(result / "runs.csv")), rows(result / "next.csv")) == (6, [])
 
 
+@pytest.mark.slow
 def test_a_function_that_sometimes_crashes_is_minimised(optatlas, tmp_path):
     (tmp_path / "f.py").write_text("def f(x):\n    assert x < 0.8\n    return (x - 0.3) ** 2\n")
     (tmp_path / "s.yaml").write_text("factors: {x: {low: 0, high: 1}}")

@@ -175,6 +175,7 @@ def test_public_instances_are_solved(public_data, name, method, cost):
     assert solve(instance, method, seconds=0.3).cost == cost
 
 
+@pytest.mark.slow
 def test_a_case_writes_a_solution_that_reads_back(optatlas, public_data, tmp_path):
     file = public_data / "firstorder/qaplib/bur26a.dat"
     optatlas(tmp_path, "run", "dc_frank_wolfe", "--input", file, "--set=method=dcfw")

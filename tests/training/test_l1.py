@@ -219,6 +219,7 @@ def test_a_case_on_saved_gradients(optatlas, tmp_path):
     assert list(pd.read_csv(case / "probe.csv").query("group == 'b'")["flag"]) == ["zero"] * 2
 
 
+@pytest.mark.slow
 def test_the_benchmark_probes_a_pretrained_model(optatlas, tmp_path):
     words = Builtin.for_texts([next(builtin_documents())])
     words.save(model := tmp_path / "model")

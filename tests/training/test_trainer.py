@@ -93,6 +93,7 @@ def test_the_grid_extends_then_refines_then_tries_variants():
     assert (len(trials), best_trial(trials).options) == (8, {"x": 1})
 
 
+@pytest.mark.slow
 def test_a_forced_case_learns_public_reviews_and_reloads(optatlas, public_data, tmp_path):
     file = public_data / "training/sentiment_dev_paired.tsv"
     keys = ("method=asgo", "steps=160", "tuning.trials=1", "evaluation_windows=64")

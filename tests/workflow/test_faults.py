@@ -115,6 +115,7 @@ def test_training_resumes_from_its_checkpoint(undisturbed, optatlas, tmp_path):
     assert not any(tmp_path.glob("work/**/checkpoints"))
 
 
+@pytest.mark.slow
 def test_a_live_run_is_refused_and_an_orphan_is_awaited(optatlas, tmp_path):
     (tmp_path / "slow.py").write_text(SLOW)
     command = [*SMOKE, "--set", "methods=[slow.py:slow]", "--set", "seeds=[0]"]
@@ -167,6 +168,7 @@ def small_disk(tmp_path):
     subprocess.run(["umount", "--lazy", str(tmp_path)], check=True)
 
 
+@pytest.mark.slow
 def test_a_full_disk_leaves_the_last_result_and_marks_it(small_disk, optatlas):
     command = [*SMOKE, "--set", "methods=[grand_bundle]"]
     optatlas(small_disk, *command)

@@ -24,7 +24,7 @@ def call(*command, cwd):
     return done.stdout
 
 
-@pytest.mark.parametrize("source", ["wheel", "git"])
+@pytest.mark.parametrize("source", ["wheel", pytest.param("git", marks=pytest.mark.slow)])
 def test_an_installed_package_does_the_main_job(source, fresh_checkout, tmp_path):
     clone = fresh_checkout(tmp_path / "clone").root
     if source == "wheel":

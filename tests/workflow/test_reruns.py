@@ -139,6 +139,7 @@ def test_a_setting_spelt_another_way_reruns_nothing(checkout):
     assert checkout.pending() == set()
 
 
+@pytest.mark.slow
 def test_an_input_replaced_by_an_older_file_of_the_same_size_is_noticed(checkout):
     checkout.edit("my.yaml", "input: bids", "input: bids/0000.txt")
     checkout.snakemake()
@@ -181,6 +182,7 @@ def test_a_result_of_a_later_format_is_left_alone(checkout, optatlas):
     assert summary.read_text() == '{"format": 2}'
 
 
+@pytest.mark.slow
 def test_a_failed_publish_leaves_the_result_and_is_completed(checkout):
     before = (checkout / BENCHMARK / "metrics.csv").read_bytes()
     checkout.configure(methods=["grand_bundle", "size_pricing"])
@@ -196,6 +198,7 @@ def test_a_failed_publish_leaves_the_result_and_is_completed(checkout):
     assert checkout.pending() == BENCHMARK_END
 
 
+@pytest.mark.slow
 def test_a_deleted_intermediate_file_is_remade_when_needed(checkout):
     (test := next(checkout.root.glob("work/auctions/case-mine/generate/*/test.npz"))).unlink()
     assert checkout.pending() == set()
