@@ -10,6 +10,7 @@ from torch import Tensor, nn
 from optatlas.core.errors import InputError, require
 from optatlas.formats.hub import check_shards, fetch, read_config
 
+_SAFELY = {"trust_remote_code": False, "local_files_only": True}
 FETCHED = ["*.json", "model*.safetensors", "*.txt", "*.model", "*.jinja"]
 
 
@@ -52,22 +53,11 @@ def load_pretrained(
     if two_sided and not any_kind:
         raise InputError(f"{where} is an encoder-decoder; choose a causal language model")
     kind = transformers.AutoModelForSeq2SeqLM if two_sided else transformers.AutoModelForCausalLM
-    safely = {"trust_remote_code": False, "local_files_only": True}
     try:
-        tokenizer = None
-        if with_tokenizer:
-            tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **safely)
-            tokenizer.init_kwargs.pop("auto_map", None)
-        net, found = kind.from_pretrained(
-            folder,
-            dtype=torch.float32,
-            use_safetensors=True,
-            attn_implementation="eager",  # a config could otherwise name a kernel to download
-            output_loading_info=True,
-            **safely,
-        )
+        tokenizer = read_tokenizer(folder, transformers) if with_tokenizer else None
+        net, found = read_network(folder, kind)
     except Exception as error:  # each part of a damaged folder fails in its own way
-        raise _unloadable(where, error) from None
+        raise unloadable(where, error) from None
     if found["missing_keys"]:
         missing = min(found["missing_keys"])
         raise InputError(f"{where} has no weights for {missing}; choose a causal language model")
@@ -79,9 +69,29 @@ def load_pretrained(
     return net.eval(), tokenizer
 
 
-def _unloadable(where: str, error: Exception) -> InputError:
+def read_tokenizer(folder: Path, transformers: Any) -> Any:
+    """A folder's tokenizer, with none of its own code."""
+    tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **_SAFELY)
+    tokenizer.init_kwargs.pop("auto_map", None)
+    return tokenizer
+
+
+def read_network(folder: Path, kind: Any) -> tuple[Any, Any]:
+    """Likewise its model in float32, from safetensors, and the report of missing weights."""
+    return kind.from_pretrained(
+        folder,
+        dtype=torch.float32,
+        use_safetensors=True,
+        attn_implementation="eager",  # a config could otherwise name a kernel to download
+        output_loading_info=True,
+        **_SAFELY,
+    )
+
+
+def unloadable(where: str, error: Exception, what: str = "a language model") -> InputError:
+    """One line for whatever went wrong in loading."""
     reason = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
-    return InputError(f"{where} cannot be loaded as a language model: {reason}")
+    return InputError(f"{where} cannot be loaded as {what}: {reason}")
 
 
 def build_afresh(name: str | Path, key: str = "model") -> Any:
@@ -97,7 +107,7 @@ def build_afresh(name: str | Path, key: str = "model") -> Any:
             config, dtype=torch.float32, attn_implementation="eager", trust_remote_code=False
         )
     except Exception as error:
-        raise _unloadable(where, error) from None
+        raise unloadable(where, error) from None
     with contextlib.suppress(ValueError):
         net.set_attn_implementation("sdpa")
     vars(net.config).pop("auto_map", None)

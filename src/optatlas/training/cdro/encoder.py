@@ -15,7 +15,7 @@ from optatlas.training.cdro.backbone import Backbone, Tokens
 from optatlas.training.cdro.examples import Example
 from optatlas.training.cdro.policy import Item, Policy
 from optatlas.training.cdro.task import LONGEST_TOKEN, Task, default_template
-from optatlas.training.pretrained import checked_config
+from optatlas.training.pretrained import checked_config, read_network, read_tokenizer, unloadable
 
 _KINDS = 2**24  # a token holds its id below this, and which text it belongs to above
 
@@ -41,27 +41,17 @@ def read_encoder(folder: Path, where: str) -> tuple[Any, Any]:
     transformers.logging.set_verbosity_error()
     transformers.logging.disable_progress_bar()
     checked_config(folder, where, transformers)
-    safely = {"trust_remote_code": False, "local_files_only": True}
     try:
-        tokenizer = transformers.AutoTokenizer.from_pretrained(folder, **safely)
+        tokenizer = read_tokenizer(folder, transformers)
         with torch.random.fork_rng([]):  # a missing pooler is drawn alike in every job
             torch.default_generator.manual_seed(0)
-            net, found = transformers.AutoModelForSequenceClassification.from_pretrained(
-                folder,
-                dtype=torch.float32,
-                use_safetensors=True,
-                attn_implementation="eager",  # a config could otherwise name a kernel to download
-                output_loading_info=True,
-                **safely,
-            )
+            net, found = read_network(folder, transformers.AutoModelForSequenceClassification)
     except Exception as error:  # each part of a damaged folder fails in its own way
-        reason = (str(error).strip() or type(error).__name__).splitlines()[0][:200]
-        raise InputError(f"{where} cannot be loaded as a classifier: {reason}") from None
+        raise unloadable(where, error, "a classifier") from None
     if missing := [key for key in found["missing_keys"] if not _is_head(net, key)]:
         raise InputError(f"{where} has no weights for {min(missing)}; save the whole model")
     if len(tokenizer) <= len(tokenizer.all_special_ids):
         raise InputError(f"{where} has no tokenizer; save one in its folder")
-    tokenizer.init_kwargs.pop("auto_map", None)
     vars(net.config).pop("auto_map", None)
     with contextlib.suppress(ValueError):
         net.set_attn_implementation("sdpa")
