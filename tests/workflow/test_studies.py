@@ -13,6 +13,7 @@ from optatlas.pipeline.describe import describe_study
 from optatlas.pipeline.layout import WORKFLOW
 from optatlas.pipeline.plan import Plan
 from optatlas.pipeline.study import load_study, study_names
+from tests.verdicts.breaking import put_to_the_test
 
 CLOCK_UNITS = ["s", "ms", "CPU s", "CPU µs", "tokens/s"]
 each_study = pytest.mark.parametrize("study", study_names())
@@ -39,6 +40,8 @@ def test_smoke_benchmark_gives_a_whole_result(study, optatlas, tmp_path):
 
     claims = json.loads((result / "claims.json").read_text())["claims"]
     assert len({claim["id"] for claim in claims}) == len(claims) > 0
+    assert {claim["id"] for claim in claims} - put_to_the_test(study) == set()
+    assert summary["score"]["metric"] in set(metrics["metric"])
     assert sum(summary["verdicts"].values()) == len(claims)
     assert f"benchmarks/smoke/{study}/report.html" in (tmp_path / "results/report.html").read_text()
 

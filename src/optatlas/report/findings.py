@@ -33,6 +33,22 @@ class Listing:
 
 
 @dataclass(frozen=True)
+class Score:
+    """The metric by which a result ranks its methods. Its main table, its card, the verdict on a
+    user's method, sweeps and comparisons all follow from it."""
+
+    metric: str
+    """Its name in ``metrics.csv``."""
+    label: str
+    """What it measures, for people."""
+    problems: Sequence[str] = ()
+    """The problems to average over; by default, those on which every method ran."""
+    higher_is_better: bool = False
+    average: Literal["mean", "geometric", "median"] = "mean"
+    """``geometric`` suits positive errors that span orders of magnitude."""
+
+
+@dataclass(frozen=True)
 class Findings:
     """The conclusions of one result."""
 
@@ -50,6 +66,7 @@ class Findings:
     warnings: Sequence[str] = ()
     """What the user must know before using the result; shown first."""
     tables: Sequence[Listing] = ()
+    score: Score | None = None
 
     def save(self, folder: Path) -> None:
         """Leave the findings in a step's public folder."""

@@ -8,7 +8,7 @@ import pandas as pd
 
 from optatlas.core.intervals import Estimate, exact, mean_interval, ratio_interval
 from optatlas.report.claims import Claim
-from optatlas.report.findings import Findings, Headline, Listing, Outcome, by_margin, compare
+from optatlas.report.findings import Findings, Headline, Listing, Outcome, Score, by_margin, compare
 
 Samples: TypeAlias = Mapping[str, np.ndarray | pd.Series] | pd.DataFrame
 """Each method's samples, paired across methods."""
@@ -82,6 +82,7 @@ class Matchup(NamedTuple):
         notes: Sequence[str] = (),
         warnings: Sequence[str] = (),
         tables: Sequence[Listing] = (),
+        score: Score | None = None,
     ) -> Findings:
         """The conclusions of a result that compares these two."""
-        return Findings(headline, *self, outcome, sentence, claims, notes, warnings, tables)
+        return Findings(headline, *self, outcome, sentence, claims, notes, warnings, tables, score)
