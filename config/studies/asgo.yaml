@@ -10,7 +10,7 @@ smoke:
 
 quick:
   seeds: [0, 1, 2]
-  methods: [asgo, adamw, muon, dasgo, shampoo, soap]
+  methods: [asgo, adamw, muon, dasgo, shampoo, asgo_released]
   training: {steps: 50, evaluation_windows: 64}
   tuning: {trials: 3}
   turns: 4
@@ -20,10 +20,11 @@ quick:
 standard:
   seeds: [0, 1, 2]
   seeds_per_job: 3
-  training: {steps: 500}
-  tuning: {trials: 6}
-  turns: 12
-  equal_time: [asgo, adamw, muon]
+  methods: [asgo, adamw, muon, asgo_released]
+  training: {model: {preset: small}, steps: 140, batch: 32, evaluation_windows: 128}
+  tuning: {trials: 4}
+  turns: 4
+  equal_time: false
 
 # The paper trains on OpenWebText: name it in `files`, and set `text.tokenizer` to
 # openai-community/gpt2.

@@ -7,7 +7,7 @@ import numpy as np
 from optatlas.core.intervals import mean_interval
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Headline
+from optatlas.report.findings import Headline, Score
 from optatlas.report.matchup import Matchup
 from optatlas.report.metrics import values
 from optatlas.studies.asgo.comparison import ranking, trial_listing
@@ -64,4 +64,5 @@ def main(step: Step) -> None:
         notes=notes,
         warnings=warnings,
         tables=list(tables.values()),
+        score=Score(f"{split}_loss", f"{split.capitalize()} loss"),
     ).save(step.public)

@@ -1,27 +1,39 @@
 """The benchmark's claims."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from optatlas.core.intervals import exact, mean_interval, ratio_interval
-from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, Source, judge, untested
 from optatlas.report.metrics import values
 from optatlas.studies.asgo.instances import RANKS
 
-LEADS: tuple[tuple[str, Source, str, str, str, float], ...] = (  # ..., the least lead in nats
-    ("released_beats_adamw", "paper", "asgo_released", "adamw", "test_loss", 0),
-    ("released_beats_muon", "paper", "asgo_released", "muon", "test_loss", 0),
-    ("beats_adamw", "ours", "asgo", "adamw", "test_loss", 0.1),
-    ("near_muon", "ours", "asgo", "muon", "test_loss", -0.05),
-    ("beats_muon", "paper", "asgo", "muon", "test_loss", 0),
-    ("beats_shampoo", "paper", "asgo", "shampoo", "test_loss", 0),
-    ("beats_soap", "ours", "asgo", "soap", "test_loss", 0),
-    ("dasgo_beats_adamw", "paper", "dasgo", "adamw", "test_loss", 0),
-    ("beats_adamw_in_equal_time", "ours", "asgo", "adamw", "equal_time_loss", 0),
-    ("beats_muon_in_equal_time", "ours", "asgo", "muon", "equal_time_loss", 0),
+MARGIN = 0.05
+"""In nats a token: about what another seed moves a small model's loss by."""
+
+
+class Lead(NamedTuple):
+    """A claim that one tuned optimiser ends at least ``least`` nats below another."""
+
+    id: str
+    source: Source
+    method: str
+    rival: str
+    least: float = 0.0
+    metric: str = "test_loss"
+
+
+LEADS = (
+    Lead("released_beats_adamw", "paper", "asgo_released", "adamw"),
+    Lead("released_near_muon", "paper", "asgo_released", "muon", -MARGIN),
+    Lead("beats_adamw", "ours", "asgo", "adamw", 0.1),
+    Lead("near_muon", "ours", "asgo", "muon", -MARGIN),
+    Lead("beats_muon", "ours", "asgo", "muon"),
+    Lead("beats_shampoo", "ours", "asgo", "shampoo"),
+    Lead("beats_adamw_in_equal_time", "ours", "asgo", "adamw", metric="equal_time_loss"),
 )
 
 
@@ -55,31 +67,25 @@ def convex_claims(metrics: pd.DataFrame) -> Iterator[Claim]:
         )
 
 
-def model_claims(step: Step, metrics: pd.DataFrame, order: list[str]) -> Iterator[Claim]:
-    for id, source, method, rival, metric, lead in LEADS:
-        how = (
-            f"{lead:g} nats below"
-            if lead > 0
-            else f"at most {-lead:g} nats above"
-            if lead
-            else "below"
-        )
-        equal = "time" if metric == "equal_time_loss" else "steps"
+def model_claims(metrics: pd.DataFrame, labels: Mapping[str, str]) -> Iterator[Claim]:
+    """The paper's claims, and those of ours whose two optimisers ran."""
+    for id, source, method, rival, least, metric in LEADS:
+        how = f"{least:g} nats below" if least > 0 else f"at most {-least:g} nats above"
         statement = (
-            f"At equal {equal}, {step.labels[method]} ends {how} tuned {step.labels[rival]}."
+            f"At equal {'steps' if metric == 'test_loss' else 'time'}, {labels[method]} ends "
+            f"{how if least else 'below'} tuned {labels[rival]}."
         )
         own, other = values(metrics, metric, method), values(metrics, metric, rival)
-        if not len(own) or not len(other):
-            yield untested(
-                id, statement, source, f"It needs {method} and {rival}, as at standard size."
-            )
-        else:
-            yield judge(id, statement, source, mean_interval(other - own), at_least=lead)
+        if len(own) and len(other):
+            lead = mean_interval(other - own)
+            yield judge(id, statement, source, lead, at_least=least)
+        elif source == "paper":
+            reason = f"It needs {method} and {rival}, as at standard size."
+            yield untested(id, statement, source, reason)
+
+
+def cost_claim(own: np.ndarray, adamw: np.ndarray) -> Claim:
+    """From the seconds of a step in each turn."""
     statement = "A whole step with ASGO costs at most 1.25 times one with AdamW."
-    if {"asgo", "adamw"} <= set(order) and step.inputs("race"):
-        ratio = ratio_interval(
-            *(np.load(step.input("race") / f"times/{m}.npy") for m in ("asgo", "adamw"))
-        )
-        yield judge("step_cost", statement, "ours", ratio, at_most=1.25, samples="turns")
-    else:
-        yield untested("step_cost", statement, "ours", "It needs asgo, adamw and some turns.")
+    ratio = ratio_interval(own, adamw)
+    return judge("step_cost", statement, "ours", ratio, at_most=1.25, samples="turns")

@@ -9,7 +9,7 @@ from optatlas.core.errors import InputError
 from optatlas.core.files import read_json
 from optatlas.core.intervals import mean_interval
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline
+from optatlas.report.findings import Findings, Headline, Score
 from optatlas.report.matchup import Matchup
 from optatlas.report.metrics import best_first
 
@@ -39,4 +39,5 @@ def loss_findings(
         other = losses[baseline].mean()
         sentence += f"; the strongest other method ({step.labels[baseline]}) at {other:.3f}"
     headline = Headline("Test loss", mean_interval(own), "nats a token")
+    rest = {"score": Score("test_loss", "Test loss (nats a token)")} | rest
     return pair.findings(headline, pair.by_difference(losses), sentence + ".", **rest)
