@@ -9,11 +9,13 @@ import torch
 
 from optatlas.bilevel.environments import Source, open_task
 from optatlas.bilevel.models import Policy
+from optatlas.bilevel.natural import NaturalLearner
 from optatlas.bilevel.rollouts import Batch
 from optatlas.bilevel.settings import checked
 from optatlas.bilevel.setup import Agent, Setup
 from optatlas.core.errors import InputError
 from optatlas.core.progress import track
+from optatlas.core.seeds import derive_seed
 from optatlas.core.watching import watching
 
 
@@ -35,6 +37,7 @@ def design_reward(
     start: Any,
     *,
     rate: float = 0.1,
+    score_discount: float | None = None,
     seed: int = 0,
     device: str = "cpu",
     **settings: Any,
@@ -46,6 +49,8 @@ def design_reward(
         reward: ``reward(p, observations, actions)``, a torch function with a value for each row.
         start: The first p.
         rate: The longest step of p, in a round of two batches.
+        score_discount: The discount of the environment's own return, where the designer looks
+            further ahead than the learner does. By default it is the learner's.
         seed: Of every random choice.
         device: Where a neural policy is trained.
         settings: The fields of :class:`optatlas.bilevel.settings.Training`. ``penalty`` weighs
@@ -59,8 +64,8 @@ def design_reward(
     setup = Setup(open_task(environment, training.time_limit), training, seed, device)
     w, v, s, cut = Agent(setup), Agent(setup), training.penalty, setup.task.observations
     p, path, scores = torch.tensor(np.asarray(start, float), requires_grad=True), [], []
-
-    size = 1e-12
+    size, rng = 1e-12, np.random.default_rng(derive_seed(seed, "critic"))
+    critic = NaturalLearner(setup.scales, score_discount, rng) if score_discount else None
 
     def paid(batch: Batch) -> torch.Tensor:
         rows = torch.tensor(batch.rows)
@@ -77,7 +82,10 @@ def design_reward(
             # Steps of fixed length would let v drift further than s explains, so it restarts.
             v.follow(w)
             w.improve(first, at_w.detach().numpy(), done)
-            v.improve(first, at_w.detach().numpy() + s * first.rewards.ravel(), done)
+            if critic:
+                v.improve(first, at_w.detach().numpy(), done, s * critic.gains(first, first.rewards))
+            else:
+                v.improve(first, at_w.detach().numpy() + s * first.rewards.ravel(), done)
             (bracket,) = torch.autograd.grad((at_w.mean() - at_v.mean()) / s, p)
             size = max(float(bracket.norm()), 0.9 * size)
             with torch.no_grad():

@@ -60,7 +60,7 @@ def logistic_fit(
 class QuadraticFit(Resumable):
     """Bayesian logistic regression on the monomials of a step."""
 
-    kept = ("prior", "seen", "best", "hessian", "reward")
+    kept = ("prior", "seen", "best", "hessian", "shift", "reward")
 
     def __init__(self, scales: Scales, length: int) -> None:
         self.scales, seen = scales, len(scales.mean)
@@ -71,6 +71,8 @@ class QuadraticFit(Resumable):
         self.units[-seen - 1] *= 20
         self.prior, self.seen = PRIORS[1], 0
         self.best, self.hessian = np.zeros(len(self.units)), self.prior * np.eye(len(self.units))
+        self.shift = np.zeros(len(self.units))
+        """How far the brackets so far hold the reward from the best fit to the labels."""
         self.reward = Reward("quadratic", scales, [self.best])
 
     def features(self, rows: np.ndarray) -> np.ndarray:
@@ -79,7 +81,8 @@ class QuadraticFit(Resumable):
         return monomials * self.units.astype(np.float32)
 
     def update(self, pairs: Pairs, bracket: Bracket | None = None) -> None:
-        """Fit the labels exactly, then take one damped Newton step along the bracket."""
+        """Fit the labels exactly. Then the shift takes one damped Newton step on the loss plus
+        the bracket, so an earlier bracket counts until the labels have pulled it back."""
         x = pairs.differences(self.features(pairs.rows))
         # MacKay's updates of the prior: a teacher who seldom errs calls for large weights.
         for _ in range(min(1 + (len(pairs) - self.seen) // 10, 8)):
@@ -87,13 +90,13 @@ class QuadraticFit(Resumable):
             known = len(self.best) - self.prior * np.trace(np.linalg.inv(self.hessian))
             self.prior = float(np.clip(known / (self.best @ self.best + 1e-12), *PRIORS))
         self.seen = len(pairs)
-        weights = self.best
         if bracket:
             first, second = (self.features(rows).mean(0, dtype=float) for rows in bracket[:2])
+            curvature = self.hessian / len(pairs)
             gradient = clipped((first - second) / bracket.penalty, bracket.clip)
-            curvature = self.hessian / len(pairs) + np.eye(len(weights)) / OUTER_STEP
-            weights = weights - np.linalg.solve(curvature, gradient)
-        self.reward = Reward("quadratic", self.scales, [weights * self.units])
+            damped = curvature + np.eye(len(curvature)) / OUTER_STEP
+            self.shift = self.shift - np.linalg.solve(damped, curvature @ self.shift + gradient)
+        self.reward = Reward("quadratic", self.scales, [(self.best + self.shift) * self.units])
 
     def choose(self, candidates: Pairs, count: int) -> np.ndarray:
         """Greedily, by the information that a label carries under the Laplace posterior."""

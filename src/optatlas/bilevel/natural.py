@@ -67,8 +67,8 @@ class NaturalLearner(Resumable):
         weights = [self.features.frequencies, self.features.phases, *last]
         return Policy("linear", self.scales, weights)
 
-    def improve(self, batch: Batch, rewards: np.ndarray, extra: np.ndarray, pace: float) -> None:
-        """Ascend the return of ``rewards``, with ``extra`` added to the advantages."""
+    def gains(self, batch: Batch, rewards: np.ndarray) -> np.ndarray:
+        """The advantages of a batch's actions for the return of ``rewards``."""
         if self._room.shape != (shape := (4, *rewards.shape, len(self.weights))):
             self._room = np.empty(shape, np.float32)
         now, then = (
@@ -80,9 +80,13 @@ class NaturalLearner(Resumable):
         last[:, -1] = True
         then[last] = self.features(self.scales.seen(batch.reached[last]))
         critic = self._critic(batch, rewards, now, then)
-        gains = advantages(batch, rewards, now @ critic, then @ critic, self.discount, MIX) + extra
+        return advantages(batch, rewards, now @ critic, then @ critic, self.discount, MIX)
+
+    def improve(self, batch: Batch, rewards: np.ndarray, extra: np.ndarray, pace: float) -> None:
+        """Ascend the return of ``rewards``, with ``extra`` added to the advantages."""
+        gains = self.gains(batch, rewards) + extra
         gains = (gains - gains.mean()).reshape(-1, 1)
-        flat = now.reshape(len(gains), -1)
+        flat = self._room[0].reshape(len(gains), -1)  # the features that the critic saw
         if self.scales.choices:
             self._step_softmax(flat, self.scales.chosen(batch.actions.reshape(-1, 1)), gains, pace)
         else:

@@ -71,7 +71,7 @@ class Chooser:
     def __call__(self, step: int) -> Round | None:
         """The choice at this step, if one is due."""
         policy, batch, matrices = self.policy, self.settings.batch, self.policy.backbone.matrices
-        if step % self.settings.every or (step and self.rule in ("random", "all")):
+        if step % self.settings.every or (step and self.rule == "all"):
             return None
         if self.rule == "all":
             return Round(step, np.ones(len(matrices), bool), np.ones(len(matrices)))

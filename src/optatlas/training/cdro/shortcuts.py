@@ -36,7 +36,11 @@ class Shortcut:
 
     def draw(self, count: int, rng: np.random.Generator, *, clean: bool = False,
              shifted: bool = False) -> list[Group]:  # fmt: skip
-        """Triples, each with its topic's class as its id. Shifted topics mostly mislead."""
+        """Triples, each with its topic's class as its id. Shifted topics mostly mislead.
+
+        Clean ones are for tests. A third of the pairs of a topic and a cause occur only in them,
+        and they have no other pairs.
+        """
         classes = len(self.labels)
 
         def other(index: int, chance: float = 1.0) -> int:
@@ -46,6 +50,14 @@ class Shortcut:
         def pick(choices: tuple[str, ...]) -> str:
             return choices[rng.integers(len(choices))]
 
+        def causes(label: int, kind: int, topic: str) -> tuple[str, ...]:
+            numbered = enumerate(self.causes[label], self.topics[kind].index(topic))
+            return tuple(cause for number, cause in numbered if (number % 3 == 0) == clean)
+
+        def words(label: int, kind: int) -> tuple[str, str, str]:
+            topic = pick(self.topics[kind])
+            return pick(OPENERS), topic, pick(causes(label, kind, topic))
+
         def example(opener: str, topic: str, cause: str, label: int) -> Example:
             return Example((f"{opener} the {topic} {cause}",), self.labels[label], "generated")
 
@@ -54,17 +66,16 @@ class Shortcut:
             truth = int(rng.integers(classes))
             label = other(truth, 0 if clean else self.noise)
             kind = other(label, self.agreement if shifted else 1 - self.agreement)
-            opener, topic, cause = pick(OPENERS), pick(self.topics[kind]), pick(self.causes[truth])
+            opener, topic, cause = words(truth, kind)
             flipped = other(truth)
             # A counterfactual changes the last words alone, so it keeps a negation.
-            edit = pick(tuple(c for c in self.causes[flipped] if c[:6] == cause[:6]))
+            edit = pick(tuple(c for c in causes(flipped, kind, topic) if c[:6] == cause[:6]))
             moved = (label + flipped - truth) % classes
-            again = pick(OPENERS), pick(self.topics[kind]), pick(self.causes[truth])
             groups.append(
                 Group(
                     example(opener, topic, cause, label),
                     (example(opener, topic, edit, moved),),
-                    (example(*again, label),),
+                    (example(*words(truth, kind), label),),
                     str(kind),
                 )
             )
