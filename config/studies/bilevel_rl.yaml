@@ -18,20 +18,10 @@ standard:
   seeds_per_job: 10
   problems:
     pendulum: &pendulum {labels: 400, episodes: 50, reward: quadratic, teacher_noise: 1}
-    mountain-car:
-      env: MountainCarContinuous-v0
-      reward: neural
-      steps: 160000
-      episodes: 20
-      runs: 5
-      only: [penalty, alternating, true_reward]
-    100-labels: &variant {<<: *pendulum, labels: 100, runs: 5, only: [penalty, alternating]}
-    1600-labels: {<<: *variant, labels: 1600}
-    wrong-labels: {<<: *variant, labels: 400, mistakes: 0.1}
-    s-0.03: &weight {<<: *pendulum, penalty: 0.03, runs: 5, only: [penalty]}
-    s-0.3: {<<: *weight, penalty: 0.3}
-    s-1: {<<: *weight, penalty: 1}
-  theory: {lqr_states: [1, 4], lqr_accuracies: [2, 3, 4, 5], solvers: true}
+    clip-0.1: &clipped {<<: *pendulum, clip: 0.1, runs: 5, only: [penalty, penalty_restart]}
+    unclipped: {<<: *clipped, clip: 1000}
+  shaping_steps: 320000
+  theory: {lqr_states: [1, 4], lqr_runs: 4, lqr_accuracies: [1, 2, 3, 4, 5], solvers: true}
 
 # Needs gymnasium[mujoco]. These tasks stand in for the paper's Walker-walk and Door-open.
 paper:
@@ -41,6 +31,9 @@ paper:
       {env: Walker2d-v5, labels: 100, steps: 1000000, segment: 50, policy: neural, reward: neural}
     pusher: {<<: *large, env: Pusher-v5, labels: 1000}
     pendulum: {labels: 400, episodes: 200, reward: quadratic, teacher_noise: 1}
+    wrong-labels: {labels: 400, episodes: 200, reward: quadratic, teacher_noise: 1, mistakes: 0.1}
+    mountain-car: {env: MountainCarContinuous-v0, reward: neural, steps: 160000}
+  shaping_steps: 320000
   theory:
     accuracies: [3, 4, 5, 6, 7, 8, 9, 10]
     lqr_runs: 10

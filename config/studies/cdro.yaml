@@ -7,7 +7,7 @@ smoke:
 
 quick:
   seeds: [0, 1, 2]
-  methods: [cdro, lora, full, originals, random]
+  methods: [cdro, lora, full, originals]
   turns: 3
   problems:
     shortcut: {training: {steps: 60, batch: 12, trials: 2}}
@@ -19,32 +19,26 @@ quick:
       only: [cdro]
 
 standard:
-  seeds: [0, 1, 2, 3, 4]
-  seeds_per_job: 5
+  seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
+  seeds_per_job: 10
+  methods: [cdro, lora, full, originals, random, largest]
+  turns: 8
   problems: &levels
-    shortcut: {}
-    8 triples: {triples: 8, training: &two {steps: 60, batch: 12, trials: 2}, only: &few [cdro, lora, full]}
-    16 triples: {triples: 16, training: *two, only: *few}
-    32 triples: {triples: 32, training: *two, only: *few}
-    1 matrix: {training: {steps: 60, batch: 12, trials: 2, share: 0.07}, only: [cdro, random]}
-    7 matrices: {training: {steps: 60, batch: 12, trials: 2, share: 0.5}, only: [cdro, random]}
-    negation: {task: negation, training: {steps: 120, batch: 12, trials: 2}, only: *few}
+    shortcut: {training: &two {steps: 60, batch: 12, trials: 2}, only: [cdro, lora, full, originals]}
+    1 matrix: {training: {<<: *two, share: 0.07}, only: [cdro, random, largest]}
+    negation: {task: negation, training: {<<: *two, steps: 120}, only: &few [cdro, lora, full]}
     free answers: {task: destinations, bias_steps: 150, training: *two, only: *few}
-    distilgpt2:
-      model: distilbert/distilgpt2
-      bias_steps: 30
-      validation: 32
-      seeds: 3
-      training: {steps: 20, batch: 4, trials: 2}
-      only: *few
 
 # Name real pairs in `files`, and further models in `models`.
 paper:
-  seeds: [0, 1, 2, 3, 4]
+  seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
   models: [HuggingFaceTB/SmolLM2-135M-Instruct]
   reading: {max_tokens: 512}
   problems:
     <<: *levels
+    shortcut: {}
+    8 triples: {triples: 8, only: *few}
+    32 triples: {triples: 32, only: *few}
     distilgpt2: {model: distilbert/distilgpt2}
     SmolLM2: {model: HuggingFaceTB/SmolLM2-135M-Instruct}
     SmolLM2 free answers: {model: HuggingFaceTB/SmolLM2-135M-Instruct, task: destinations}

@@ -19,7 +19,6 @@ quick:
 standard:
   seeds: [0, 1, 2]
   seeds_per_job: 3
-  compressors: ["topk:12", "randk:24", "sign", "rank:1", "powersgd:1"]
   hooks: {steps: 200}
 
 paper:

@@ -7,7 +7,7 @@ smoke:
   kills: 0
   widths: [32]
   turns: 2
-  rate_steps: [100, 400]
+  rate_steps: [2, 8]
   rate_draws: 2
   quality: null
 
@@ -19,16 +19,22 @@ quick:
   kills: 2
   widths: [128]
   turns: 6
-  rate_steps: [500, 2000]
+  rate_steps: [10, 40]
+  rate_draws: 2
   quality: {training: {replicas: 4, accumulation: 1, batch: 4}, schedules: [high], methods: [mecefo]}
 
 standard:
-  seeds: [0, 1, 2]
-  seeds_per_job: 3
-  training: {model: {blocks: 4}, steps: 300, batch: 2, context: 32, evaluation_windows: 256}
-  layouts: [[2, 2], [2, 4]]
+  seeds: [0, 1, 2, 3, 4, 5, 6, 7]
+  seeds_per_job: 8
+  training: {model: {blocks: 4}, steps: 80, batch: 2, context: 32, evaluation_windows: 256}
+  kills: 10
   turns: 10
-  quality: {training: {replicas: 4, stages: 4, steps: 160, batch: 4, accumulation: 1}}
+  quality:
+    training: {replicas: 4, stages: 4, steps: 160, batch: 4, accumulation: 1}
+    schedules: [high]
+    methods: [mecefo, mecefo_balanced]
+  pace:
+    training: {model: {width: 128, blocks: 4}, replicas: 2, stages: 4, steps: 10, context: 128, evaluation_windows: 1}
 
 # The paper trains LLaMA models of 350M to 7B parameters on C4, with 32 GPUs. This is its count of
 # ranks and its largest number of steps, on the base preset. Name the corpus in `files`.
@@ -39,3 +45,4 @@ paper:
   schedule: high
   widths: [1024, 4096]
   quality: {training: {replicas: 8, stages: 4, steps: 6000}}
+  pace: {}

@@ -11,7 +11,7 @@ from optatlas.core.files import read_json, write_json
 from optatlas.core.intervals import exact, mean_interval
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import judge
-from optatlas.report.findings import Findings, Headline, Listing, Outcome
+from optatlas.report.findings import Findings, Headline, Listing, Outcome, Score
 from optatlas.report.matchup import Matchup
 from optatlas.report.metrics import values
 from optatlas.report.wording import number
@@ -117,4 +117,5 @@ def main(step: Step) -> None:
         notes=notes,
         warnings=warnings,
         tables=tables,
+        score=Score("validation_loss", "Validation loss") if job.method else None,
     ).save(step.public)

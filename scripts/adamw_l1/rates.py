@@ -46,6 +46,7 @@ def main(step: Step) -> None:
                     "late_l1": found.late_l1[i],
                     "l2": found.l2[i],
                     "bound": bound,
+                    "first_l1": rates.first_l1(d),
                 }
                 for metric, value in values.items():
                     step.trace(metric, [value], x_name=axis, x=[x], problem=problem, seed=seed)

@@ -19,7 +19,7 @@ from optatlas.core.files import read_json
 from optatlas.core.intervals import mean_interval, proportion_interval
 from optatlas.core.seeds import derive_seed
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, compare
+from optatlas.report.findings import Findings, Headline, Score, compare
 from optatlas.report.wording import number
 from optatlas.studies.bilevel_rl.names import RANDOM
 from optatlas.studies.bilevel_rl.records import episode_count, save_scatter
@@ -51,7 +51,7 @@ def main(step: Step) -> None:
 
     tests = {
         name: play(task, policies.get(name), count, derive_seed(seed, "test"))
-        for name in (method, *others[:1], RANDOM)
+        for name in (method, *others, RANDOM)
     }
     returns = {name: totals(episodes) for name, episodes in tests.items()}
     for name, values in returns.items():
@@ -60,12 +60,18 @@ def main(step: Step) -> None:
     save_scatter(step, reward := Reward.load(step.public / REWARD), tests[method] + tests[RANDOM])
 
     over_random = leads(tests[method], tests[RANDOM])
-    lead = leads(tests[method], tests[others[0]]) if others else np.empty(0)
+    ahead = {name: leads(tests[method], tests[name]) for name in others}
+    lead = next(iter(ahead.values()), np.empty(0))
     headline = Headline("Return", mean_interval(returns[method]))
     sentence = f"{step.labels[method]} has a mean return of {number(returns[method].mean())}"
     sentence += "".join(f", {step.labels[o]} {number(returns[o].mean())}" for o in others[:1])
     sentence += f" and random actions {number(returns[RANDOM].mean())}, in {count} test episodes."
+    score = Score("return", "Mean return", higher_is_better=True)
     if teacher:
+        score = Score("preferred", "Share preferred to the delivered policy", higher_is_better=True)
+        step.measure("preferred", 0.5, method=method, seed=seed)
+        for name, duel in ahead.items():
+            step.measure("preferred", 0.5 - duel.mean(), method=name, seed=seed)
         wins = proportion_interval(int((over_random > 0).sum()), len(over_random))
         headline = Headline("Share preferred to random actions", wins)
         sentence = (
@@ -89,7 +95,8 @@ def main(step: Step) -> None:
         else "The teacher was simulated from the environment's own reward; set teacher for yours.",
     ]
     baseline, outcome = others[0] if others else None, compare(mean_interval(lead), 0)
-    Findings(headline, method, baseline, outcome, sentence, (), notes, warnings).save(step.public)
+    found = Findings(headline, method, baseline, outcome, sentence, (), notes, warnings, (), score)
+    found.save(step.public)
 
 
 def tally(leads: np.ndarray) -> str:

@@ -7,25 +7,20 @@ from pathlib import Path
 import numpy as np
 
 from optatlas.bilevel.apply import POLICY, REWARD
-from optatlas.bilevel.environments import MAX_CHOICES, Task, open_task
-from optatlas.bilevel.models import Policy, Reward
-from optatlas.bilevel.offline import fit_table, log_scales, logged_choices, next_pairs, write_pairs
-from optatlas.bilevel.pairs import Pairs
+from optatlas.bilevel.environments import open_task
+from optatlas.bilevel.offline import fit_table, next_pairs, write_pairs
 from optatlas.bilevel.preferences import reinforce
-from optatlas.bilevel.records import Log, read_log, read_preferences
-from optatlas.bilevel.rollouts import play
-from optatlas.bilevel.scoring import correlation, totals
+from optatlas.bilevel.records import read_log, read_preferences
 from optatlas.bilevel.settings import Training
 from optatlas.bilevel.setup import Setup
 from optatlas.bilevel.surrogate import Surrogate
-from optatlas.core.errors import InputError, listing
-from optatlas.core.intervals import mean_interval, proportion_interval
-from optatlas.core.seeds import derive_seed
+from optatlas.core.errors import listing
+from optatlas.core.intervals import proportion_interval
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, compare
-from optatlas.report.wording import number
-from optatlas.studies.bilevel_rl.names import RANDOM
-from optatlas.studies.bilevel_rl.records import episode_count, record_accuracy, save_scatter
+from optatlas.report.findings import Findings, Headline
+from optatlas.studies.bilevel_rl.logs import as_stated, matching, warnings_about, with_choices
+from optatlas.studies.bilevel_rl.records import record_accuracy
+from optatlas.studies.bilevel_rl.trying import try_out
 from optatlas.studies.shared.events import watch
 
 log = logging.getLogger("optatlas.bilevel")
@@ -90,81 +85,3 @@ def main(step: Step) -> None:
     Findings(headline, "fit_once", None, "not compared", sentence, (), notes, warnings).save(
         step.public
     )
-
-
-def warnings_about(pairs: Pairs) -> list[str]:
-    sizes, ended = np.diff(pairs.spans)[..., 0], pairs.ended()
-    uneven = ((sizes < sizes[:, ::-1]) & ~ended).any(1).sum()
-    text = f"In {uneven} pairs the segments differ in length; they are compared by total reward."
-    return [text] if uneven else []
-
-
-def matching(task: Task, logged: Log, file: Path) -> Task:
-    found = len(logged.observations), len(logged.actions)
-    if found != (task.observations, len(task.low)):
-        raise InputError(
-            f"{file}: has {found[0]} obs_* and {found[1]} act_* columns, but {task.name} needs "
-            f"{task.observations} and {len(task.low)}; add the missing column, or change env"
-        )
-    return task
-
-
-def with_choices(logged: Log, task: Task, file: Path) -> Log:
-    """The log, with the environment's discrete actions if it has those."""
-    if not task.choices:
-        return logged
-    logged = replace(logged, choices=range(int(task.low[0]), int(task.high[0]) + 1))
-    try:
-        log_scales(logged).inputs(logged.rows)
-    except InputError as error:
-        raise InputError(f"{file}: in {logged.actions[0]}, {error}") from None
-    return logged
-
-
-def as_stated(logged: Log, discrete: bool | None, file: Path, warnings: list[str]) -> Log:
-    """With no environment, the key or else the values say whether actions are discrete."""
-    choices = None if discrete is False else logged_choices(logged)
-    if discrete and not choices:
-        raise InputError(
-            f"{file}: discrete actions must be one act_* column of 2 to {MAX_CHOICES} evenly "
-            "spaced whole numbers; number them from 0, or set env"
-        )
-    if choices and discrete is None:
-        warnings.append(
-            f"{logged.actions[0]} has only whole numbers, so it is read as a choice among "
-            f"{len(choices)} actions; set discrete to true or false."
-        )
-    elif discrete is None and not (logged.rows[:, len(logged.observations) : -1] % 1).any():
-        warnings.append(
-            "The actions are whole numbers, but are read as amounts, so the policy may answer "
-            "between them; number any choices from 0 in one column, or set discrete=false."
-        )
-    return replace(logged, choices=choices)
-
-
-def try_out(
-    step: Step, task: Task, policy: Policy, reward: Reward, warnings: list[str], *, real: bool
-) -> str:
-    """Play the policy beside random actions, and say how that went."""
-    (seed,), count = step.spec.seeds, episode_count(step, task)
-    entrants = {step.method_name: policy, RANDOM: None}
-    tests = {name: play(task, p, count, derive_seed(seed, "test")) for name, p in entrants.items()}
-    learned = [np.array([reward.of_rows(e.rows).sum() for e in test]) for test in tests.values()]
-    own = [totals(test) for test in tests.values()]
-    for name, by_learned, by_own in zip(tests, learned, own, strict=True):
-        step.measure("learned_return", by_learned.mean(), method=name, seed=seed)
-        if real:
-            step.measure("return", by_own.mean(), method=name, seed=seed)
-    if compare(mean_interval(learned[0] - learned[1]), 0) != "better":
-        warnings.append("The policy earns no more learned reward than random actions; raise steps.")
-    ours, aimless = (number(values.mean()) for values in (own if real else learned))
-    if real:
-        every = [episode for test in tests.values() for episode in test]
-        np.savez(step / "pictures/returns.npz", names=list(tests), values=own)
-        save_scatter(step, reward, every)
-        if correlation(reward, every) < -0.3:
-            warnings.append(
-                "The reward opposes the environment's own: 1 must mean that b is better."
-            )
-    kind = "the environment's own return" if real else "its learned return in the fitted model"
-    return f"For the policy, {kind} is {ours}, against {aimless} for random actions."

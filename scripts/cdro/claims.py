@@ -1,8 +1,10 @@
 """Judge the benchmark's claims."""
 
+import numpy as np
+
 from optatlas.core.intervals import mean_interval
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, compare
+from optatlas.report.findings import Findings, Headline, Score, compare
 from optatlas.report.metrics import by_seed
 from optatlas.studies.cdro.comparison import ABLATIONS, SHIFTED, UNTOUCHED, ranked, share_interval
 from optatlas.studies.cdro.notes import NOTES, matched
@@ -34,13 +36,14 @@ def main(step: Step) -> None:
         sentence,
         claims=[
             *claims(metrics, first, {n: p for n, p in problems.items() if n in run}),
-            time_claim(step),
+            *(time_claim(*np.load(job / "seconds.npy")) for job in step.inputs("race")),
         ],
         notes=[
             *NOTES,
             *matched(metrics, names),
             "Every method had the same batches and as many rates, chosen on validation triples. "
-            "Generated sentences are few, so the test sets repeat some that training saw.",
+            "Each generated test sentence pairs a topic and a cause that training never joined.",
             f"Pretrained models run: {len(models - {BUILTIN})}; the paper has twelve.",
         ],
+        score=Score(SHIFTED, "Shifted accuracy", [first], higher_is_better=True),
     ).save(step.public)

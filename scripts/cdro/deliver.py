@@ -8,7 +8,7 @@ import pandas as pd
 from optatlas.core.files import read_json
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Finished, Step
-from optatlas.report.findings import Findings, Headline, Listing, compare
+from optatlas.report.findings import Findings, Headline, Listing, Score, compare
 from optatlas.studies.cdro.comparison import UNTOUCHED, accuracy, by_group, ranked
 from optatlas.studies.cdro.notes import NOTES, reading_note, warnings_about
 from optatlas.studies.cdro.tables import changes, trials
@@ -30,6 +30,9 @@ def main(step: Step) -> None:
 
     groups = [f"{row[0]} {row[1]}" for row in rows]
     names = step.labels | {UNTOUCHED: "the untouched model"}
+    for name, table in made.items():
+        mean, (seed,) = table["right"].mean(), start.seeds
+        step.measure("test_accuracy", mean, problem=start.problem, method=name, seed=seed)
     scores = {name: f"{table['right'].mean():.3f}" for name, table in made.items()}
     sentence = f"{names[method]} takes test accuracy from {scores[UNTOUCHED]} to {scores[method]}"
     if others:
@@ -53,6 +56,7 @@ def main(step: Step) -> None:
             Listing("Variants", ["role", "source", "fate", "count"], about["counts"]),
             changes(rows),
         ],
+        score=Score("test_accuracy", "Test accuracy", higher_is_better=True),
     ).save(step.public)
 
 

@@ -4,7 +4,7 @@ import numpy as np
 
 from optatlas.core.intervals import exact, geometric_interval
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Headline, compare
+from optatlas.report.findings import Headline, Score, compare
 from optatlas.report.matchup import Matchup
 from optatlas.report.metrics import values
 from optatlas.report.wording import number
@@ -32,8 +32,10 @@ def main(step: Step) -> None:
             return f"{step.labels[name]} sends {number(amount / 1e3)} kB to reach the target"
         return f"{step.labels[name]} gets to a gap of {number(table['final_gap'][name])}"
 
+    score = Score("tuned_bytes", "Bytes to reach the target", [unlike], average="geometric")
     if baseline and not np.isfinite([*own, *other]).all():
         own, other = (values(metrics, "final_gap", name, unlike) for name in (method, baseline))
+        score = Score("final_gap", "Gap to the minimum at the end", [unlike], average="geometric")
     ratio = geometric_interval(own / other if baseline else [])
     theory = step.curves().pivot_table("value", ["problem", "x", "method"], "metric")
     pair.findings(
@@ -49,4 +51,5 @@ def main(step: Step) -> None:
             *hooks(metrics),
         ],
         notes=NOTES,
+        score=score,
     ).save(step.public)

@@ -10,7 +10,7 @@ from optatlas.firstorder.feedback.advisor import recommend
 from optatlas.firstorder.feedback.simulation import Descent
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Headline, Listing, compare
+from optatlas.report.findings import Headline, Listing, Score, compare
 from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.error_feedback.hook_advice import advise_on_hooks
@@ -85,6 +85,9 @@ def advise_on_schemes(step: Step) -> None:
         warnings.append("It did not reach the accuracy; raise rounds or l2, or compress less.")
     if other < own and baseline == "gd":
         warnings.append("Sending whole gradients takes fewer bytes in all than this compressor.")
+    score = Score("tuned_bytes", "Bytes to reach the target", average="geometric")
+    if math.isinf(own):
+        score = Score("final_gap", "Gap to the minimum at the end", average="geometric")
     pair.findings(
         Headline(f"Step for {step.labels[method]}", exact(figures(method)["step"])),
         compare(exact(other - own), 0),
@@ -95,4 +98,5 @@ def advise_on_schemes(step: Step) -> None:
             *NOTES,
         ],
         tables=[table],
+        score=score if runs else None,
     ).save(step.public)

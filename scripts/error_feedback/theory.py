@@ -29,8 +29,11 @@ def main(step: Step) -> None:
                 "worst_case_error": np.abs(worst[1:] / worst[:-1] - setting.best_rate).max(),
             }
             if index in searched:
-                rates = [search(setting, share * setting.best_step).rate for share in AROUND]
-                found |= {"search": rates[AROUND.index(1.0)], "least_search": min(rates)}
+                sizes = np.multiply(AROUND, setting.best_step)
+                rates = [search(setting, size).rate for size in sizes]
+                # A rate below one that a parabola attains is the solver's error, and no proof.
+                proved = np.maximum(rates, setting.rate(sizes))
+                found |= {"search": rates[AROUND.index(1.0)], "least_search": proved.min()}
             if scheme == "cgd":
                 other = Setting("ef", 1 / kappa, 1, eps).best_rate
                 found["log_ratio"] = math.log(setting.best_rate) / math.log(other)
@@ -43,6 +46,4 @@ def main(step: Step) -> None:
         setting = Setting(scheme, 1 / rng.choice(theory["kappas"]), 1, rng.uniform(0.01, 0.99))
         size = rng.uniform(0.05, 1.1) * setting.stability_limit
         error = search(setting, size).rate - min(1, float(setting.rate(size)))
-        step.trace(
-            "map_error", [abs(error)], x_name="cell", x=[cell], problem="maps", method=scheme
-        )
+        step.trace("map_error", [error], x_name="cell", x=[cell], problem="maps", method=scheme)

@@ -1,12 +1,15 @@
 """Judge the benchmark's claims."""
 
+import numpy as np
+
+from optatlas.core.files import read_json
 from optatlas.core.intervals import exact
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Headline
+from optatlas.report.findings import Headline, Score
 from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
+from optatlas.studies.mecefo import verdicts
 from optatlas.studies.mecefo.throughput import PAPER_PROBLEM
-from optatlas.studies.mecefo.verdicts import costs, learning, one, survival
 
 NOTES = (
     "The method is a reconstruction from published summaries of the paper, which simulates its "
@@ -20,7 +23,7 @@ NOTES = (
 
 def main(step: Step) -> None:
     metrics, methods = step.metrics(), [job.method for job in step.inputs("train")]
-    drops = {m: one(metrics, "drop_high", m, PAPER_PROBLEM) for m in methods}
+    drops = {m: verdicts.one(metrics, "drop_high", m, PAPER_PROBLEM) for m in methods}
     method = "mecefo" if "mecefo" in methods else methods[0]
     rivals = [m for m in methods if m not in (method, "mecefo_balanced", "restart", "no_failure")]
     pair = Matchup(method, min(rivals, key=drops.__getitem__, default=None))
@@ -28,10 +31,23 @@ def main(step: Step) -> None:
     sentence += " of the modelled throughput of 4 x 8 ranks"
     for other in filter(drops.__contains__, (*pair.names[1:], "mecefo_balanced")):
         sentence += f"; '{step.labels[other]}' loses {number(drops[other])}%"
+    curves = step.curves()
+    times = [np.load(file) for file in step.input("parts").folder.glob("times/*.npy")]
+    claims = [
+        *verdicts.throughput(curves, drops, step.labels),
+        *verdicts.costs(metrics, times),
+        *verdicts.quality(metrics, step.labels),
+        *verdicts.theory(curves),
+        *verdicts.takeover(metrics),
+    ]
+    for drill in step.inputs("drill"):
+        struck = read_json(drill / "faults.json")
+        claims += verdicts.survival(struck["planned"], struck["faults"])
     pair.findings(
         Headline("Throughput lost under frequent failures", exact(drops[method]), "%"),
         pair.by_value(drops),
         sentence + ".",
-        claims=[*survival(step, metrics), *costs(step, metrics, drops), *learning(step, metrics)],
-        notes=NOTES,
+        claims,
+        NOTES,
+        score=Score("drop_high", "Throughput lost (%)", [PAPER_PROBLEM]),
     ).save(step.public)

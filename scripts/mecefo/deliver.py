@@ -10,7 +10,7 @@ from optatlas.core.files import read_json
 from optatlas.core.intervals import mean_interval
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Headline, Listing
+from optatlas.report.findings import Headline, Listing, Score
 from optatlas.report.matchup import Matchup
 from optatlas.studies.shared.corpora.comparison import corpus_note, loss_findings, ranked
 from optatlas.training.mecefo.ledger import Entry
@@ -56,6 +56,6 @@ def main(step: Step) -> None:
             f"{step.labels[method]} ends at a {split} loss of {losses[method].mean():.4g}{after}."
         )
         headline = Headline(f"{split.capitalize()} loss", loss, "")
-        outcome = pair.by_difference(losses)
+        outcome, rest["score"] = pair.by_difference(losses), Score(f"{split}_loss", headline.label)
         findings = pair.findings(headline, outcome, sentence, notes=[note + CAVEAT], **rest)
     findings.save(step.public)

@@ -8,8 +8,6 @@ from optatlas.studies.mecefo.throughput import SHAPE
 from optatlas.training.mecefo.costs import block_costs
 from optatlas.training.mecefo.rate import mean_square_gradient
 
-REPLICAS, ERROR = (1, 4, 16), 0.5
-
 
 def main(step: Step) -> None:
     for width in step.setting("widths", list[int]):
@@ -29,8 +27,8 @@ def main(step: Step) -> None:
     share = costs["degraded"].seconds.mean() / exact.seconds.mean()
     write_json(step / "cost.json", {"degraded": share})
 
-    runs = [(n, t) for n in REPLICAS for t in step.setting("rate_steps", list[int])]
+    runs = [(2 << i, t) for i, t in enumerate(sorted(step.setting("rate_steps", list[int])))]
     for seed in step.seeds():
-        values = [mean_square_gradient(n, t, ERROR, seed) for n, t in runs]
+        values = [mean_square_gradient(n, t, seed) for n, t in runs]
         x = [n * t for n, t in runs]
         step.trace("square_gradient", values, x_name="nT", x=x, problem="momentum SGD")

@@ -10,15 +10,16 @@ from optatlas.core.files import read_json
 from optatlas.pipeline.step import Step
 from optatlas.report.panels import panels
 from optatlas.report.theme import INK, MUTED, Gallery
-from optatlas.studies.mecefo.throughput import PAPER_PROBLEM
+from optatlas.studies.mecefo.throughput import FREQUENT, PAPER_DROP, PAPER_PROBLEM
 
 STATES = {"healthy": "#c9d6e0", "dead": INK, "doing more": "#d55e00", "idle": "#f2e3b3"}
 AFTER = {"failure": "dead", "takeover": "doing more", "idle": "idle"}
-PAPER_DROP = 4.18
 
 
 def main(step: Step) -> None:
     gallery, metrics, curves = Gallery(step.public, step.labels), step.metrics(), step.curves()
+    if len(lost := curves[curves["metric"] == "drop"]):
+        micro_batches(gallery, lost)
     first = step.inputs("train")[0]
     problem, run = list(read_json(first / "runs.json")["runs"].items())[-1]
     caption = (
@@ -41,6 +42,26 @@ def main(step: Step) -> None:
                     right.axvspan(start, stop, color=MUTED, alpha=0.12, linewidth=0)
     if step.inputs("parts"):
         costs(gallery, metrics, curves)
+
+
+def micro_batches(gallery: Gallery, lost: pd.DataFrame) -> None:
+    parts = {FREQUENT: lost[lost["problem"] == FREQUENT]}
+    if len(real := lost[lost["problem"] != FREQUENT]):
+        parts["real ranks beside the model"] = real
+    caption = (
+        "Lost throughput against the micro-batches in a step. The dotted line is the paper's "
+        f"{PAPER_DROP}%. The time of real ranks is their passes' CPU time, put in pipeline order."
+    )
+    with panels(gallery, "throughput", caption, len(parts)) as grid:
+        for axes, (title, rows) in zip(grid, parts.items(), strict=True):
+            style = None if title == FREQUENT else "problem"
+            given = gallery.by_method(rows)
+            sns.lineplot(**given, x="x", y="value", style=style, marker="o", ax=axes)
+            for line in axes.lines:  # seaborn lists the two columns' names as entries
+                line.set_label("_" if line.get_label() in ("method", style) else line.get_label())
+            axes.set_xscale("log", base=2)
+            axes.set(title=title, xlabel="micro-batches a replica", ylabel="throughput lost (%)")
+        grid[0].axhline(PAPER_DROP, color=INK, linestyle=":")
 
 
 def spans(run: dict[str, Any], rank: int, clock: str, end: float) -> list[tuple[float, float, str]]:

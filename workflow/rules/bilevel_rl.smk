@@ -3,6 +3,7 @@
 
 RACE = "work/bilevel_rl/{run}/race/{problem}/{method}/seed{seeds}"
 THEORY = "work/bilevel_rl/{run}/theory"
+SHAPE = "work/bilevel_rl/{run}/shape/seed{seeds}"
 TRAIN = "work/bilevel_rl/{run}/train/{problem}/{method}/seed{seeds}"
 FIT = "work/bilevel_rl/{run}/fit/{problem}/{method}/seed{seeds}"
 CLAIMS = "work/bilevel_rl/{run}/claims"
@@ -27,6 +28,15 @@ use rule step as bilevel_rl_theory with:
         record=f"{THEORY}/job.json",
     log:
         f"{THEORY}/job.log",
+
+
+use rule step as bilevel_rl_shape with:
+    input:
+        jobs.tracked("bilevel_rl", "shape"),
+    output:
+        record=f"{SHAPE}/job.json",
+    log:
+        f"{SHAPE}/job.log",
 
 
 use rule step as bilevel_rl_train with:
@@ -56,7 +66,9 @@ use rule local_step as bilevel_rl_claims with:
     input:
         jobs.tracked("bilevel_rl", "claims"),
         records=jobs.each(
-            rules.bilevel_rl_race.output.record, rules.bilevel_rl_theory.output.record
+            rules.bilevel_rl_race.output.record,
+            rules.bilevel_rl_theory.output.record,
+            rules.bilevel_rl_shape.output.record,
         ),
     output:
         public=directory(f"{CLAIMS}/public"),
@@ -88,6 +100,7 @@ use rule local_step as bilevel_rl_plot with:
         ),
         records=jobs.each(
             rules.bilevel_rl_theory.output.record,
+            rules.bilevel_rl_shape.output.record,
             rules.bilevel_rl_train.output.record,
             rules.bilevel_rl_claims.output.record,
         ),

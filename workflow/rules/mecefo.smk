@@ -5,6 +5,7 @@ CORPUS = "work/mecefo/{run}/corpus/{problem}"
 PARTS = "work/mecefo/{run}/parts/seed{seeds}"
 TRAIN = "work/mecefo/{run}/train/{problem}/{method}/seed{seeds}"
 DRILL = "work/mecefo/{run}/drill/seed{seeds}"
+PACE = "work/mecefo/{run}/pace/{method}/seed{seeds}"
 EMULATE = "work/mecefo/{run}/emulate/{method}/seed{seeds}"
 CLAIMS = "work/mecefo/{run}/claims"
 DELIVER = "work/mecefo/{run}/deliver"
@@ -58,6 +59,16 @@ use rule step as mecefo_drill with:
         f"{DRILL}/job.log",
 
 
+use rule step as mecefo_pace with:
+    input:
+        jobs.tracked("mecefo", "pace"),
+        corpus=jobs.each(rules.mecefo_corpus.output),
+    output:
+        record=f"{PACE}/job.json",
+    log:
+        f"{PACE}/job.log",
+
+
 use rule step as mecefo_emulate with:
     input:
         jobs.tracked("mecefo", "emulate"),
@@ -77,7 +88,7 @@ use rule local_step as mecefo_claims with:
             rules.mecefo_train.output,
             rules.mecefo_drill.output,
         ),
-        records=jobs.each(rules.mecefo_emulate.output.record),
+        records=jobs.each(rules.mecefo_pace.output.record, rules.mecefo_emulate.output.record),
     output:
         public=directory(f"{CLAIMS}/public"),
         record=f"{CLAIMS}/job.json",
@@ -106,6 +117,7 @@ use rule local_step as mecefo_plot with:
             rules.mecefo_corpus.output.record,
             rules.mecefo_parts.output.record,
             rules.mecefo_drill.output.record,
+            rules.mecefo_pace.output.record,
             rules.mecefo_emulate.output.record,
             rules.mecefo_claims.output.record,
             rules.mecefo_deliver.output.record,

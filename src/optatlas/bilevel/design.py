@@ -83,7 +83,9 @@ def design_reward(
             v.follow(w)
             w.improve(first, at_w.detach().numpy(), done)
             if critic:
-                v.improve(first, at_w.detach().numpy(), done, s * critic.gains(first, first.rewards))
+                v.improve(
+                    first, at_w.detach().numpy(), done, s * critic.gains(first, first.rewards)
+                )
             else:
                 v.improve(first, at_w.detach().numpy() + s * first.rewards.ravel(), done)
             (bracket,) = torch.autograd.grad((at_w.mean() - at_v.mean()) / s, p)

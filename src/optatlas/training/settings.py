@@ -110,7 +110,7 @@ class Sweep(Settings):
     """AdamW's rate experiment: K varies at one d, and d at one K."""
 
     steps: tuple[Annotated[int, Field(ge=2)], ...] = Field(
-        default=(256, 1024, 4096, 16384), min_length=2
+        default=(256, 1024, 4096, 16384, 65536), min_length=2
     )
     """The run lengths K."""
     at_dimension: PositiveInt = 64

@@ -67,6 +67,9 @@ class BilevelBenchmark(Benchmark):
     problems: dict[str, Problem | None]
     """The environments, by name; null drops one. The first gives the headline."""
     theory: Theory = Theory()
+    shaping_steps: Annotated[int, Field(ge=20_000)] | None = None
+    """Environment steps in which Pendulum's reward is shaped for a short-sighted learner; null
+    leaves that problem out."""
 
 
 class BilevelCase(Watched, Training, TableCase):

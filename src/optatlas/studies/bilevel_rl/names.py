@@ -3,7 +3,7 @@
 PL, RATE = "PL problem", "LQR rollouts"
 BATCHES, SMALL, COMMON = "batches of 1/eps²", "batches of 1/eps", "batches of 1/eps, shared noise"
 INDEPENDENT = "penalty, independent noise"
-RANDOM = "random"
+RANDOM, SHORT_SIGHTED = "random", "short-sighted pendulum"
 LABELS = {"implicit": "Implicit gradients", INDEPENDENT: "Penalty, independent noise"}
 
 

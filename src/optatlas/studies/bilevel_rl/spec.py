@@ -30,6 +30,8 @@ def plan_benchmark(run: Run, settings: BilevelBenchmark) -> None:
     if not run.jobs:
         raise InputError("settings.bilevel_rl: no chosen method runs on any of the problems")
     run.add("theory", theory=settings.theory)
+    for block in run.seed_blocks if settings.shaping_steps else ():
+        run.add("shape", seeds=block, steps=settings.shaping_steps)
     run.gather("claims")
     run.gather("plot")
 
@@ -75,6 +77,7 @@ STUDY = Study(
     costs={
         "race": _LEARN,
         "theory": Cost(minutes=(5, 15, 240)),
+        "shape": Cost(),
         "train": _LEARN,
         "fit": _LEARN,
         "deliver": Cost(),

@@ -36,7 +36,7 @@ class CdroBenchmark(Benchmark):
     """Repairs of models that have learnt a shortcut."""
 
     problems: dict[str, Problem | None] = {}  # noqa: RUF012
-    """Generated problems by name; null drops one. The first is the one that claims speak of."""
+    """Generated problems by name; null drops one. The first gives the headline and the score."""
     files: tuple[UserFile, ...] = ()
     """Files of real pairs. Each is a further problem for each of `models`."""
     models: tuple[ModelName, ...] = Field(default=(DEFAULT_MODEL,), min_length=1)

@@ -9,8 +9,8 @@ from optatlas.report.metrics import by_seed
 from optatlas.studies.cdro.comparison import ABLATIONS, SHIFTED, UNTOUCHED
 
 NOTES = (
-    "This is our reading of CdRO. Only the paper's abstract could be consulted, so every formula "
-    "and default is ours.",
+    "This is our reading of CdRO, a reconstruction from the paper's abstract. Every formula and "
+    "default is ours.",
     "Confident wrong answers are those given with a probability over 0.9, as a share of all "
     "answers. They are only a proxy for hallucination.",
 )

@@ -1,5 +1,7 @@
 """The advice for a model: the hook that reaches the target loss soonest on the stated link."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -8,7 +10,7 @@ from optatlas.core.files import write_json
 from optatlas.core.intervals import size_interval
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Headline, Listing
+from optatlas.report.findings import Headline, Listing, Score
 from optatlas.report.matchup import Matchup
 from optatlas.report.metrics import values
 from optatlas.report.wording import number
@@ -78,9 +80,10 @@ def advise_on_hooks(step: Step) -> None:
         sentence += f", against {number(final['all-reduce'])} without compression"
     taken = size_interval(values(metrics, "seconds_to_target", method))
     headline = Headline("Time to the target loss", taken, "s")
-    pair.findings(
-        headline, outcome, sentence + ".", notes=[NOTE], warnings=warnings, tables=[table]
-    ).save(step.public)
+    score = Score("seconds_to_target", "Seconds to the target loss")
+    pair.findings(headline, outcome, sentence + ".", (), [NOTE], warnings, [table], score).save(
+        step.public
+    )
 
 
 def _reaching(step: Step, runs: pd.DataFrame, target: float) -> pd.DataFrame:
@@ -91,4 +94,10 @@ def _reaching(step: Step, runs: pd.DataFrame, target: float) -> pd.DataFrame:
             for metric, x in REACHED.items():
                 value = first_reaching(list(run[x]), list(run["validation_loss"]), target)
                 rows.append((job.method, seed, metric, value))
+                labels: dict[str, Any] = {
+                    "problem": job.problem,
+                    "method": job.method,
+                    "seed": seed,
+                }
+                step.measure(metric, value, timed=x == "seconds", **labels)
     return pd.DataFrame(rows, columns=["method", "seed", "metric", "value"])

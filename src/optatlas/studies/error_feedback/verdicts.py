@@ -49,18 +49,10 @@ def theory_claims(table: pd.DataFrame, metrics: pd.DataFrame) -> Iterator[Claim]
     note = "The figure is kappa (log rho_CGD / log rho_EF - 1), at its least favourable."
     value = exact(lead.min() if lead.min() <= 0 else lead.max())
     yield judge("cgd_ahead", statement, "paper", value, at_least=0, at_most=1 + 1e-9, note=note)
-    statement, error = (
-        "The formula for any step agrees with the search.",
-        worst(table.get("map_error")),
-    )
-    yield judge(
-        "any_step",
-        statement,
-        "ours",
-        exact(error),
-        at_most=1e-4,
-        note="It is checked at theory.cells random cells.",
-    )
+    if "map_error" in table:
+        statement = "At other steps, the search proves the rate that the worst parabola attains."
+        error, note = exact(worst(table["map_error"])), "The figure is the search's largest excess."
+        yield judge("any_step", statement, "ours", error, at_most=1e-4, note=note)
 
 
 def practice(metrics: pd.DataFrame, alone: str, unlike: str) -> Iterator[Claim]:
@@ -89,8 +81,9 @@ def practice(metrics: pd.DataFrame, alone: str, unlike: str) -> Iterator[Claim]:
         ),
     }
     for id, (statement, ratio) in ratios.items():
-        note = "The figure is a ratio. It needs all three schemes, and rounds enough for one side."
-        yield judge(id, statement, "ours", mean_interval(ratio), at_most=1, note=note)
+        if len(ratio):
+            note = "The figure is a ratio, which needs rounds enough for one side."
+            yield judge(id, statement, "ours", mean_interval(ratio), at_most=0.99, note=note)
 
 
 def hooks(metrics: pd.DataFrame) -> Iterator[Claim]:
@@ -99,6 +92,6 @@ def hooks(metrics: pd.DataFrame) -> Iterator[Claim]:
         statement = (
             f"At equal bytes, the loss of '{hook}' is within 5% of torch's PowerSGD's, or lower."
         )
-        ratio = ratio_interval(values(metrics, "test_loss", hook), theirs)
-        note = "" if len(theirs) else "It needs the hooks, as at quick size."
-        yield judge(id, statement, "ours", ratio, at_most=1.05, note=note)
+        if len(theirs):
+            ratio = ratio_interval(values(metrics, "test_loss", hook), theirs)
+            yield judge(id, statement, "ours", ratio, at_most=1.05)

@@ -22,8 +22,19 @@ class Quality(Settings):
     """The keys in which these runs differ from the real ones."""
     schedules: tuple[Schedule, ...] = Field(default=("low", "mid", "high"), min_length=1)
     """MeCeFO's. Other methods meet only the last."""
-    methods: tuple[str, ...] = ("mecefo", "drop")
+    methods: tuple[str, ...] = ("mecefo", "mecefo_balanced", "drop")
     """The built-in methods to emulate; your own always are."""
+
+
+class Pace(Settings):
+    """The throughput that one dead rank costs real ranks, beside the model of it."""
+
+    training: dict[str, Any] = {"replicas": 2, "stages": 4, "steps": 12}  # noqa: RUF012
+    """The keys in which these runs differ from the others. A rank dies after half the steps."""
+    micro_batches: tuple[PositiveInt, ...] = Field(default=(1, 2, 4, 8, 16), min_length=1)
+    """For each replica; each number is one run."""
+    methods: tuple[str, ...] = ("mecefo", "exact")
+    """The built-in methods to run."""
 
 
 class MecefoBenchmark(CorpusBenchmark):
@@ -40,12 +51,14 @@ class MecefoBenchmark(CorpusBenchmark):
     """Of the timed blocks. Throughput is modelled with the last."""
     turns: int = Field(default=20, ge=2)
     """Passes that each is timed for."""
-    rate_steps: tuple[PositiveInt, ...] = Field(default=(1000, 4000, 16000), min_length=2)
-    """Run lengths T of the convergence experiment."""
-    rate_draws: PositiveInt = 8
+    rate_steps: tuple[PositiveInt, ...] = Field(default=(50, 200, 800), min_length=2)
+    """Run lengths T of the convergence experiment. The replicas double with each, from 2."""
+    rate_draws: PositiveInt = 5
     """Its repeats."""
     quality: Quality | None = Quality()
     """The runs that measure the loss; null leaves them out."""
+    pace: Pace | None = None
+    """The runs that measure lost throughput on real ranks; null leaves them out."""
 
 
 class MecefoCase(Supervision, Parts, Job, AnyModelCase):

@@ -1,5 +1,6 @@
 """The methods, jobs and costs of the mecefo study."""
 
+from dataclasses import replace
 from typing import Any
 
 from pydantic import ValidationError
@@ -68,6 +69,13 @@ def plan_benchmark(run: Run, settings: MecefoBenchmark) -> None:
             for seeds in run.seed_blocks:
                 labels: dict[str, Any] = {"method": method, "seeds": seeds}
                 run.add("emulate", **labels, job=job, schedules=schedules)
+    if pace := settings.pace:
+        job = _varied(settings.training, "pace.training", **pace.training)
+        if min(job.replicas, job.stages, job.steps) < 2:
+            raise InputError("settings.mecefo.pace: needs at least 2 replicas, stages and steps")
+        paced = [job.replace(accumulation=count) for count in dict.fromkeys(pace.micro_batches)]
+        for method in filter(pace.methods.__contains__, chosen(run, pace.methods)):
+            run.add("pace", method=method, seeds=first, jobs=paced)
     run.gather("claims")
     run.gather("plot")
 
@@ -115,6 +123,7 @@ STUDY = Study(
         "parts": Cost(mem_mb=(1500, 2000, 8000), gpu=True),
         "train": RANKS,
         "drill": RANKS,
+        "pace": replace(RANKS, gpu=False, all_gpus=False),  # it goes by CPU time
         "emulate": TRAINING,
         "claims": LIGHT,
         "deliver": LIGHT,

@@ -14,7 +14,7 @@ def supervisor_of(
 ) -> Supervisor:
     torch.set_num_threads(1)  # with no threads and no GPU, this process is safe to fork
     source = step.optional("function", str) or step.input("corpus") / "tokens"
-    folder = step.checkpoints / f"{job.replicas}x{job.stages}"
+    folder = step.checkpoints / f"{job.replicas}x{job.stages}x{job.accumulation}"
     device = step.optional("rank_device", str) or step.device
     return Supervisor(
         job,

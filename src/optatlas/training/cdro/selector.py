@@ -55,7 +55,7 @@ def probe(
     """The features [matrices, 5] on ``triples``; a variant that some lack leaves its own at 0.
 
     Also each matrix's usefulness: the first-order fall in the loss of ``fresh`` from a step along
-    the sign of its gradient on ``triples``.
+    its gradient on ``triples``. A step along the gradient's sign would favour the wide matrices.
     """
     lots = {v: [item for triple in triples if (item := triple[v])] for v in range(3)}
     lots = {v: lot for v, lot in lots.items() if len(lot) == len(triples)}
@@ -74,7 +74,7 @@ def probe(
     if not fresh:
         return phi, np.zeros(len(phi))
     pairs = zip(total, next(made).gradients, strict=True)
-    return phi, _listed(new.mul_(g.sign()).sum() for g, new in pairs)
+    return phi, _listed(new.mul_(g).sum() for g, new in pairs)
 
 
 class Selector:

@@ -17,6 +17,11 @@ def constants(steps: int, dimension: int, noise: float) -> Constants:
     return Constants(steps, dimension, 2.0, dimension / (dimension + 1), noise)
 
 
+def first_l1(dimension: int) -> float:
+    """The l1 norm of the gradient at the start, which a run that never moves keeps."""
+    return 2 * dimension**0.5 / (1 + 1 / dimension) ** 2
+
+
 @dataclass(frozen=True)
 class Norms:
     """Of the true gradient, as means over a run; one entry for each run."""

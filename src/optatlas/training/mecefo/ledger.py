@@ -47,6 +47,8 @@ class Commit:
     """Before this step, at each tenth of the run."""
     latency: float | None
     """How long the last rank to be ready waited for the commit before this one."""
+    unshared: float | None = None
+    """The seconds that its passes would take if no rank shared a processor, from their CPU time."""
 
 
 @dataclass

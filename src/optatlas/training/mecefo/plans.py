@@ -1,5 +1,6 @@
 """Who computes what: a plan for each set of dead ranks, and the time that it takes."""
 
+from collections import deque
 from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Protocol
@@ -140,6 +141,31 @@ def pipeline_time(nodes: Sequence[Node], micro_batches: int, degraded_cost: floa
     """(Sum of node times) + (M - 1)(largest node time), in units of one exact block's pass."""
     times = [len(node.blocks) * (degraded_cost if node.degraded else 1) for node in nodes]
     return sum(times) + (micro_batches - 1) * max(times)
+
+
+def replayed_time(passes: Sequence[Sequence[tuple[bool, float]]]) -> float:
+    """How long a pipeline's measured passes would take if each node had a processor of its own.
+
+    Each node lists its passes in order, as (whether it is forward, seconds). A forward pass waits
+    for that of the node before, and a backward pass for that of the node after.
+    """
+    waiting, clocks = [deque(own) for own in passes], [0.0] * len(passes)
+    ends = [{True: list[float](), False: list[float]()} for _ in passes]
+    for _ in range(sum(map(len, passes))):  # each sweep finishes at least one
+        for node, own in enumerate(waiting):
+            while own:
+                forward, seconds = own[0]
+                done, peer = ends[node][forward], node - 1 if forward else node + 1
+                if 0 <= peer < len(passes):
+                    if len(arrived := ends[peer][forward]) <= len(done):
+                        break
+                    clocks[node] = max(clocks[node], arrived[len(done)])
+                clocks[node] += seconds
+                done.append(clocks[node])
+                own.popleft()
+        if not any(waiting):
+            break
+    return max(clocks)
 
 
 def throughput(plan: Plan, degraded_cost: float) -> float:

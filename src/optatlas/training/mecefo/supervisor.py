@@ -13,7 +13,6 @@ from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import torch
 
 from optatlas.core.errors import InputError, listing
@@ -21,8 +20,9 @@ from optatlas.core.files import write_json
 from optatlas.core.progress import track
 from optatlas.core.watching import Events, watching
 from optatlas.training.mecefo import policies
+from optatlas.training.mecefo.arguments import check_arguments, checked_trace
 from optatlas.training.mecefo.ledger import Commit, Entry, Ledger
-from optatlas.training.mecefo.plans import Node, Plan, Policy, checked_plan
+from optatlas.training.mecefo.plans import Node, Plan, Policy, checked_plan, replayed_time
 from optatlas.training.mecefo.roster import Roster
 from optatlas.training.mecefo.settings import Job, Parts, Supervision
 from optatlas.training.mecefo.sources import Source
@@ -80,22 +80,8 @@ class Supervisor:
         parts: Parts | None = None,
     ) -> None:
         self._policy, self._settings, parts = policy, supervision or Supervision(), parts or Parts()
-        _check_kinds(
-            job=(job, Job), supervision=(self._settings, Supervision), parts=(parts, Parts)
-        )
-        if not isinstance(folder, str | os.PathLike) or not callable(policy):
-            raise InputError("folder must be a path, and policy a function such as policies.mecefo")
-        if not isinstance(trace, Sequence) or not all(isinstance(e, Event) for e in trace):
-            raise InputError("trace must be a list of Event; read_trace makes one from a file")
-        if str(device).partition(":")[0] not in ("cpu", "cuda", "auto"):
-            raise InputError(f"device must be cpu, cuda or auto, not {device!r}")
-        trace = _in_order(trace, job.layout.ranks)
-        if not isinstance(seed, int | np.integer) or seed < 0:
-            raise InputError(f"seed must be a whole number from 0, not {seed!r}")
-        if os.path.isfile(folder):
-            raise InputError(f"{folder}: is a file; name a folder for the checkpoints")
-        if trace and self._settings.listen is not None:
-            raise InputError("a trace can kill only ranks that the job starts; drop it, or listen")
+        check_arguments(job, folder, policy, self._settings, parts, seed, device)
+        trace = checked_trace(trace, job, self._settings)
         self._source, self._fork = (source := Source.of(tokens, pretrained, fresh)), fork
         if source.unnamed and self._settings.listen is not None:
             raise InputError("ranks that you start need the function as 'file.py:function'")
@@ -404,6 +390,10 @@ class Supervisor:
         return {"save": name if saves else None, "go": go and self.step < self._end}
 
     def _commit(self) -> None:
+        unshared = max(
+            replayed_time([self._prepared[node.rank]["passes"] for node in pipeline.nodes])
+            for pipeline in self._plan.pipelines
+        )
         reports, self._prepared, ledger = list(self._prepared.values()), {}, self.ledger
         squares = {block: square for report in reports for block, square in report["squares"]}
         if not math.isfinite(norm := math.sqrt(math.fsum(squares.values()))):
@@ -413,7 +403,7 @@ class Supervisor:
         checks = [report["validation"] for report in reports if report["validation"] is not None]
         latency = None if any(map(math.isnan, waits)) else min(waits)
         ledger.commits.append(
-            Commit(ledger.now, self.step, count, loss, next(iter(checks), None), latency)
+            Commit(ledger.now, self.step, count, loss, next(iter(checks), None), latency, unshared)
         )
         self.step += 1
         self._end = self.step if self._stopping else self._end
@@ -440,17 +430,3 @@ class Supervisor:
 
     def _changes(self, event: Event) -> bool:
         return self._is_due(event) and event.fails == (event.rank in self.roster.pids)
-
-
-def _in_order(trace: Sequence[Event], ranks: range) -> Sequence[Event]:
-    for event in trace:
-        if not isinstance(event.at, int | float | np.number) or event.rank not in ranks:
-            raise InputError(f"trace: {event} needs a number, and a rank from 0 to {ranks[-1]}")
-    alike = len({event.timed for event in trace}) < 2  # steps and seconds have no common order
-    return sorted(trace, key=lambda event: event.at) if alike else trace
-
-
-def _check_kinds(**given: tuple[object, type]) -> None:
-    for name, (value, kind) in given.items():
-        if not isinstance(value, kind):
-            raise InputError(f"{name} must be a {kind.__name__}, not a {type(value).__name__}")

@@ -53,6 +53,8 @@ class Worker:
         self.commits = queue.SimpleQueue[Message]()
         self.plan, self.rank = Plan.from_json(orders["plan"]), links.place.rank
         self._waited = math.nan
+        self._passes: list[tuple[bool, float]] = []
+        """Those of the last step: whether each was forward, and its CPU seconds."""
 
     def _tell(self, kind: str, **content: object) -> None:
         self.wire.send(kind, generation=self.orders["generation"], **content)
@@ -105,11 +107,10 @@ class Worker:
             if not orders["go"]:
                 return
             validation = self._validate() if evaluates and step in marks else None
-            loss, squares = self._pass(step), self._average()
+            report: Message = {"loss": self._pass(step), "squares": self._average()}
+            report |= {"validation": validation, "waited": self._waited, "passes": self._passes}
             started = time.perf_counter()
-            self._tell(
-                "prepared", loss=loss, squares=squares, validation=validation, waited=self._waited
-            )
+            self._tell("prepared", **report)
             with self.links.waiting():
                 orders = self.commits.get()
             self._waited = orders["arrived"] - started
@@ -154,10 +155,13 @@ class Worker:
             held.units[block].begin(step)
         first = step * held.model.job.replicas * held.model.job.accumulation
         waiting = deque(zip(self._batches, held.model.batches(step, self._batches), strict=True))
+        self._passes = []
         while waiting or flying:
+            started = time.thread_time()
             if waiting and len(flying) <= len(self._after):
                 number, batch = waiting.popleft()
                 flying.append(self._forward(batch, self._node.degraded, first + number))
+                self._passes.append((True, time.thread_time() - started))
                 continue
             (x, y, record), gradient = flying.popleft(), None
             if self._after:
@@ -171,6 +175,7 @@ class Worker:
                         "a batch skipped a stage's first block; every batch must use it"
                     )
                 self.links.send(x.grad.float(), self._before[0], BACKWARD)
+            self._passes.append((False, time.thread_time() - started))
         self.links.flush()
         return total
 
