@@ -20,6 +20,7 @@ def main(step: Step) -> None:
                 best = found.mean_gap.argmin()
                 values = {"mean_gap": found.mean_gap[best], "best_rate": RATES[best]}
                 if rule == "ASGO, left":
+                    values["first_gap"] = objective(-target[None])[0][0]
                     values["bound"] = found.bound[best]
                     values["share_of_bound"] = (found.mean_gap / found.bound).max()
                 for metric, value in values.items():

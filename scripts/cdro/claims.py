@@ -43,6 +43,7 @@ def main(step: Step) -> None:
             *matched(metrics, names),
             "Every method had the same batches and as many rates, chosen on validation triples. "
             "Each generated test sentence pairs a topic and a cause that training never joined.",
+            "Robust accuracy is the lower of the accuracies in distribution and shifted.",
             f"Pretrained models run: {len(models - {BUILTIN})}; the paper has twelve.",
         ],
         score=Score(SHIFTED, "Shifted accuracy", [first], higher_is_better=True),

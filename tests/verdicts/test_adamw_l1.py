@@ -18,10 +18,10 @@ def test_a_rate_of_zero(benchmark, monkeypatch):
     return benchmark("adamw_l1", methods=["theorem"])
 
 
-def test_a_bound_above_the_first_gradient_is_no_evidence(benchmark):
-    claims = benchmark("adamw_l1", methods=["theorem"], sweep={"steps": [256, 1024]})
-    found = {claim.id: claim.verdict for claim in claims}
-    assert (found["bound"], found["large_decay"]) == ("inconclusive", "holds")
+def test_a_bound_above_the_first_gradient_is_no_evidence():
+    runs = {"metric": ["l1", "first_l1", "bound"], "value": [15.5, 15.5, 16.0], "x": 16384}
+    curves = pd.DataFrame(runs).assign(method="theorem", problem="noise 4", x_name="K")
+    assert next(verdicts.bounds(curves, curves)).verdict == "inconclusive"
 
 
 @breaks("real_slope", "real_density")

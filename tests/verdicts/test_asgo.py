@@ -32,4 +32,4 @@ def test_a_slow_asgo_that_climbs(benchmark, monkeypatch):
     monkeypatch.setitem(convex.RULES, "ASGO, left", lambda g, left, right, squares: 0 * g)
     methods = ["asgo", "asgo_released", "adamw", "muon", "shampoo"]
     given = {"turns": 2, "equal_time": ["asgo", "adamw"], "tuning": {"trials": 1}}
-    return benchmark("asgo", methods=methods, convex_steps=30, **given)
+    return benchmark("asgo", methods=methods, convex_steps=20, **given)

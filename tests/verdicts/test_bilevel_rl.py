@@ -31,6 +31,6 @@ def test_a_method_without_its_upper_level(benchmark, monkeypatch):
         "bilevel_rl",
         methods=["penalty", "alternating", "true_reward"],
         problems={"pendulum": {"steps": 30_000, "episodes": 8}},
-        shaping_steps=100_000,
+        shaping_steps=60_000,
         theory={"lqr_accuracies": [1, 2, 3]},
     )

@@ -6,6 +6,7 @@ from optatlas.training.cdro import methods
 from optatlas.training.cdro.builtin import Builtin
 from optatlas.training.cdro.policy import Policy
 from optatlas.training.cdro.scoring import unrelated_loss
+from optatlas.training.cdro.settings import Problem
 from optatlas.training.cdro.shortcuts import SHORTCUTS
 from tests.verdicts.breaking import breaks
 
@@ -17,7 +18,6 @@ from tests.verdicts.breaking import breaks
     "beats_lora",
     "selection_matters",
     "near_largest",
-    "fewer_confident_errors",
     "time",
 )
 def test_a_cdro_that_climbs_its_loss_and_chooses_five_times_over(benchmark, monkeypatch):
@@ -30,16 +30,26 @@ def test_a_cdro_that_climbs_its_loss_and_chooses_five_times_over(benchmark, monk
         def wrong(batch):
             yield -policy.cross_entropy(methods.items_of(batch))
 
-        return optimise(policy, weights, batches, wrong, lr, lambda k: [*map(choose, [k] * 5)][0])
+        return optimise(policy, weights, batches, wrong, lr, lambda k: [*map(choose, [k] * 5)][-1])
 
     monkeypatch.setattr(methods, "optimise", uphill)
     monkeypatch.setattr("optatlas.training.cdro.preparing.BIASED", 200)
     monkeypatch.setattr("optatlas.training.cdro.preparing.TEST_SIZE", 40)
-    training = {"steps": 6, "batch": 6, "rates": [0.01], "share": 0.07}
-    small = {"bias_steps": 20, "triples": 16, "validation": 4, "training": training}
-    free = small | {"task": "destinations", "only": ["cdro"]}
+    training = {"steps": 16, "batch": 6, "rates": [0.01], "share": 0.1}
+    problem = {"bias_steps": 20, "triples": 32, "validation": 4, "training": training}
     names = ["cdro", "lora", "full", "originals", "random", "largest"]
-    return benchmark("cdro", methods=names, turns=2, problems={"shortcut": small, "free": free})
+    return benchmark("cdro", methods=names, turns=2, problems={"shortcut": problem})
+
+
+@breaks("fewer_confident_errors")
+def test_a_cdro_that_changes_nothing():
+    rows = {
+        "method": ["cdro", "untouched"] * 2,
+        "seed": [0, 0, 1, 1],
+        "value": [0.9, 0.9, 0.8, 0.8],
+    }
+    metrics = pd.DataFrame(rows).assign(problem="p", metric="confident_wrong")
+    return verdicts.claims(metrics, "p", {"p": Problem(task="destinations")})
 
 
 @breaks("keeps_knowledge")

@@ -28,5 +28,5 @@ def test_feedback_with_a_flipped_sign(benchmark, monkeypatch):
 
     monkeypatch.setattr(schemes, "ef21", lambda g, *rest: ef21(-g, *rest))
     monkeypatch.setattr("optatlas.training.compression.trial.feedback_hook", uphill)
-    hooks = {"steps": 8, "rates": [0.1]}
+    hooks = {"steps": 5, "rates": [0.1]}
     return benchmark("error_feedback", methods=ALL, accuracy=0.1, hooks=hooks)

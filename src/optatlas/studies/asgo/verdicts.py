@@ -42,15 +42,20 @@ def convex_claims(metrics: pd.DataFrame) -> Iterator[Claim]:
     statement = "On every convex run, the analysed form's summed gap is within its bound."
     yield judge("convex_bound", statement, "paper", worst, at_most=1)
 
-    def gaps(rule: str) -> np.ndarray:
-        return np.array([values(metrics, "mean_gap", rule, f"rank {rank}") for rank in RANKS])
+    def gaps(rule: str, metric: str = "mean_gap") -> np.ndarray:
+        return np.array([values(metrics, metric, rule, f"rank {rank}") for rank in RANKS])
 
     def block(rule: str) -> np.ndarray:
         return values(metrics, "mean_gap", rule, "block-diagonal Hessian")
 
     own, rivals = gaps("ASGO, left"), np.minimum(block("AdaGrad, diagonal"), block("ASGO, right"))
+    # The first gap falls with the rank too, so a run that never moved would pass on that alone.
+    halved = 2 * own / gaps("ASGO, left", "first_gap")
     ratios = {
-        "low_rank": ("ASGO's gap falls with the gradients' rank.", (own[:-1] / own[1:]).max(0)),
+        "low_rank": (
+            "ASGO's mean gap is under half the first one, and falls with the gradients' rank.",
+            np.vstack([own[:-1] / own[1:], halved]).max(0),
+        ),
         "convex_shampoo": (
             "At each rank its gap is at most Shampoo's.",
             (own / gaps("Shampoo, summed")).max(0),

@@ -15,6 +15,9 @@ from optatlas.training.cdro.settings import Problem
 CLEAR, HEADROOM = 0.02, 0.1
 """The least lead that counts as a win; and the most share of the matrices at which a random
 choice of them leaves room for one."""
+ROBUST = "robust accuracy"
+"""The lower of the accuracies in distribution and shifted. A model that only turned its shortcut
+round would have a high shifted one."""
 
 
 class Lead(NamedTuple):
@@ -26,18 +29,18 @@ class Lead(NamedTuple):
     kind: str
     rival: str
     least: float = CLEAR
-    metric: str = SHIFTED
+    metric: str = ROBUST
     sign: int = 1
 
 
 LEADS = (
-    Lead("less_shortcut", "paper", "CdRO's shifted accuracy is at least 30 points over that of "
+    Lead("less_shortcut", "paper", "CdRO's robust accuracy is at least 30 points over that of "
          "fine-tuning on the originals.", "first", "originals", 0.3),
     Lead("keeps_accuracy", "ours", "In distribution it loses at most 2 points to fine-tuning on "
          "the originals.", "first", "originals", -CLEAR, "accuracy"),
-    Lead("beats_full", "paper", "Averaged over the problems, its shifted accuracy is 2 points over "
+    Lead("beats_full", "paper", "Averaged over the problems, its robust accuracy is 2 points over "
          "that of full fine-tuning on the same triples.", "all", "full"),
-    Lead("beats_lora", "paper", "Averaged over the problems, its shifted accuracy is 2 points over "
+    Lead("beats_lora", "paper", "Averaged over the problems, its robust accuracy is 2 points over "
          "that of LoRA on the same triples.", "all", "lora"),
     Lead("selection_matters", "paper", "With few matrices at a time, its choice is 2 points better "
          "than a random one that is drawn as often.", "few matrices", "random"),
@@ -52,6 +55,12 @@ LEADS = (
 )  # fmt: skip
 
 
+def _table(metrics: pd.DataFrame, problem: str, metric: str) -> pd.DataFrame:
+    if metric != ROBUST:
+        return by_seed(metrics, problem, metric)
+    return by_seed(metrics, problem, SHIFTED).clip(upper=by_seed(metrics, problem, "accuracy"))
+
+
 def claims(metrics: pd.DataFrame, first: str, problems: Mapping[str, Problem]) -> Iterator[Claim]:
     ran = list(dict.fromkeys(metrics["problem"]))
     kinds = {
@@ -62,7 +71,7 @@ def claims(metrics: pd.DataFrame, first: str, problems: Mapping[str, Problem]) -
         "pretrained": ran,  # only such a model has the metric
     }
     for id, source, statement, kind, rival, least, metric, sign in LEADS:
-        tables = {name: by_seed(metrics, name, metric) for name in kinds[kind]}
+        tables = {name: _table(metrics, name, metric) for name in kinds[kind]}
         tables = {name: t[["cdro", rival]] for name, t in tables.items() if {"cdro", rival} <= {*t}}
         most = max(map(len, tables.values()), default=0)
         if used := {name: table for name, table in tables.items() if len(table) == most}:
