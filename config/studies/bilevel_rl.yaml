@@ -14,14 +14,14 @@ quick:
   theory: {accuracies: [3, 4, 5, 6], lqr_runs: 2, lqr_steps: 50}
 
 standard:
-  seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
-  seeds_per_job: 10
+  seeds: [0, 1, 2, 3, 4, 5, 6, 7]
+  seeds_per_job: 8
   problems:
     pendulum: &pendulum {labels: 400, episodes: 50, reward: quadratic, teacher_noise: 1}
-    clip-0.1: &clipped {<<: *pendulum, clip: 0.1, runs: 5, only: [penalty, penalty_restart]}
+    clip-0.1: &clipped {<<: *pendulum, clip: 0.1, runs: 3, only: [penalty, penalty_restart]}
     unclipped: {<<: *clipped, clip: 1000}
   shaping_steps: 320000
-  theory: {lqr_states: [1, 4], lqr_runs: 4, lqr_accuracies: [1, 2, 3, 4, 5], solvers: true}
+  theory: {lqr_states: [1, 4], lqr_runs: 4, lqr_accuracies: [2, 3, 4, 5], solvers: true}
 
 # Needs gymnasium[mujoco]. These tasks stand in for the paper's Walker-walk and Door-open.
 paper:

@@ -19,8 +19,8 @@ quick:
       only: [cdro]
 
 standard:
-  seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
-  seeds_per_job: 10
+  seeds: [0, 1, 2, 3, 4, 5, 6, 7]
+  seeds_per_job: 8
   methods: [cdro, lora, full, originals, random, largest]
   turns: 8
   problems: &levels

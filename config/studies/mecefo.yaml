@@ -24,13 +24,13 @@ quick:
   quality: {training: {replicas: 4, accumulation: 1, batch: 4}, schedules: [high], methods: [mecefo]}
 
 standard:
-  seeds: [0, 1, 2, 3, 4, 5, 6, 7]
-  seeds_per_job: 8
-  training: {model: {blocks: 4}, steps: 80, batch: 2, context: 32, evaluation_windows: 256}
+  seeds: [0, 1, 2, 3, 4, 5]
+  seeds_per_job: 6
+  training: {model: {blocks: 4}, steps: 60, batch: 2, context: 32, evaluation_windows: 256}
   kills: 10
   turns: 10
   quality:
-    training: {replicas: 4, stages: 4, steps: 160, batch: 4, accumulation: 1}
+    training: {replicas: 4, stages: 4, steps: 120, batch: 4, accumulation: 1}
     schedules: [high]
     methods: [mecefo, mecefo_balanced]
   pace:

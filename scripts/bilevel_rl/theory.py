@@ -44,9 +44,11 @@ def main(step: Step) -> None:
     step.trace("phi", values, x_name="p", x=grid, problem=regulator(1))
 
 
-def record_rate(step: Step, problem: str, method: str, eps: np.ndarray, runs: np.ndarray) -> None:
+def record_rate(
+    step: Step, problem: str, method: str, eps: np.ndarray, runs: np.ndarray, seed: int = 0
+) -> None:
     for metric, values in zip(("samples", "error"), runs.T, strict=True):
-        step.trace(metric, values, x_name="eps", x=eps, problem=problem, method=method)
+        step.trace(metric, values, x_name="eps", x=eps, problem=problem, method=method, seed=seed)
 
 
 def pl_rates(step: Step, theory: Theory) -> None:
@@ -58,11 +60,9 @@ def pl_rates(step: Step, theory: Theory) -> None:
 
 def lqr_rate(step: Step, system: Regulator, theory: Theory) -> None:
     eps, count = 0.5 ** np.array(sorted(theory.lqr_accuracies)), min(RATE_RUNS, theory.lqr_runs)
-    runs = [
-        [lqr_learning.run_to_accuracy(system, e, derive_seed(seed, e)) for seed in range(count)]
-        for e in eps
-    ]
-    record_rate(step, RATE, BATCHES, eps, np.mean(runs, axis=1))
+    for seed in range(count):
+        runs = [lqr_learning.run_to_accuracy(system, e, derive_seed(seed, e)) for e in eps]
+        record_rate(step, RATE, BATCHES, eps, np.array(runs), seed)
 
 
 def design(step: Step, system: Regulator, theory: Theory) -> None:

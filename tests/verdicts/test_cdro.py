@@ -10,46 +10,35 @@ from optatlas.training.cdro.settings import Problem
 from optatlas.training.cdro.shortcuts import SHORTCUTS
 from tests.verdicts.breaking import breaks
 
+COLUMNS = ["problem", "method", "seed", "metric", "value"]
 
-@breaks(
-    "less_shortcut",
-    "keeps_accuracy",
-    "beats_full",
-    "beats_lora",
-    "selection_matters",
-    "near_largest",
-    "time",
-)
-def test_a_cdro_that_climbs_its_loss_and_chooses_five_times_over(benchmark, monkeypatch):
-    optimise = methods.optimise
 
-    def uphill(policy, weights, batches, losses, lr, choose=None, **state):
-        if not choose or choose.rule != "learnt":
-            return optimise(policy, weights, batches, losses, lr, choose, **state)
-
-        def wrong(batch):
-            yield -policy.cross_entropy(methods.items_of(batch))
-
-        return optimise(policy, weights, batches, wrong, lr, lambda k: [*map(choose, [k] * 5)][-1])
-
-    monkeypatch.setattr(methods, "optimise", uphill)
+@breaks("less_shortcut", "beats_full", "beats_lora", "selection_matters", "near_largest")
+def test_a_rate_of_zero(benchmark, monkeypatch):
+    cdro = methods.cdro
+    monkeypatch.setattr(
+        methods, "cdro", lambda policy, groups, lr, *rest: cdro(policy, groups, 0, *rest)
+    )
     monkeypatch.setattr("optatlas.training.cdro.preparing.BIASED", 200)
     monkeypatch.setattr("optatlas.training.cdro.preparing.TEST_SIZE", 40)
-    training = {"steps": 16, "batch": 6, "rates": [0.01], "share": 0.1}
-    problem = {"bias_steps": 20, "triples": 32, "validation": 4, "training": training}
+    training = {"steps": 20, "batch": 6, "rates": [0.01], "share": 0.1}
+    problem = {"bias_steps": 40, "triples": 32, "validation": 4, "training": training}
     names = ["cdro", "lora", "full", "originals", "random", "largest"]
-    return benchmark("cdro", methods=names, turns=2, problems={"shortcut": problem})
+    return benchmark("cdro", methods=names, turns=0, problems={"shortcut": problem})
 
 
-@breaks("fewer_confident_errors")
-def test_a_cdro_that_changes_nothing():
-    rows = {
-        "method": ["cdro", "untouched"] * 2,
-        "seed": [0, 0, 1, 1],
-        "value": [0.9, 0.9, 0.8, 0.8],
-    }
-    metrics = pd.DataFrame(rows).assign(problem="p", metric="confident_wrong")
-    return verdicts.claims(metrics, "p", {"p": Problem(task="destinations")})
+@breaks("fewer_confident_errors", "keeps_accuracy", "time")
+def test_a_slow_cdro_that_is_always_sure_of_one_answer():
+    found = {"confident_wrong": [0.5, 0.5, 0.4], "accuracy": [0.5, 0.95, 0.95]}
+    rows = [
+        ("p", method, seed, metric, value)
+        for metric, values in found.items()
+        for method, value in zip(("cdro", "originals", "untouched"), values, strict=True)
+        for seed in range(2)
+    ]
+    metrics = pd.DataFrame(rows, columns=COLUMNS)
+    slow = verdicts.time_claim(np.array([2.0, 2.2]), np.array([1.0, 1.1]))
+    return [slow, *verdicts.claims(metrics, "p", {"p": Problem(task="destinations")})]
 
 
 @breaks("keeps_knowledge")
@@ -61,6 +50,6 @@ def test_a_cdro_that_scrambles_the_weights():
         for method in ("full", "cdro"):
             rows.append(("p", method, seed, "unrelated_loss", unrelated_loss(policy, 2)))
             backbone.head.weight.data *= -1000
-    metrics = pd.DataFrame(rows, columns=["problem", "method", "seed", "metric", "value"])
+    metrics = pd.DataFrame(rows, columns=COLUMNS)
     assert np.isfinite(metrics["value"]).all()
     return verdicts.claims(metrics, "p", {})

@@ -24,11 +24,15 @@ def rate_claim(id: str, text: str, curves: pd.DataFrame, problem: str) -> Claim:
     rows = curves[(curves["problem"] == problem) & (curves["method"] == BATCHES)]
     if rows["x"].nunique() < 3:
         return untested(id, text, "paper", "Run the standard size.")
-    rates = rows.pivot_table(index="x", columns="metric", values="value")
-    fall = log_slope(rates["samples"], 1 / rates["error"])
+    runs = rows.pivot_table("value", ["seed", "x"], "metric").groupby("seed")
+    falls = [log_slope(run["samples"], 1 / run["error"]) for _, run in runs]
+    several = len(falls) > 1  # one curve is already a mean over runs, and has only its residuals
+    fall = mean_interval([each.value for each in falls]) if several else falls[0]
     ends = [1 / end if end > 1e-9 else np.inf for end in (fall.value, fall.high, fall.low)]
     slope = Estimate(ends[0], ends[1], ends[2], fall.count)
-    claim = judge(id, text, "paper", slope, at_most=STEEPEST, samples="accuracies")
+    claim = judge(
+        id, text, "paper", slope, at_most=STEEPEST, samples="runs" if several else "accuracies"
+    )
     return replace(claim, reason="The error does not fall.") if np.isinf(slope.low) else claim
 
 
