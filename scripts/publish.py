@@ -4,6 +4,7 @@ import hashlib
 import shutil
 import struct
 from collections import Counter
+from dataclasses import asdict
 from pathlib import Path
 from typing import Any
 
@@ -11,17 +12,25 @@ import pandas as pd
 
 from optatlas.core.files import read_json, write_json, write_text
 from optatlas.formats.account import by_role
-from optatlas.formats.tables import write_table
-from optatlas.pipeline.hashes import HashCache
-from optatlas.pipeline.layout import RESULTS, SUMMARY
-from optatlas.pipeline.publishing import replacing
+from optatlas.formats.functions import split_target
+from optatlas.pipeline.layout import PAGE, RESULTS, SUMMARY
+from optatlas.pipeline.publishing import replacing, seal
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import VERDICTS
 from optatlas.report.findings import FINDINGS
 from optatlas.report.metrics import metric_listings
 from optatlas.report.pages import render
+from optatlas.report.standings import (
+    COLUMNS,
+    Standings,
+    every_score,
+    own_claims,
+    own_headline,
+    ranking,
+    stored_score,
+)
+from optatlas.report.tables import TABLE, for_readers, save_frame, save_latex
 
-PAGE = "report.html"
 WIDE_PIXELS = 1100
 MARKS = shutil.ignore_patterns(".snakemake_timestamp")
 
@@ -33,32 +42,24 @@ def main(step: Step) -> None:
             if job.public.is_dir():
                 shutil.copytree(job.public, folder, ignore=MARKS, dirs_exist_ok=True)
         findings, figures = take(folder / FINDINGS), take(folder / "captions.json")["figures"]
-        claims, tables = findings.pop("claims"), findings.pop("tables")
         artefacts = sorted(path.name for path in folder.iterdir() if path.name != "figures")
 
         metrics, curves = step.metrics(), step.curves()
-        save(metrics, folder / "metrics.csv")
+        save_frame(folder / "metrics.csv", metrics)
         if len(curves):
-            save(curves, folder / "curves.csv")
+            save_frame(folder / "curves.csv", curves)
+        findings |= rank(step, findings, metrics, folder)
+        claims, tables = findings.pop("claims"), findings.pop("tables")
         if claims or about["kind"] == "benchmark":
             write_json(folder / "claims.json", {"claims": claims})
-        files = [
-            path.relative_to(folder).as_posix() for path in folder.rglob("*") if path.is_file()
-        ]
         counts = Counter(claim["verdict"] for claim in claims)
         summary = about | findings | provenance(step) | reading(step, findings["warnings"])
         for role in ("method", "baseline"):
             summary[f"{role}_label"] = label(step, findings[role])
         summary |= {"verdicts": {verdict: counts[verdict] for verdict in VERDICTS}}
-        summary |= {
-            "artefacts": artefacts,
-            "figures": figures,
-            "files": sorted([*files, SUMMARY, PAGE]),
-        }
+        summary |= {"artefacts": artefacts, "figures": figures}
 
-        others = sorted(
-            {SUMMARY, *(path.name for path in folder.iterdir())} - {*artefacts, "figures"}
-        )
+        others = {SUMMARY, *(path.name for path in folder.iterdir())} - {*artefacts, "figures"}
         page = render(
             "result.html",
             summary=summary,
@@ -66,14 +67,30 @@ def main(step: Step) -> None:
             read=by_role(summary["read"]),
             tables=[for_people(step, table) for table in tables],
             metrics=metric_listings(metrics, step.labels),
-            files=artefacts + others,
-            wide=[
-                name for name in figures if width(folder / "figures" / f"{name}.png") > WIDE_PIXELS
-            ],
+            files=artefacts + sorted(others),
+            wide=[n for n in figures if width(folder / "figures" / f"{n}.png") > WIDE_PIXELS],
         )
         write_text(folder / PAGE, page)
-        hashes = {name: HashCache().content(folder / name) for name in sorted([*files, PAGE])}
-        write_json(folder / SUMMARY, summary | {"hashes": hashes})
+        seal(folder, summary)
+
+
+def rank(step: Step, findings: dict[str, Any], metrics: pd.DataFrame, folder: Path) -> dict:
+    """Write the main table, and return what the score adds to the findings."""
+    score = stored_score(findings["score"])
+    ranked = [Standings(metrics, one) for one in ([score] if score else every_score(metrics))]
+    table = pd.concat([one.table() for one in ranked] or [pd.DataFrame(columns=COLUMNS, dtype=str)])
+    save_frame(folder / TABLE, table)
+    save_latex(folder, *for_readers(table.reset_index(drop=True), score, step.labels))
+    if score is None:
+        return {}
+    (standings,) = ranked
+    users = (job for job in step.finished if split_target(job.spec.target)[0] is not None)
+    own = list(dict.fromkeys(job.method for job in users))
+    claims = [*map(asdict, own_claims(standings, own, step.labels)), *findings["claims"]]
+    added = {"score": asdict(standings.score), "claims": claims}
+    if step.spec.settings["about"]["kind"] == "benchmark":  # a case's headline is what it delivers
+        added |= own_headline(standings, own, step.labels)
+    return added | ranking(standings, findings | added, step.labels)
 
 
 def label(step: Step, method: Any) -> Any:
@@ -120,11 +137,6 @@ def take(path: Path) -> dict[str, Any]:
     content = read_json(path)
     path.unlink()
     return content
-
-
-def save(table: pd.DataFrame, path: Path) -> None:
-    table = table.astype(object).where(table.notna(), None)
-    write_table(path, list(table.columns), table.itertuples(index=False))
 
 
 def width(png: Path) -> int:

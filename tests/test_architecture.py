@@ -8,7 +8,7 @@ from optatlas.pipeline.layout import PACKAGE, WORKFLOW
 from optatlas.pipeline.study import study_names
 
 LAYERS = ["core", "formats", "numerics", "a method folder", "report", "pipeline", "studies"]
-LAYERS += ["results", "api", "cli", "__main__"]
+LAYERS += ["results", "comparing", "api", "cli", "__main__"]
 METHODS = LAYERS.index("a method folder")
 
 

@@ -14,6 +14,7 @@ from . import training as training
 from . import transport as transport
 from ._version import __version__ as __version__
 from .api import run as run
+from .comparing import compare as compare
 from .core.errors import InputError as InputError
 from .firstorder.convex.optim import ConvexO2B as ConvexO2B
 from .firstorder.convex.optim import StronglyConvexO2B as StronglyConvexO2B

@@ -7,12 +7,14 @@ import signal
 import subprocess
 import sys
 import tempfile
+from collections.abc import Iterable, Mapping
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 from optatlas.core.errors import InputError
 from optatlas.pipeline.compose import compose
+from optatlas.pipeline.config import load_config
 from optatlas.pipeline.driver import check_writable
 from optatlas.pipeline.layout import ERROR_MARK, PACKAGE, RESULTS, WORK
 from optatlas.pipeline.objects import as_file, as_keys
@@ -30,6 +32,7 @@ def run(
     name: str | None = None,
     dir: str | PathLike[str] = ".",
     size: str | None = None,
+    sweeps: Mapping[str, Iterable[Any]] | None = None,
     **keys: Any,
 ) -> Result:
     """Run a study as ``optatlas run`` does, and print its progress.
@@ -41,8 +44,10 @@ def run(
         input: The data of a case: a path, a DataFrame, an array, or a function that is defined in
             a file. Without it the study's benchmark runs.
         name: The case's name. By default it is the file's, or is made from the data's content.
+            For a benchmark, a name that keeps it beside others of its size.
         dir: The working folder, which gets ``work/`` and ``results/``.
         size: A benchmark's size: smoke, quick (the default), standard or paper.
+        sweeps: Values for some keys, as ``--sweep`` takes them. The result is then the sweep's.
         keys: The keys of the case or the benchmark, and ``device``. Nested keys are dicts, and a
             key that names a file also takes a DataFrame or an array.
 
@@ -56,15 +61,15 @@ def run(
     check_writable(folder)
     saved = folder / WORK / "inputs", found.suffixes
     inputs = [] if input is None else [as_file(input, *saved)]
-    given = as_keys(keys, found.case if inputs else found.benchmark, *saved)
-    config = compose(folder, [study], size=size, inputs=inputs, name=name, keys=given)
+    model = found.case if inputs else found.benchmark
+    given, sweep = (as_keys(part, model, *saved) for part in (keys, sweeps or {}))
+    config = compose(folder, [study], size=size, inputs=inputs, name=name, keys=given, sweep=sweep)
     with tempfile.NamedTemporaryFile("w", encoding="utf-8", suffix=".json") as file:
         json.dump(config, file, ensure_ascii=False)
         file.flush()
         _command("run", "--config", file.name, "--dir", str(folder))
-    if inputs:
-        return load(folder / RESULTS / "cases" / study / next(iter(config["cases"][study])))
-    return load(folder / RESULTS / "benchmarks" / (size or "quick") / study)
+    ran = load_config(config)
+    return load(folder / RESULTS / next(iter(ran.comparisons), ran.requests[0].folder))
 
 
 def _command(*arguments: str) -> None:

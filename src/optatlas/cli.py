@@ -14,7 +14,7 @@ from typing import NoReturn
 from optatlas.core.errors import OUT_OF_MEMORY, InputError, explain_os_error, is_out_of_memory
 from optatlas.core.startup import Terminated, collect_less, interrupt_on_signals
 from optatlas.pipeline.applying import apply_case
-from optatlas.pipeline.compose import compose, parse_assignments
+from optatlas.pipeline.compose import compose, parse_assignments, parse_sweeps
 from optatlas.pipeline.describe import describe_input, describe_studies, describe_study
 from optatlas.pipeline.driver import drive
 from optatlas.pipeline.layout import ERROR_MARK, WORKFLOW
@@ -31,6 +31,7 @@ def _run(args: argparse.Namespace) -> int:
         name=args.name,
         assignments=args.set,
         file=args.config,
+        sweep=parse_sweeps(args.sweep),
     )
     return drive(config, args.dir, args.snakemake)
 
@@ -39,6 +40,18 @@ def _apply(args: argparse.Namespace) -> int:
     logging.basicConfig(format="%(message)s")
     logging.getLogger("optatlas").setLevel(logging.INFO)
     print(apply_case(args.case, args.input, args.out, parse_assignments(args.set)))
+    return 0
+
+
+def _compare(args: argparse.Namespace) -> int:
+    from optatlas.comparing import compare  # it loads pandas and seaborn
+
+    print(compare(args.results, args.out, metric=args.metric))
+    return 0
+
+
+def _cite(args: argparse.Namespace) -> int:
+    print("\n".join(load_study(study).citation for study in args.studies), end="")
     return 0
 
 
@@ -81,7 +94,14 @@ def _parser() -> argparse.ArgumentParser:
     run.add_argument("studies", nargs="*", metavar="STUDY", help="default: all of them")
     run.add_argument("--size", help="smoke, quick (default), standard or paper")
     run.add_argument("--input", action="append", default=[], metavar="FILE", help="makes one case")
-    run.add_argument("--name", help="the case's name; default: the input's")
+    run.add_argument("--name", help="the case's name (default: the input's), or a benchmark's")
+    run.add_argument(
+        "--sweep",
+        action="append",
+        default=[],
+        metavar="KEY=[A, B]",
+        help="run each value; several of these run each combination",
+    )
     run.add_argument("--config", type=Path, metavar="FILE", help="a YAML config")
     run.add_argument("--dir", type=Path, default=Path(), help="the working folder; default: here")
     run.set_defaults(command=_run)
@@ -105,6 +125,16 @@ def _parser() -> argparse.ArgumentParser:
             metavar="KEY=VALUE",
             help="see: optatlas list STUDY",
         )
+
+    compare = commands.add_parser("compare", help="set results of one study against the first")
+    compare.add_argument("results", nargs="+", type=Path, metavar="DIR", help="results' folders")
+    compare.add_argument("--out", type=Path, required=True, metavar="DIR")
+    compare.add_argument("--metric", help="default: what the study ranks its methods by")
+    compare.set_defaults(command=_compare)
+
+    cite = commands.add_parser("cite", help="print the BibTeX entry of a study's paper")
+    cite.add_argument("studies", nargs="+", metavar="STUDY")
+    cite.set_defaults(command=_cite)
 
     listing = commands.add_parser("list", help="the studies, or one study's keys and defaults")
     listing.add_argument("study", nargs="?", metavar="STUDY")

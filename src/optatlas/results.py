@@ -44,6 +44,13 @@ class Result:
     claims: pd.DataFrame
     """One row a claim, with its value, interval, threshold and verdict; a case may have none."""
 
+    @property
+    def table(self) -> pd.DataFrame:
+        """``table.csv``: each method's score. A sweep's has a column for each swept key."""
+        if "table.csv" not in self.summary["files"]:
+            raise InputError(f"{self.folder}: has no table.csv; run the study again")
+        return read_frame(self.folder / "table.csv")
+
     def apply(self, input: Any, out: str | PathLike[str] | None = None, **keys: Any) -> Any:
         """Use this case's saved menu, model or map on new input, as ``optatlas apply`` does.
 

@@ -9,7 +9,7 @@ rule local_step:
     log:
         "work/template/job.log",
     wildcard_constraints:
-        run=r"smoke|quick|standard|paper|shared|case-[\w-]+",
+        run=r"shared|(smoke|quick|standard|paper|case|sweep|comparison)(-[\w-]+)?",
         study=r"\w+",
         problem=r"[\w-]+",
         method=r"[\w-]+",
@@ -22,8 +22,9 @@ rule local_step:
         runtime=jobs.runtime,
         gpu=jobs.gpu,
     params:
-        python=lambda wildcards: sys.executable,
-        start=lambda wildcards: str(PACKAGE / "pipeline" / "start.py"),
+        # A param that does not take `output` is stored, for which Snakemake imports pandas.
+        python=lambda wildcards, output: sys.executable,
+        start=lambda wildcards, output: str(PACKAGE / "pipeline" / "start.py"),
         job=jobs.arguments,
     shell:
         "{params.python:q} -P {params.start:q} {params.job:q} --outputs {output:q}"

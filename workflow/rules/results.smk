@@ -14,6 +14,17 @@ use rule local_step as publish with:
     localrule: True
 
 
+use rule local_step as compare_results with:
+    input:
+        jobs.tracked("{study}", "compare_results"),
+        jobs.to_compare,
+    output:
+        record="work/{study}/{run}/compare_results/job.json",
+    log:
+        "work/{study}/{run}/compare_results/job.log",
+    localrule: True
+
+
 rule result:
     """Any published file. update() keeps Snakemake from deleting it."""
     input:
@@ -23,7 +34,7 @@ rule result:
     log:
         "work/results/{file}.log",
     wildcard_constraints:
-        file=r"(benchmarks|cases)/[^/]+/[^/]+/.+|report\.html",
+        file=r"(benchmarks|cases|sweeps|comparisons)/[^/]+/[^/]+/.+|report\.html",
     localrule: True
     conda:
         "../../envs/environment.yaml"

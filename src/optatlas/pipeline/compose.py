@@ -1,7 +1,9 @@
 """Turning the arguments of ``optatlas run`` into a config."""
 
+import functools
+import operator
 import os
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
 
@@ -10,12 +12,14 @@ from optatlas.core.settings import Settings
 from optatlas.formats.functions import split_target
 from optatlas.formats.workbooks import SUFFIXES, split_sheet
 from optatlas.formats.yamlfile import parse_yaml, read_yaml
-from optatlas.pipeline.config import load_config, merge
+from optatlas.pipeline.config import Config, load_config, merge, nest
 from optatlas.pipeline.hashes import HashCache
 from optatlas.pipeline.layout import HASH_CACHE, RESULTS
 from optatlas.pipeline.publishing import read_summary
 from optatlas.pipeline.study import Case, Study, load_study, study_names
+from optatlas.pipeline.sweeps import swept
 from optatlas.pipeline.values import FunctionName, Places
+from optatlas.report.pages import flatten
 
 
 def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
@@ -23,23 +27,23 @@ def parse_assignments(assignments: Sequence[str]) -> dict[str, Any]:
     return nest(map(_assignment, assignments))
 
 
-def _assignment(assignment: str) -> tuple[str, Any]:
+def parse_sweeps(assignments: Sequence[str]) -> dict[str, list[Any]]:
+    """The values of each ``KEY=[...]``."""
+    found: dict[str, list[Any]] = {}
+    for key, values in (_assignment(text, "--sweep") for text in assignments):
+        if key in found:
+            raise InputError(f"--sweep {key}: is given twice; put its values in one list")
+        found |= swept({key: values}, "--sweep")
+    return found
+
+
+def _assignment(assignment: str, flag: str = "--set") -> tuple[str, Any]:
     key, equals, text = assignment.partition("=")
     if not equals or not key.strip():
-        raise InputError(f"--set {assignment}: should have the form KEY=VALUE")
+        raise InputError(f"{flag} {assignment}: should have the form KEY=VALUE")
     # A file's name may hold ": " or " #", which YAML would take apart.
     is_file = any(mark in text for mark in ":#[{'\"") and os.path.exists(text)
-    return key.strip(), text if is_file else parse_yaml(text, f"--set {key}")
-
-
-def nest(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
-    """Nest values by the dots in their keys."""
-    nested: dict[str, Any] = {}
-    for key, value in pairs:
-        for part in reversed(key.split(".")):
-            value = {part: value}
-        nested = merge(nested, value)
-    return nested
+    return key.strip(), text if is_file else parse_yaml(text, f"{flag} {key}")
 
 
 def texts(value: Any) -> Iterator[str]:
@@ -86,6 +90,7 @@ def compose(
     assignments: Sequence[str] = (),
     file: Path | None = None,
     keys: Mapping[str, Any] | None = None,
+    sweep: Mapping[str, Any] | None = None,
 ) -> dict[str, Any]:
     """Build and validate the config to run in ``folder``.
 
@@ -98,7 +103,7 @@ def compose(
         raise InputError(
             "--input needs exactly one study, as in: optatlas run auctions --input FILE"
         )
-    if name is not None and len(inputs) != 1:
+    if name is not None and len(inputs) > 1:
         raise InputError("--name names one case, so it needs exactly one --input")
     changes = merge(keys or {}, parse_assignments(assignments))
     top = {"size": size, "device": changes.pop("device", None)}
@@ -118,15 +123,26 @@ def compose(
         typed_part: dict[str, Any] = {"cases": {studies[0]: named}}
         earlier = (base.get("cases") or {}).get(studies[0]) or {}
         kept = {case: earlier[case] for case in names if case in earlier}
-        base |= {"benchmarks": [], "cases": {studies[0]: kept}}
+        addresses = [f"{studies[0]}/{case}" for case in names]
+        base = _only(base | {"benchmarks": [], "cases": {studies[0]: kept}}, addresses)
     else:
         base = _select(base, studies)
         chosen, listed = base.get("benchmarks"), base.get("cases") or {}
         chosen = chosen if chosen is not None else [] if listed else study_names()
+        if name is not None:
+            if not chosen:
+                raise InputError("--name names a benchmark, or the case of one --input")
+            base["name"] = name
+        addresses = chosen or [f"{s}/{case}" for s, named in listed.items() for case in named or ()]
         if chosen or not changes:
             typed_part = {"settings": dict.fromkeys(chosen, changes)} if changes else {}
         else:
             typed_part = {"cases": {s: dict.fromkeys(c or (), changes) for s, c in listed.items()}}
+
+    if sweep:
+        typed_part["sweeps"] = dict.fromkeys(addresses, sweep := swept(sweep, "--sweep"))
+        if both := sweep.keys() & {key for key, _ in flatten(changes)}:
+            raise InputError(f"{min(both)} is both set and swept; remove one")
 
     starts = [folder, *([file.parent] if file else [])]
     places, merged = Places(starts, set(texts(typed_part)), folder), merge(base, typed_part)
@@ -140,7 +156,23 @@ def compose(
     # Settings of benchmarks that will not run have been checked, and their paths are of no use.
     given = merged.get("settings") or {}
     merged["settings"] = {study: given[study] for study in config.benchmarks if study in given}
+    if merged.get("sweeps"):
+        merged["sweeps"] = _absolute_sweeps(merged["sweeps"], config)
     return _absolute(merged, {"settings": config.benchmarks, "cases": cases})
+
+
+def _absolute_sweeps(sweeps: Mapping[str, Any], config: Config) -> dict[str, Any]:
+    """Likewise for each swept value, from a point that has it."""
+    found: dict[str, dict[str, list[Any]]] = {}
+    for address, sweep in sweeps.items():
+        runs = [request for request in config.requests if request.address == address]
+        found[address] = swept(sweep or {}, "sweeps")
+        for key, values in found[address].items():
+            having = {request.point[key]: request.settings for request in runs}.values()
+            for place, settings in enumerate(having):
+                value = _absolute(nest([(key, values[place])]), settings)
+                values[place] = functools.reduce(operator.getitem, key.split("."), value)
+    return found
 
 
 def _select(config: dict[str, Any], studies: Sequence[str]) -> dict[str, Any]:
@@ -152,7 +184,15 @@ def _select(config: dict[str, Any], studies: Sequence[str]) -> dict[str, Any]:
     }
     listed = config.get("benchmarks") or ()
     benchmarks = [study for study in studies if study in listed or not cases.get(study)]
-    return config | {"benchmarks": benchmarks, "cases": cases}
+    named = [f"{study}/{case}" for study, found in cases.items() for case in found or ()]
+    return _only(config | {"benchmarks": benchmarks, "cases": cases}, [*benchmarks, *named])
+
+
+def _only(config: dict[str, Any], addresses: Sequence[str]) -> dict[str, Any]:
+    """A config that runs a part of its file: with the sweeps of that part, and no comparison."""
+    if isinstance(sweeps := config.get("sweeps"), dict):
+        config["sweeps"] = {name: sweep for name, sweep in sweeps.items() if name in addresses}
+    return {key: value for key, value in config.items() if key != "comparisons"}
 
 
 def _check_name_is_free(folder: Path, study: str, name: str, given: Path | str) -> None:

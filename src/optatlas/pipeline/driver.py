@@ -19,6 +19,7 @@ from optatlas.pipeline.plan import Plan
 from optatlas.pipeline.reserve import with_room
 from optatlas.pipeline.session import CARRY_ON, Busy, Session, noting_signals, take_folder
 from optatlas.pipeline.values import Places
+from optatlas.pipeline.warm import serving
 
 _TAIL_LINES = 15
 
@@ -42,12 +43,17 @@ def drive(config: dict[str, Any], folder: Path, extra: Sequence[str] = ()) -> in
         if extra:
             return _snakemake([*arguments, *_with_shipped_profiles(extra)], folder)
         take_folder(folder).release()
-        if count := len(plan.outdated(folder)):
+        outdated = plan.outdated(folder)
+        if count := len(outdated):
             more = ", and those that follow," * (count < len(plan.jobs))
             print(f"Running {count} of {len(plan.jobs)} jobs{more} in {folder}", flush=True)
         # Snakemake would take seconds to find that all is current.
-        if (count or plan.config.upstream) and (code := _quietly(arguments, folder)) is not None:
-            return code
+        if count or plan.config.upstream:
+            jobs = (job for path, job in plan.jobs.items() if path in outdated)
+            # The jobs' libraries load on another core while Snakemake starts.
+            with serving(dict.fromkeys(name for job in jobs for name in job.spec.libraries)):
+                if (code := _quietly(arguments, folder)) is not None:
+                    return code
         print("Nothing to be done: every result is current.", flush=True)
         (session := Session(plan, folder)).open()
         session.finish()

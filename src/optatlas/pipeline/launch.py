@@ -24,6 +24,7 @@ from optatlas.pipeline.jobspec import JobSpec
 from optatlas.pipeline.layout import DONE_MARK, ERROR_MARK, HASH_CACHE, LOG, RECORD, WORK, WORKFLOW
 from optatlas.pipeline.locks import JOBS_LOCK, Lock
 from optatlas.pipeline.reserve import is_full, with_room
+from optatlas.pipeline.sharing import copy_job
 
 _LOCK = "job.lock"
 CHECKPOINTS = "checkpoints"
@@ -55,6 +56,7 @@ def main() -> int:
     parser.add_argument("--spec", type=JobSpec.from_json, required=True, help="the job, as JSON")
     parser.add_argument("--root", type=Path, default=Path(), help="the folder that holds work/")
     parser.add_argument("--inputs", nargs="*", default=[], help="jobs that it reads, as KEY:FOLDER")
+    parser.add_argument("--same-as", help="the folder of the same job at another point of a sweep")
     parser.add_argument("--outputs", type=Path, nargs="+", required=True, help="the rule's files")
     parser.add_argument("--gpus", type=int, default=0, help="how many of this machine's it takes")
     parser.add_argument("--terminal", type=int, help="a descriptor for progress lines")
@@ -73,7 +75,8 @@ def main() -> int:
         _clear(record.parent)
         for path in args.outputs:
             (path.parent if path.suffix else path).mkdir(parents=True, exist_ok=True)
-        run_job(args.spec, record, dict(name.split(":")[::-1] for name in args.inputs), args.root)
+        inputs = dict(name.split(":")[::-1] for name in args.inputs)
+        run_job(args.spec, record, inputs, args.root, args.same_as)
     except KeyboardInterrupt:
         print(f"\n{ERROR_MARK}{title} was interrupted; the same command carries on", flush=True)
         return 1
@@ -100,9 +103,11 @@ def _clear(folder: Path, but: tuple[str, ...] = _KEPT) -> None:
             shutil.rmtree(leftover) if leftover.is_dir() else leftover.unlink()
 
 
-def run_job(spec: JobSpec, record: Path, inputs: dict[str, str], root: Path) -> None:
+def run_job(
+    spec: JobSpec, record: Path, inputs: dict[str, str], root: Path, same_as: str | None = None
+) -> None:
     """Run a job's script in the folder of ``record``, and write that last. ``inputs`` has the
-    planned key of each job that it reads."""
+    planned key of each job that it reads. The job at ``same_as`` is copied instead, if whole."""
     from optatlas.core.checkpoints import checkpointing
     from optatlas.core.seeds import seed_everything
     from optatlas.pipeline.step import Step
@@ -116,6 +121,12 @@ def run_job(spec: JobSpec, record: Path, inputs: dict[str, str], root: Path) -> 
             raise InputError(f"{job.spec.title} changed after it was planned; run again")
     # A checkpoint is good only for the same settings on the same inputs, however far back.
     origin = [[files[name] for name in spec.upstream], [j.record["origin"] for j in step.finished]]
+    facts: dict[str, object] = {"spec": vars(spec), "inputs": inputs, "files": files}
+    facts["origin"] = made_from = digest([spec.key, origin])
+    if same_as and (copied := copy_job(root / WORK / same_as, made_from, folder)):
+        write_json(record, copied | facts | {"same_as": same_as})
+        print(f"The same as {same_as}; {DONE_MARK}0 s", flush=True)
+        return
     step.checkpoints = folder / CHECKPOINTS / digest([spec.checkpoint_key, origin])
     _clear(folder / CHECKPOINTS, but=(step.checkpoints.name,))
     script = _load(spec.script)
@@ -130,8 +141,7 @@ def run_job(spec: JobSpec, record: Path, inputs: dict[str, str], root: Path) -> 
         raise
     seconds = time.monotonic() - started
     device = vars(step).get("device", "cpu")  # set only if the script asked for it
-    facts: dict[str, object] = {"spec": vars(spec), "inputs": inputs, "files": files}
-    facts |= {"origin": digest([spec.key, origin]), "device": device, "seconds": seconds}
+    facts |= {"device": device, "seconds": seconds}
     facts |= {"read": account.entries(), "warnings": account.warnings}
     write_json(record, facts | step.measured() | {"sizes": _sizes(folder)})
     shutil.rmtree(folder / CHECKPOINTS, ignore_errors=True)

@@ -19,6 +19,7 @@ PUBLIC = "public"
 CHANGED = f"{WORK}/settings-or-code-changed"
 """An input of every job, which counts as new only where the job's record is out of date."""
 SUMMARY = "summary.json"
+PAGE = "report.html"
 HASH_CACHE = Path(".snakemake/optatlas/hashes.json")
 DONE_MARK = "done in "
 ERROR_MARK = "error: "

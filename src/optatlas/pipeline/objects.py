@@ -14,7 +14,7 @@ from pydantic import BaseModel
 
 from optatlas.core.errors import InputError
 from optatlas.formats.frames import write_frame
-from optatlas.pipeline.compose import nest
+from optatlas.pipeline.config import nest
 from optatlas.pipeline.hashes import HashCache
 
 

@@ -6,7 +6,7 @@ from typing import Any
 
 from optatlas.core.errors import InputError
 from optatlas.core.files import read_json
-from optatlas.pipeline.config import Config
+from optatlas.pipeline.config import Config, Request
 from optatlas.pipeline.fingerprints import Fingerprints
 from optatlas.pipeline.gpus import count_gpus
 from optatlas.pipeline.hashes import HashCache
@@ -24,18 +24,26 @@ class Plan:
     def __init__(self, config: Config, cache: Path | None = HASH_CACHE) -> None:
         self.config, self.hashes = config, HashCache(cache)
         identity = partial(Identity, self.hashes, Fingerprints(self.hashes), config.upstream)
-        asked: list[tuple[tuple[str, str], Benchmark | Case]]
-        asked = [((study, config.size), keys) for study, keys in config.benchmarks.items()]
-        self.runs: list[Run] = []
-        for (name, run_name), settings in [*asked, *config.cases.items()]:
-            study, device = load_study(name), _device(config.device, settings)
-            self.runs.append(Run(study, run_name, settings, device, identity, config.upstream))
-            self.runs[-1].chooses_device = config.device == "auto" or config.was_auto
-            plan = study.plan_case if isinstance(settings, Case) else study.plan_benchmark
-            plan(self.runs[-1], settings)
+        runs: dict[Request, Run] = {}
+        for asked in config.requests:
+            study, settings = load_study(asked.study), asked.settings
+            device = _device(config.device, settings)
+            run = Run(study, asked.name, settings, device, identity, config.upstream, asked.variant)
+            run.chooses_device = config.device == "auto" or config.was_auto
+            (study.plan_case if isinstance(settings, Case) else study.plan_benchmark)(run, settings)
+            runs[asked] = run
+        self.runs = list(runs.values())
         self.publishers: dict[str, Job] = {run.folder: run.publish() for run in self.runs}
-        """Each run's last job, by the run's folder."""
+        """The job that writes each result, by the result's folder."""
         self.jobs = {job.path: job for run in self.runs for job in run.jobs.values()}
+        self.sweeps: list[list[Run]] = []
+        """The points of each sweep."""
+        for folder, members in config.comparisons.items():
+            points = [asked.point for asked in members if folder.startswith("sweeps/")]
+            results = [self.publishers[asked.folder] for asked in members]
+            job = runs[members[0]].compare(folder, results, points)
+            self.publishers[folder] = self.jobs[job.path] = job
+            self.sweeps += [[runs[asked] for asked in members]] if points else []
         self.studies = {run.study.name: run.study for run in self.runs}
 
     def job(self, path: str) -> Job:

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from optatlas.core.errors import InputError
-from optatlas.core.files import LaterFormat, read_json
+from optatlas.core.files import LaterFormat, read_json, write_json
 from optatlas.pipeline.hashes import HashCache
 from optatlas.pipeline.layout import SUMMARY
 
@@ -66,6 +66,15 @@ def is_published(folder: Path, key: str, hashes: HashCache | None = None) -> boo
     """Whether ``folder`` holds the whole result with this key."""
     summary = checked_summary(folder) or {}
     return summary.get("key") == key and not damaged_files(folder, summary, hashes or HashCache())
+
+
+def seal(folder: Path, summary: dict[str, Any]) -> list[str]:
+    """Write a result's summary, with the names and hashes of its files, and return the names."""
+    files = sorted(p.relative_to(folder).as_posix() for p in folder.rglob("*") if p.is_file())
+    hashes = {name: HashCache().content(folder / name) for name in files}
+    names = sorted([*files, SUMMARY])
+    write_json(folder / SUMMARY, summary | {"files": names, "hashes": hashes})
+    return names
 
 
 @contextlib.contextmanager

@@ -10,14 +10,16 @@ from pathlib import Path
 from typing import Any
 
 from snakemake.io import ancient, expand
+from snakemake.iocontainers import Wildcards
 
 from optatlas.formats.yamlfile import read_yaml
 from optatlas.pipeline.config import load_config
 from optatlas.pipeline.gpus import GPUS, count_gpus
 from optatlas.pipeline.layout import CHANGED, ERROR_MARK, PUBLIC, RECORD, RESULTS, WORK, job_folder
 from optatlas.pipeline.plan import Plan
-from optatlas.pipeline.runs import Job
+from optatlas.pipeline.runs import COMPARE, Job
 from optatlas.pipeline.session import Session, one_line_errors
+from optatlas.pipeline.sharing import originals
 from optatlas.pipeline.values import Places
 
 Inputs = Callable[[Any], list[str]]
@@ -109,9 +111,41 @@ class Jobs:
             # Snakemake would take braces in a name for wildcards.
             files = [ancient(name) for name in job.spec.files if "{" not in name]
             made = [self.plan.config.upstream[Path(name)] for name in job.spec.upstream]
+            if original := self._originals.get(job.path):
+                files.append(ancient(f"{WORK}/{original.path}/{RECORD}"))
             return [CHANGED if job.path in self._outdated else ancient(CHANGED), *files, *made]
 
         return inputs
+
+    @cached_property
+    def _originals(self) -> dict[str, Job]:
+        """For each job that repeats one of another point of its sweep, that one."""
+        rules = {
+            _source(record): rule
+            for rule in self._workflow.rules
+            if re.match(rf"{re.escape(self._prefix)}{WORK}/\w+/\{{run", record := _record(rule))
+        }
+
+        def inputs_of(job: Job) -> list[Job]:
+            wildcards, files = Wildcards(fromdict=job.wildcards), []
+            for given in rules[job.path.partition("/")[0], job.spec.step].input[1:]:
+                files += given(wildcards) if callable(given) else [given.apply_wildcards(wildcards)]
+            return self._behind(files)
+
+        found: dict[str, Job] = {}
+        for runs in self.plan.sweeps:
+            jobs = [job for run in runs for job in run.jobs.values() if job.spec.step != "publish"]
+            found |= originals(jobs, inputs_of, self._outdated)
+        return found
+
+    def _behind(self, files: Iterable[str]) -> list[Job]:
+        """The jobs that make these files, in the plan's order."""
+        start, paths = f"{self._prefix}{WORK}/", set()
+        for path in (str(file).removeprefix(start) for file in files if file.startswith(start)):
+            while path and path not in self._order:
+                path = path.rpartition("/")[0]
+            paths.add(path)
+        return [self.plan.jobs[path] for path in sorted(paths - {""}, key=self._order.__getitem__)]
 
     def each(self, *outputs: str | Iterable[str], by: str = "") -> Inputs:
         """An input function: these outputs of other rules, for each of their jobs in the run.
@@ -157,6 +191,11 @@ class Jobs:
 
         return inputs
 
+    def to_compare(self, wildcards: Any) -> list[str]:
+        """An input function: the record of the job that publishes each of the results."""
+        job = self._job(wildcards.study, COMPARE, wildcards)
+        return [f"{WORK}/{result.path}/{RECORD}" for result in job.links]
+
     def publisher(self, wildcards: Any) -> list[str]:
         """An input function: the record of the job that publishes a file; for the index, all."""
         if (self.root / RESULTS / wildcards.file).is_dir():  # Snakemake would take it for debris
@@ -180,15 +219,11 @@ class Jobs:
 
     def arguments(self, wildcards: Any, input: Any, output: Any) -> list[str]:
         """The job's command line: its spec, and the jobs behind its inputs in the plan's order."""
-        start, before = f"{self._prefix}{WORK}/", set()
-        for path in (str(file).removeprefix(start) for file in input if file.startswith(start)):
-            while path and path not in self._order:
-                path = path.rpartition("/")[0]
-            before.add(path)
-        job = self._at(output.record.removeprefix(start).rpartition("/")[0])
-        paths = sorted(before - {""}, key=self._order.__getitem__)
-        inputs = [f"{self.plan.jobs[path].spec.key}:{path}" for path in paths]
-        return ["--spec", job.spec.to_json(), f"--root={self.root}", "--inputs", *inputs]
+        job = self._behind([output.record])[0]
+        original, root = self._originals.get(job.path), f"--root={self.root}"
+        inputs = [f"{j.spec.key}:{j.path}" for j in self._behind(input) if j is not original]
+        copied = ["--same-as", original.path] if original else []
+        return ["--spec", job.spec.to_json(), root, "--inputs", *inputs, *copied]
 
     def threads(self, wildcards: Any, rulename: str) -> int:
         """The job's threads."""
@@ -221,9 +256,16 @@ class Jobs:
         if self._workflow.is_main_process and self._workflow.local_exec:
             return None  # groups would only slow the building of the DAG
         run = config.size if labels["run"] == "shared" and config.benchmarks else labels["run"]
-        if run in ("smoke", "quick") and config.device != "cuda":  # each would ask for a GPU
-            return run
-        return "_".join(labels.values()) if "method" in labels and run != "paper" else None
+        size = run.partition("-")[0]
+        if self.plan.sweeps:  # its points wait for each other's jobs, which groups cannot
+            return None
+        if size in ("smoke", "quick") and config.device != "cuda":  # each would ask for a GPU
+            return size
+        return "_".join(labels.values()) if "method" in labels and size != "paper" else None
+
+
+def _record(rule: Any) -> str:
+    return str(rule.output.get("record") or "")
 
 
 def _expand(pattern: str, jobs: list[Job]) -> list[str]:

@@ -1,7 +1,7 @@
 """The jobs of one benchmark or case: the rows that the rules are matched to."""
 
 from collections.abc import Callable, Collection, Iterable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from operator import attrgetter
 from pathlib import Path
 from typing import Any, TypedDict
@@ -16,6 +16,7 @@ from optatlas.pipeline.layout import job_folder, slug
 from optatlas.pipeline.study import LIGHT, Benchmark, Case, Cost, Method, RepeatedCase, Study
 from optatlas.pipeline.values import FunctionName
 
+COMPARE = "compare_results"
 _SCALES = {"smoke": 0, "quick": 0, "standard": 1, "paper": 2}
 
 
@@ -35,6 +36,11 @@ class Job:
     ticket = property(attrgetter("spec"), doc="Its earlier name.")
     tier = property(attrgetter("scale"), doc="Its earlier name.")
 
+    @property
+    def place(self) -> str:
+        """Its path within its run, which every point of a sweep has alike."""
+        return self.path if self.wildcards["run"] == "shared" else self.path.split("/", 2)[2]
+
 
 class Labels(TypedDict):
     """The labels that a chain of jobs shares, as in ``run.add("train", **labels)``."""
@@ -51,7 +57,8 @@ class Run:
         methods: The names of the methods to run, users' own included.
         seed_blocks: The seeds, cut into what one job takes.
         folder: Where the result goes under ``results/``.
-        wildcard: Its name under ``work/``: a size, or ``case-`` and the case's name.
+        wildcard: Its name under ``work/``: a size, or ``case-`` and the case's name, and
+            then what tells a named benchmark or a point of a sweep from the plain run.
         upstream: Files that other rules make, which a plan must not read.
         chooses_device: Whether the user left the device to ``auto``.
     """
@@ -64,14 +71,16 @@ class Run:
         device: str,
         identity: Callable[[], Identity],
         upstream: Collection[Path] = (),
+        variant: str = "",
     ) -> None:
         self.study, self.name, self.settings, self.upstream = study, name, settings, upstream
-        self.device, self._identity = device, identity
+        self.device, self._identity, self._variant = device, identity, variant
         self.jobs: dict[str, Job] = {}
         self.chooses_device = False
         if isinstance(settings, Case):
             self.kind, self._scale = "case", 1
-            self.folder, self.wildcard = f"cases/{study.name}/{name}", f"case-{slug(name)}"
+            self.folder = f"cases/{study.name}/{name}{variant}"
+            self.wildcard = f"case-{slug(name + variant)}"
             seeds, named = tuple[int, ...](), tuple[str, ...]()
             if isinstance(settings, RepeatedCase):
                 seeds, named = settings.seeds, settings.methods
@@ -80,7 +89,8 @@ class Run:
             chosen = (settings.method,) if settings.method else chosen
         else:
             self.kind, self._scale = "benchmark", _SCALES[name]
-            self.folder, self.wildcard = f"benchmarks/{name}/{study.name}", name
+            self.folder = f"benchmarks/{name}/{study.name}{variant}"
+            self.wildcard = name + (f"-{slug(variant)}" if variant else "")
             seeds = settings.seeds
             block = settings.seeds_per_job or (1 if self._scale else len(seeds))
             self.seed_blocks = [seeds[i : i + block] for i in range(0, len(seeds), block)]
@@ -129,17 +139,33 @@ class Run:
         """Add a job that sums up those so far, or those of one problem. It is told the methods'
         labels, and runs again when a job joins or leaves them."""
         labels = [[name, method.label] for name, method in self._registry.items()]
-        paths = [path for path, job in self.jobs.items() if problem in (None, job.spec.problem)]
+        paths = [job.place for job in self.jobs.values() if problem in (None, job.spec.problem)]
         return self.add(step, problem=problem, labels=labels, gathered=digest(paths), **settings)
 
     def publish(self) -> Job:
         """Add the last job, which moves the complete result into ``results/``."""
         about = {key: getattr(self.study, key) for key in ("title", "purpose", "paper")}
         about |= {"study": self.study.name, "kind": self.kind, "name": self.name}
+        about["variant"] = self._variant
         keys = digest([job.spec.key for job in self.jobs.values()])
         return self.gather(
             "publish", about=about, folder=self.folder, settings=self.settings, keys=keys
         )
+
+    def compare(self, folder: str, results: list[Job], points: list[Mapping[str, str]]) -> Job:
+        """The job that sets published ``results`` side by side. This run is the first of them."""
+        kind, _, name = folder.split("/")
+        about = {"kind": kind.removesuffix("s"), "name": name}
+        settings = {
+            "about": about,
+            "folder": folder,
+            "members": [job.spec.settings["folder"] for job in results],
+            "points": [list(point.items()) for point in points],
+            "keys": [job.spec.key for job in results],
+        }
+        wildcards = {"run": f"{about['kind']}-{slug(name)}"}
+        job = self.jobs.pop(self._job(COMPARE, wildcards, results, settings, "", "").path)
+        return replace(job, spec=replace(job.spec, title=f"{self.study.name} ({name}): compare"))
 
     def _register(self, method: str) -> str:
         """The name of a method in tables. A user's function goes by its own, where that is free."""
@@ -167,15 +193,15 @@ class Run:
         seeds: Iterable[int] = (),
         uses: Iterable[str] = (),
     ) -> Job:
-        common = step == "publish"
+        common = step in ("publish", COMPARE)
         cost = LIGHT if common else self.study.costs[step]
-        script = "scripts.publish" if common else f"scripts.{self.study.name}.{step}"
+        script = f"scripts.{step}" if common else f"scripts.{self.study.name}.{step}"
         target = self._registry[method].target if method in self._registry else ""
         linked, seeds, identity = tuple(filter(None, links)), list(seeds), self._identity()
         device = self.device if cost.gpu else "cpu"
         libraries = {name: release for name in uses if (release := version_of(name))}
         functions = [FunctionName(name) for name in (f"{script}:main", target) if name]
-        labels = [step, problem, method, seeds, [job.path for job in linked]]
+        labels = [step, problem, method, seeds, [job.place for job in linked]]
         portable = digest([labels, identity.of([functions, settings]), libraries])
         words = [step, problem if problem != self.name else "", method]
         if self.kind == "benchmark" and len(self.seed_blocks) > 1 and seeds:
@@ -184,7 +210,8 @@ class Run:
             libraries |= code.libraries
         spec = JobSpec(
             key=digest([portable, device]),
-            title=f"{self.study.name} ({self.name}): {' '.join(filter(None, words))}",
+            title=f"{self.study.name} ({self.name}{self._variant}): "
+            + " ".join(filter(None, words)),
             step=step,
             script=script,
             problem=problem,

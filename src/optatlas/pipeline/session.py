@@ -21,7 +21,7 @@ from optatlas.pipeline.locks import JOBS_LOCK, RUN_LOCK, Lock
 from optatlas.pipeline.plan import Plan
 from optatlas.pipeline.publishing import is_published, read_summary, recover
 from optatlas.pipeline.reserve import hold_reserve, with_room
-from optatlas.pipeline.warm import serving
+from optatlas.pipeline.warm import ADDRESS, serving
 from optatlas.report.wording import headline
 
 CARRY_ON = "Interrupted; the same command carries on from here."
@@ -119,6 +119,8 @@ class Session:
                 print(f"{run.folder} calls your function, so it uses no GPU unless device is cuda.")
         if share_imports:
             self._held.enter_context(serving())
+        else:
+            os.environ[ADDRESS] = "off"  # a cluster's job must stay inside its allocation
 
     def close(self) -> None:
         """Build the index and give the folder up."""
@@ -132,9 +134,10 @@ class Session:
         if self._signals:
             print(CARRY_ON, file=sys.stderr)
             raise SystemExit(128 + self._signals[0])
+        points = {run.folder for runs in self.plan.sweeps for run in runs}
         for name, job in self.plan.publishers.items():
             folder = (self.root / RESULTS / name).resolve()
-            if is_published(folder, job.spec.key, self.plan.hashes):
+            if name not in points and is_published(folder, job.spec.key, self.plan.hashes):
                 print(f"\n{headline(read_summary(folder) or {})}\n  {folder}\n")
         print(f"Report: {(self.root / RESULTS / status.INDEX).resolve()}", flush=True)
         if failures := status.failures(self.root, self.plan.jobs):

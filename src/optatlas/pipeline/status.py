@@ -1,5 +1,6 @@
 """Which results are out of date or failed, and the index that shows it."""
 
+import os
 from collections.abc import Iterable
 from dataclasses import dataclass, field
 from pathlib import Path
@@ -16,8 +17,10 @@ from optatlas.report.pages import render
 INDEX = "report.html"
 _STATUS = "status.json"
 _TAIL_BYTES, _MAX_SHOWN = 4000, 3
-_SHOWN = ("id", "statement", "verdict")
+_SHOWN = ("id", "statement", "verdict", "source")
 _SECTIONS = {
+    "sweeps": "Your sweeps",
+    "comparisons": "Your comparisons",
     "cases": "Your cases",
     **{size: f"Benchmarks at {size} size" for size in ("paper", "standard", "quick", "smoke")},
 }
@@ -43,23 +46,34 @@ class Card:
     claims: list[dict[str, Any]] = field(default_factory=list)
 
     @property
+    def kind(self) -> str:
+        """Its first folder under ``results/``."""
+        return self.folder.partition("/")[0]
+
+    @property
     def section(self) -> str:
-        """``cases``, or a benchmark's size."""
-        kind, second, _ = self.folder.split("/")
-        return kind if kind == "cases" else second
+        """Its kind, or a benchmark's size."""
+        return self.folder.split("/")[self.kind == "benchmarks"]
 
     @property
     def short_title(self) -> str:
-        """The study's name, and a case's."""
-        kind, second, last = self.folder.split("/")
-        return f"{second}: {last}" if kind == "cases" else last
+        """The study's name, and its own."""
+        _, second, last = self.folder.split("/")
+        return last if self.kind == "benchmarks" else f"{second}: {last}"
 
     @property
     def title(self) -> str:
-        """The study's title, and a case's name."""
-        kind, second, last = self.folder.split("/")
-        study = self.summary["title"] if self.summary else second if kind == "cases" else last
-        return f"{last}: {study}" if kind == "cases" else study
+        """The study's title, after its own name."""
+        if not self.summary:
+            return self.short_title
+        name = self.folder.rpartition("/")[2]
+        plain = self.kind == "benchmarks" and name == self.summary["study"]
+        return self.summary["title"] if plain else f"{name}: {self.summary['title']}"
+
+    @property
+    def papers_claims(self) -> list[dict[str, Any]]:
+        """The claims that are the paper's."""
+        return [claim for claim in self.claims if claim["source"] == "paper"]
 
 
 def failures(root: Path, jobs: Iterable[str], *, ended: bool = True) -> list[Failure]:
@@ -103,6 +117,8 @@ def refresh(root: Path, plan: Plan, *, ended: bool) -> None:
     unfinished = {folder: jobs for folder, jobs in unfinished.items() if folder in cards}
     outdated = plan.outdated(root)
     unfinished |= {run.folder: [job for job in run.jobs if job in outdated] for run in plan.runs}
+    for folder in plan.config.comparisons:
+        unfinished[folder] = [path for path in [plan.publishers[folder].path] if path in outdated]
     unfinished = {folder: jobs for folder, jobs in unfinished.items() if jobs}
     for folder, jobs in unfinished.items():
         card = cards.setdefault(folder, Card(folder, None))
@@ -130,6 +146,14 @@ def _write_index(results: Path, cards: list[Card]) -> None:
     stale = [card.summary["key"] for card in cards if card.outdated and card.summary]
     rules = "".join(f"#outdated-{key} {{ display: block; }}\n" for key in stale)
     write_text(results / "status.css", rules)
+    # A sweep's page leads to its points, so only those in trouble have a card.
+    points = {
+        os.path.normpath(f"{card.folder}/{member}")
+        for card in cards
+        if card.kind == "sweeps" and card.summary
+        for member in card.summary.get("members", ())
+    }
+    cards = [card for card in cards if card.outdated or card.folder not in points]
     sections = {
         heading: members
         for section, heading in _SECTIONS.items()

@@ -150,6 +150,11 @@ class Study:
     """Every step of the study, by its script's name."""
     apply: Apply | None = None
 
+    @property
+    def citation(self) -> str:
+        """The paper's BibTeX entry."""
+        return (PACKAGE / "studies" / self.name / "paper.bib").read_text(encoding="utf-8")
+
 
 def study_names() -> list[str]:
     """The installed studies."""

@@ -35,6 +35,8 @@ _MODULES = {
     "numpy": ["numpy", "numpy.random"],
     "pandas": ["pandas"],
     "pydantic": ["pydantic.main"],
+    "pylatexenc": ["pylatexenc.latexencode"],
+    "pypdf": ["pypdf"],
     "scipy": ["scipy.special", "scipy.optimize"],
     "seaborn": ["seaborn", "matplotlib.backends.backend_agg", "matplotlib.backends.backend_pdf"],
     "torch": ["torch", "torch._dynamo"],  # any optimiser of torch's loads the second
@@ -46,8 +48,9 @@ _BUFFERED = (io.TextIOWrapper, io.BufferedWriter, io.BufferedRandom)
 
 
 @contextlib.contextmanager
-def serving() -> Iterator[None]:
-    """Offer a server to the jobs started inside. It ends when this process does, however."""
+def serving(expected: Iterable[str] = ()) -> Iterator[None]:
+    """Offer a server to the jobs started inside. It ends when this process does, however. While
+    no job waits, it imports the ``expected`` libraries."""
     if sys.platform != "linux" or ADDRESS in os.environ:
         yield
         return
@@ -58,7 +61,7 @@ def serving() -> Iterator[None]:
             listener.bind(address)
             listener.listen(socket.SOMAXCONN)
             server = subprocess.Popen(
-                [sys.executable, "-P", __file__, str(listener.fileno())],
+                [sys.executable, "-P", __file__, str(listener.fileno()), *expected],
                 stdin=subprocess.PIPE,
                 stdout=subprocess.DEVNULL,
                 stderr=subprocess.DEVNULL,
@@ -90,18 +93,29 @@ def hand_over(libraries: Iterable[str]) -> int | None:
         return (server.recv(1) or b"\1")[0]
 
 
+def _modules(libraries: Iterable[str]) -> list[str]:
+    names = ("numpy", "pydantic", *libraries)
+    return [module for library in names for module in _MODULES.get(library, [])]
+
+
 def _serve(listener: socket.socket) -> dict[str, Any]:
     """Take orders until the input closes. This returns only in a job's process, with its order."""
-    while sys.stdin not in select.select([sys.stdin, listener], [], [])[0]:
+    ahead = _modules(sys.argv[2:])
+    while True:
+        ready = select.select([sys.stdin, listener], [], [], 0 if ahead else None)[0]
+        if sys.stdin in ready:
+            break
+        if not ready:
+            importlib.import_module(ahead.pop(0))
+            continue
         client = listener.accept()[0]
         streams = socket.recv_fds(client, 1, len(_STREAMS))[1]
         with client.makefile("rb") as lines:
             line = lines.readline()
         if line.endswith(b"\n"):  # or the client was killed
             order = json.loads(line)
-            for library in ("numpy", "pydantic", *order["libraries"]):
-                for module in _MODULES.get(library, []):
-                    importlib.import_module(module)
+            for module in _modules(order["libraries"]):
+                importlib.import_module(module)
             gc.freeze()  # or a job's collections would copy every shared page
             if not os.fork():
                 listener.close()

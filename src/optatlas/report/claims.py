@@ -10,7 +10,7 @@ if TYPE_CHECKING:  # the Snakefile imports this module, and need not wait for sc
     from optatlas.core.intervals import Estimate
 
 Verdict = Literal["holds", "does not hold", "inconclusive"]
-Source = Literal["paper", "ours"]
+Source = Literal["paper", "ours", "user"]
 VERDICTS: tuple[Verdict, ...] = ("holds", "does not hold", "inconclusive")
 
 

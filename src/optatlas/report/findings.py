@@ -46,6 +46,8 @@ class Score:
     higher_is_better: bool = False
     average: Literal["mean", "geometric", "median"] = "mean"
     """``geometric`` suits positive errors that span orders of magnitude."""
+    references: Sequence[str] = ()
+    """Yardsticks that no user could choose, such as training on the true reward."""
 
 
 @dataclass(frozen=True)

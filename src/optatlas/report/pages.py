@@ -1,15 +1,23 @@
 """Rendering the HTML pages. They use no script and fetch nothing, so they work offline."""
 
 import json
+import math
 from collections.abc import Iterator, Mapping
 from pathlib import Path
 from typing import Any
 
 import jinja2
 
+from optatlas.report.race import best, chart, has_race
 from optatlas.report.wording import number
 
-TRACKED_FILES = ("templates/base.html", "templates/result.html", "templates/style.css")
+TRACKED_FILES = (
+    "templates/base.html",
+    "templates/result.html",
+    "templates/comparison.html",
+    "templates/style.css",
+)
+SIGNS = {"holds": "✓", "does not hold": "✗", "inconclusive": "?"}
 
 
 def render(template: str, **values: Any) -> str:
@@ -22,6 +30,8 @@ def render(template: str, **values: Any) -> str:
         lstrip_blocks=True,
     )
     environment.filters.update(number=number, span=span, cell=cell, flatten=flatten)
+    environment.filters.update(best=best, chart=chart, has_race=has_race, bracketed=bracketed)
+    environment.globals["signs"] = SIGNS
     return environment.get_template(template).render(**values)
 
 
@@ -31,6 +41,13 @@ def span(interval: list[Any] | None) -> str:
         return ""
     low, high = map(number, interval)
     return "" if low == high else f"{low} to {high}"
+
+
+def bracketed(figure: list[float]) -> str:
+    """A value and the ends of its interval; nothing for no value."""
+    value, *ends = figure
+    interval = "" if math.isnan(ends[0]) else span(ends)
+    return "" if math.isnan(value) else number(value) + f" [{interval}]" * bool(interval)
 
 
 def cell(value: Any) -> str:

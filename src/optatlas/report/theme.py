@@ -1,5 +1,6 @@
 """The one plot theme, and the gallery that saves a result's figures."""
 
+import io
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -12,9 +13,12 @@ from matplotlib import ticker
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.transforms import Bbox
+from pypdf import PdfWriter
+from pypdf.generic import RectangleObject, StreamObject
 
 from optatlas.core.files import write_json
 
+COLUMN_INCHES, PAGE_INCHES, _WIDEST_IN_COLUMN = 3.25, 6.75, 5.0
 INK, MUTED = "#1d2733", "#66727f"
 COLOURS = (
     "#0072b2", "#e69f00", "#009e73", "#cc79a7", "#d55e00", "#56b4e9", "#7b5ea7",
@@ -33,6 +37,7 @@ def use_theme() -> None:
         font_scale=0.9,
         rc={
             "text.parse_math": False,  # a user's label may hold dollar signs
+            "pdf.fonttype": 42,  # publishers refuse Type 3 fonts
             "text.color": INK,
             "axes.labelcolor": INK,
             "axes.edgecolor": "#c5ccd3",
@@ -102,9 +107,24 @@ class Gallery:
         target.mkdir(parents=True, exist_ok=True)
         area = _lay_out(figure)
         figure.savefig(target / f"{name}.png", bbox_inches=area)
-        figure.savefig(target / f"{name}.pdf", bbox_inches=area, metadata={"CreationDate": None})
+        _save_pdf(figure, area, target / f"{name}.pdf")
         self._captions[name] = caption
         write_json(self.folder / "captions.json", {"figures": self._captions})
+
+
+def _save_pdf(figure: Figure, area: Bbox, path: Path) -> None:
+    """Save at the width of a paper's column, or of its page if the text would get too small."""
+    drawn = io.BytesIO()
+    figure.savefig(drawn, format="pdf", bbox_inches=area, metadata={"CreationDate": None})
+    inches = COLUMN_INCHES if area.width <= _WIDEST_IN_COLUMN else PAGE_INCHES
+    scaled = PdfWriter(clone_from=drawn)
+    page = scaled.pages[0]
+    content = StreamObject()  # scale_by would parse every stroke of the drawing
+    scale = inches / area.width
+    content.set_data(f"{scale:f} 0 0 {scale:f} 0 0 cm\n".encode() + page["/Contents"].get_data())
+    page.replace_contents(content.flate_encode())
+    page.mediabox = RectangleObject((0, 0, 72 * inches, 72 * scale * area.height))
+    scaled.write(path)
 
 
 def _lay_out(figure: Figure) -> Bbox:

@@ -20,5 +20,8 @@ def headline(summary: dict[str, Any]) -> str:
     """A result's figure, sentence and warnings, for a terminal."""
     top = summary["headline"]
     figure = f"{top['label']}: {number(top['value'])} {top['unit']}".strip()
-    lines = [f"{summary['study']} ({summary['name']}) - {figure}", summary["sentence"]]
+    lines = [
+        f"{summary['study']} ({summary['name']}{summary.get('variant', '')}) - {figure}",
+        summary["sentence"],
+    ]
     return "\n  ".join([*lines, *(f"warning: {warning}" for warning in summary["warnings"])])

@@ -1,0 +1,173 @@
+"""Writing a comparison of finished results: its tables, figure, page and summary."""
+
+import os
+import shutil
+import tempfile
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from optatlas.core.errors import InputError, suggest
+from optatlas.core.files import read_json, write_text
+from optatlas.pipeline.hashes import HashCache, digest
+from optatlas.pipeline.layout import PAGE, SUMMARY
+from optatlas.pipeline.publishing import checked_summary, damaged_files, seal
+from optatlas.report import comparison, tables
+from optatlas.report.comparison import Member
+from optatlas.report.comparison_figure import draw
+from optatlas.report.pages import render
+from optatlas.report.standings import every_score
+from optatlas.report.theme import Gallery
+from optatlas.report.wording import number
+from optatlas.results import Result, load
+
+Folder = str | PathLike[str]
+
+
+def compare(folders: Sequence[Folder], out: Folder, *, metric: str | None = None) -> Result:
+    """Set results of one study against the first, as ``optatlas compare`` does.
+
+    Args:
+        folders: Two or more results' folders.
+        out: The folder that gets ``table.csv``, ``table.tex``, a figure and ``report.html``.
+        metric: What the table and figure show; by default, what the study ranks methods by.
+
+    Returns:
+        The comparison, whose ``table`` has the paired differences.
+
+    Raises:
+        InputError: The results cannot be compared, or a file in ``out`` would be written over.
+    """
+    members, out = load_members(folders), Path(out).expanduser().resolve()
+    comparison.check_comparable(members)
+    earlier = checked_summary(out) or {"kind": "comparison", "files": []}
+    if earlier["kind"] != "comparison":
+        raise InputError(f"{out}: holds a {earlier['kind']}; choose another folder with --out")
+    ours = set(earlier["files"]) - set(damaged_files(out, earlier, HashCache()))
+    about = {"kind": "comparison", "name": out.name}
+    about["key"] = digest([[m.summary["key"] for m in members], metric])
+    with tempfile.TemporaryDirectory() as scratch:
+        files = write_comparison(members, Path(scratch), out, about, metric=metric)
+        if taken := [name for name in files if name not in ours and (out / name).exists()]:
+            raise InputError(
+                f"{out / taken[0]}: would be written over; move it, or choose another --out"
+            )
+        for name in files:
+            (out / name).parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(Path(scratch, name), out / name)
+    return load(out)
+
+
+def load_members(folders: Sequence[Folder]) -> list[Member]:
+    """These results, each named by the parts of its path that tell it from the others."""
+    results = [load(folder) for folder in folders]
+    paths = [result.folder.parts[::-1] for result in results]
+    depths = range(min(map(len, paths), default=0))
+    telling = [depth for depth in depths if len({path[depth] for path in paths}) > 1]
+    while len({tuple(path[depth] for depth in telling[:-1]) for path in paths}) == len(paths) > 1:
+        telling.pop()
+    names = ["/".join(path[depth] for depth in telling[::-1]) or path[0] for path in paths]
+    return [
+        comparison.member(name, result.folder, result.summary, result.metrics)
+        for name, result in zip(names, results, strict=True)
+    ]
+
+
+def write_comparison(
+    members: Sequence[Member],
+    folder: Path,
+    home: Path,
+    about: Mapping[str, Any],
+    *,
+    points: Sequence[Mapping[str, str]] = (),
+    metric: str | None = None,
+    indexed: bool = False,
+) -> list[str]:
+    """Write a comparison into ``folder``, which will move to ``home``, and return its files.
+    ``points`` makes it a sweep: the swept keys' values in each result. ``indexed`` says that
+    ``home`` is under ``results/``."""
+    known = list(dict.fromkeys(name for m in members for name in m.metrics["metric"]))
+    if metric is not None and metric not in known:
+        raise InputError(f"there is no metric '{metric}'; {suggest(metric, known)}")
+    names = pd.DataFrame({"result": [m.name for m in members]})
+    differ = comparison.differing(members)
+    keys = pd.DataFrame(points) if points else names.join(differ)
+    scores = comparison.chosen_scores(members, metric)
+    table = comparison.contrasts(members, scores)
+    score = members[0].score if scores[0] == [members[0].score] else None
+    labels = {name: label for m in members for name, label in m.labels.items()}
+
+    tables.save_frame(folder / tables.TABLE, comparison.with_keys(table, keys))
+    everything = comparison.contrasts(members, [every_score(m.metrics) for m in members])
+    tables.save_frame(folder / "differences.csv", comparison.with_keys(everything, keys))
+    rows = pd.concat(m.metrics.set_axis([i] * len(m.metrics)) for i, m in enumerate(members))
+    tables.save_frame(folder / "metrics.csv", comparison.with_keys(rows, keys))
+
+    # One setting that tells the results apart says more than their names.
+    tells = differ.shape[1] == 1 and differ.iloc[:, 0].is_unique
+    shown = keys if points else differ if tells else names
+    texts, figures = tables.for_readers(table, score, labels)
+    texts = comparison.with_keys(texts, shown)
+    tables.save_latex(folder, texts, figures)
+    methods = {
+        name: labels.get(name, name.replace("_", " ")) for name in sorted(set(rows["method"]))
+    }
+    draw(Gallery(folder, methods), table, shown, next(iter(figures)) if score else None)
+    captions = read_json(folder / "captions.json")["figures"]
+    (folder / "captions.json").unlink()
+
+    first = members[0].summary
+    summary = {key: first[key] for key in ("study", "title", "purpose")} | dict(about)
+    summary |= _findings(members, table, shown, labels, has_score=score is not None)
+    summary |= {"figures": captions, "settings": {}, "inputs": {}, "verdicts": {}}
+    summary["members"] = [Path(os.path.relpath(m.folder, home)).as_posix() for m in members]
+    page = render(
+        "comparison.html",
+        summary=summary,
+        indexed=indexed,
+        members=list(zip(members, summary["members"], strict=True)),
+        differ=(keys if points else differ).to_dict("list"),
+        texts=texts.to_dict("split"),
+        figures={heading: columns.to_numpy().tolist() for heading, columns in figures.items()},
+    )
+    write_text(folder / PAGE, page)
+    return sorted(seal(folder, summary), key=lambda name: name == SUMMARY)
+
+
+def _findings(
+    members: Sequence[Member],
+    table: pd.DataFrame,
+    keys: pd.DataFrame,
+    labels: Mapping[str, str],
+    *,
+    has_score: bool,
+) -> dict[str, Any]:
+    """The headline, sentence and warnings."""
+    warnings = comparison.cautions(members)
+    if why := next(filter(None, (comparison.obstacle(members[0], m) for m in members[1:])), None):
+        warnings.append(f"Some points have no differences to the first: {why}.")
+    if warned := [m.name for m in members if m.summary["warnings"]]:
+        warnings.append(f"These results have warnings of their own: {', '.join(warned)}.")
+    headline = {"label": "Results", "value": len(members), "interval": None, "unit": ""}
+    sentence = "The table has their figures, and the paired differences to the first."
+    score = members[0].score
+    if has_score and score:
+        ranked = table[~table["method"].isin(score.references)].dropna(subset="value")
+        alike = len({(m.data, *(m.score.problems if m.score else ())) for m in members}) == 1
+        if len(ranked) and alike:
+            ascending = not score.higher_is_better
+            top = ranked.sort_values("value", ascending=ascending, kind="stable").iloc[0]
+            where = ", ".join(f"{key} = {value}" for key, value in keys.loc[top.name].items())
+            headline = {"label": f"{score.label}, at best", "value": float(top["value"])}
+            headline |= {"interval": [float(top["low"]), float(top["high"])], "unit": top["unit"]}
+            sentence = (
+                f"Of {len(members)} results, {labels.get(top['method'], top['method'])} with "
+                f"{where} has the best figure, {number(top['value'])}. The best of many "
+                "flatters: the table's intervals say which differences are clear."
+            )
+    return {"headline": headline, "sentence": sentence, "outcome": "not compared"} | {
+        "warnings": warnings
+    }

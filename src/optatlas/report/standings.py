@@ -1,0 +1,171 @@
+"""How methods stand on a score: each one's average, and paired contrasts between two."""
+
+import math
+from collections.abc import Collection, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from optatlas.core.intervals import Estimate, geometric_interval, mean_interval, median_interval
+from optatlas.report.claims import Claim, judge, untested
+from optatlas.report.findings import Outcome, Score, compare
+from optatlas.report.wording import number
+
+COLUMNS = ["problem", "method", "metric", "unit", "value", "low", "high", "seeds"]
+_INTERVALS = {"mean": mean_interval, "geometric": geometric_interval, "median": median_interval}
+_NO_SEED = -1
+
+
+class Standings:
+    """The methods of one result, ranked by one score.
+
+    Attributes:
+        samples: Each method's value on each seed, averaged over the score's problems; best first.
+        estimates: Their averages over the seeds.
+    """
+
+    def __init__(self, metrics: pd.DataFrame, score: Score) -> None:
+        rows = metrics[metrics["metric"] == score.metric]
+        methods = rows.groupby("problem", sort=False)["method"].nunique()
+        problems = list(score.problems or methods.index[methods == methods.max()])
+        rows = rows[rows["problem"].isin(problems)]
+        self.score = replace(score, problems=problems)
+        self.unit = str(rows["unit"].iloc[0]) if len(rows) else ""
+        self.timed = bool(rows["timed"].any())
+        found = {}
+        for method, own in rows.groupby("method", sort=False):
+            # An average over other problems than its rivals' would not compare with theirs.
+            if own["problem"].nunique() == len(problems):
+                seeds = own["value"].groupby(own["seed"].fillna(_NO_SEED))
+                found[str(method)] = seeds.agg(lambda values: self._average(values).value)
+        estimates = {method: self._average(values) for method, values in found.items()}
+        sign = -1 if score.higher_is_better else 1
+        keys = {
+            m: math.inf if math.isnan(e.value) else sign * e.value for m, e in estimates.items()
+        }
+        self.samples = {method: found[method] for method in sorted(keys, key=keys.__getitem__)}
+        self.estimates = {method: estimates[method] for method in self.samples}
+
+    @property
+    def is_ratio(self) -> bool:
+        """Whether two methods are set against each other by a ratio, and not a difference."""
+        return self.score.average == "geometric"
+
+    @property
+    def tools(self) -> list[str]:
+        """The methods that a user could choose, best first."""
+        return [method for method in self.samples if method not in self.score.references]
+
+    def _average(self, values: pd.Series) -> Estimate:
+        return _INTERVALS[self.score.average](values.to_numpy(float))
+
+    def contrast(self, own: pd.Series, other: pd.Series) -> Estimate:
+        """``own`` against ``other``, on the seeds that both have."""
+        if list(own.index) == [_NO_SEED]:  # it draws nothing at random
+            own = pd.Series(own.iloc[0], other.index)
+        if list(other.index) == [_NO_SEED]:
+            other = pd.Series(other.iloc[0], own.index)
+        own, other = own.align(other, join="inner")
+        if own.empty:
+            return Estimate(math.nan, -math.inf, math.inf, 0)
+        with np.errstate(divide="ignore", invalid="ignore"):
+            return self._average(own / other if self.is_ratio else own - other)
+
+    def outcome(self, method: str, other: str) -> Outcome:
+        """How ``method`` did against ``other``."""
+        found = self.contrast(self.samples[method], self.samples[other])
+        return compare(found, self.is_ratio, higher_is_better=self.score.higher_is_better)
+
+    def table(self) -> pd.DataFrame:
+        """A row for each method, best first."""
+        problem = " + ".join(self.score.problems)
+        rows = [
+            [problem, method, self.score.metric, self.unit, e.value, *bounded(e), e.count]
+            for method, e in self.estimates.items()
+        ]
+        return pd.DataFrame(rows, columns=COLUMNS)
+
+
+def bounded(estimate: Estimate) -> tuple[float, float]:
+    """An interval's ends for a table, where one seed has none."""
+    return (estimate.low, estimate.high) if math.isfinite(estimate.low) else (math.nan, math.nan)
+
+
+def stored_score(content: Mapping[str, Any] | None) -> Score | None:
+    """The score of a ``summary.json``, which an earlier release did not write."""
+    return Score(**content) if content else None
+
+
+def every_score(metrics: pd.DataFrame) -> list[Score]:
+    """A score for each metric of each problem."""
+    pairs = metrics[["problem", "metric"]].drop_duplicates().itertuples(index=False)
+    return [Score(metric, metric.replace("_", " "), [problem]) for problem, metric in pairs]
+
+
+def own_claims(
+    standings: Standings, own: Collection[str], labels: Mapping[str, str]
+) -> list[Claim]:
+    """A verdict on each of a user's methods, against the best built-in one."""
+    best = next((method for method in standings.tools if method not in own), None)
+    claims = []
+    for method in own if best else ():
+        assert best
+        name = labels.get(best, best)
+        said = f"own_{method}", f"{method} beats the best built-in method, {name}."
+        if method not in standings.samples:
+            reason = f"It did not run on {', '.join(standings.score.problems)}."
+            claims.append(untested(*said, "user", reason))
+            continue
+        found = standings.contrast(standings.samples[method], standings.samples[best])
+        higher, even = standings.score.higher_is_better, float(standings.is_ratio)
+        bounds = (even, math.inf) if higher else (-math.inf, even)
+        note = (
+            f"This is the paired {'ratio' if even else 'difference'} in: {standings.score.label}."
+        )
+        claim = judge(*said, "user", found, at_least=bounds[0], at_most=bounds[1], note=note)
+        if found.low == found.high == even:
+            claim = replace(claim, verdict="does not hold", reason="They tie on every seed.")
+        claims.append(claim)
+    return claims
+
+
+def own_headline(standings: Standings, own: Collection[str], labels: Mapping[str, str]) -> dict:
+    """The findings that change where a user's method leads a benchmark; none where it does not."""
+    leader, *rest = standings.tools or [""]
+    rival = next((method for method in rest if method not in own), None)
+    if leader not in own or rival is None:
+        return {}
+    found, other = standings.estimates[leader], standings.estimates[rival]
+    if found.value == other.value or math.isnan(found.value):
+        return {}
+    figure = {"value": found.value, "interval": [found.low, found.high], "unit": standings.unit}
+    return {
+        "headline": {"label": f"{standings.score.label}, with {leader}", **figure},
+        "method": leader,
+        "baseline": rival,
+        "outcome": standings.outcome(leader, rival),
+        "sentence": f"Your method {leader} leads with {number(found.value)}; the best built-in "
+        f"one ({labels.get(rival, rival)}) has {number(other.value)}.",
+    }
+
+
+def ranking(standings: Standings, findings: Mapping[str, Any], labels: Mapping[str, str]) -> dict:
+    """The standings as ``summary.json`` holds them, with the best tool for the job."""
+    rows = [
+        {"method": method, "label": labels.get(method, method.replace("_", " "))}
+        | {"value": found.value, "interval": [found.low, found.high]}
+        for method, found in standings.estimates.items()
+    ]
+    best = None
+    if len(pair := standings.tools[:2]) == 2:
+        stated = [findings["method"], findings["baseline"]]
+        # The study's own outcome may rest on finer pairs than seeds, such as test buyers.
+        if sorted(pair) == sorted(map(str, stated)):
+            clear = findings["outcome"] == ("better" if pair == stated else "worse")
+        else:
+            clear = standings.outcome(*pair) == "better"
+        names = {row["method"]: row["label"] for row in rows}
+        best = {"method": pair[0], "label": names[pair[0]], "next": names[pair[1]], "clear": clear}
+    return {"standings": {"unit": standings.unit, "rows": rows}, "best": best}
