@@ -5,7 +5,7 @@ BIN := $(VENV)/bin
 INSTALL := $(BIN)/python -m pip install --quiet --constraint envs/constraints.txt
 SETUP := pyproject.toml envs/constraints.txt
 
-.PHONY: run test test-cluster lint format speed
+.PHONY: run test test-cluster lint format speed docs
 
 run: $(VENV)/.run  ## Every benchmark at quick size, and the report
 	@$(BIN)/optatlas run $(ARGS)
@@ -30,6 +30,10 @@ format: $(VENV)/.test
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 	$(BIN)/snakefmt Snakefile workflow
+
+docs: $(VENV)/.test  ## The pages of keys, and the manual as a site in site/
+	$(BIN)/python -m manual
+	$(BIN)/mkdocs build
 
 speed: $(VENV)/.speed  ## Speed beside peers, into results/speed.md; ARGS names studies
 	$(BIN)/python -m speed $(ARGS)

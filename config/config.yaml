@@ -23,3 +23,10 @@ device: auto
 # cases:
 #   auctions:
 #     spring: {input: bids.txt, menu_size: 64}
+
+# Several values of a key, for a benchmark (auctions) or a case (auctions/spring).
+# sweeps:
+#   auctions/spring: {steps: [300, 1000]}
+
+# A name that keeps this config's benchmarks beside others of their size.
+# name: wide

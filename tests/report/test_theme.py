@@ -1,5 +1,7 @@
 import numpy as np
+import pytest
 from PIL import Image
+from pypdf import PdfReader
 
 from optatlas.report.theme import Gallery
 
@@ -12,3 +14,14 @@ def test_nothing_is_cut_off_at_a_figures_edge(tmp_path):
     pixels = np.asarray(Image.open(tmp_path / "figures/maps.png").convert("L"))
     assert min(pixels[[0, -1]].min(), pixels[:, [0, -1]].min()) == 255
     assert pixels.min() < 100
+
+
+@pytest.mark.parametrize(("size", "inches"), [((4, 3), 3.25), ((9.6, 3), 6.75)])
+def test_a_pdf_fits_a_paper(size, inches, tmp_path):
+    with Gallery(tmp_path, {}).figure("line", "A line.", size=size) as (axes,):
+        axes.set_title("Error ξ")
+    (page,) = PdfReader(tmp_path / "figures/line.pdf").pages
+    assert page.mediabox.width == pytest.approx(72 * inches)
+    assert "Error ξ" in page.extract_text()
+    for font in page["/Resources"]["/Font"].values():
+        assert "/FontFile2" in font["/DescendantFonts"][0]["/FontDescriptor"]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -58,21 +59,23 @@ def test_an_installed_package_does_the_main_job(source, fresh_checkout, tmp_path
     assert "cases/auctions/bids/report.html" in index.read_text()
 
 
-def test_the_workflow_is_a_snakemake_module(tmp_path):
-    page = (WORKFLOW / "docs/install.md").read_text()
+def test_the_tutorial_runs_it_as_a_snakemake_module(tmp_path):
+    page = (WORKFLOW / "docs/tutorials/workflow.md").read_text()
     earlier = "\nrule earlier:\n    input: rules.atlas_all.input\n"  # as the last release had it
     (tmp_path / "Snakefile").write_text(page.split("```snakemake\n")[1].split("```")[0] + earlier)
-    (tmp_path / "all_bids.txt").write_bytes(BIDS.read_bytes())
-    command = [sys.executable, "-m", "snakemake", "menu.json", "earlier", "--cores", "2"]
+    shutil.copytree(WORKFLOW / "config/examples/extent", tmp_path / "examples/extent")
+    command = [sys.executable, "-m", "snakemake", "paper", "earlier", "--cores", "2"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert json.loads((tmp_path / "menu.json").read_text())["method"] == "grand_bundle"
-    assert "spring" in (tmp_path / "atlas/results/report.html").read_text()
+    assert "\n16 & Greedy & $0.0" in (tmp_path / "paper/table.tex").read_text()
+    assert "sweeps/extent/bore" in (tmp_path / "atlas/results/report.html").read_text()
+    reads = [json.loads(job.read_text()) for job in tmp_path.glob("atlas/work/*/*/read/*/job.json")]
+    assert sorted("same_as" in record for record in reads) == [False, True]
     assert not (tmp_path / "work").exists()
     again = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert "Nothing to be done" in again.stderr
 
-    (tmp_path / "all_bids.txt").write_bytes(b"% Edited.\n" + BIDS.read_bytes())
+    (scan := tmp_path / "examples/extent/bore.csv").write_bytes(b"# Edited.\n" + scan.read_bytes())
     dry = subprocess.run([*command, "-n"], cwd=tmp_path, capture_output=True, text=True)
-    for rule in ("my_bids", "atlas_auctions_train", "atlas_publish", "my_menu"):
+    for rule in ("clean", "atlas_extent_solve", "atlas_compare_results", "paper"):
         assert f"rule {rule}:" in dry.stdout

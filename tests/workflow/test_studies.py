@@ -8,6 +8,7 @@ import sys
 import pandas as pd
 import pytest
 
+from manual import keys
 from optatlas.pipeline.config import load_config
 from optatlas.pipeline.describe import describe_study
 from optatlas.pipeline.layout import WORKFLOW
@@ -16,6 +17,7 @@ from optatlas.pipeline.study import load_study, study_names
 from tests.verdicts.breaking import put_to_the_test
 
 CLOCK_UNITS = ["s", "ms", "CPU s", "CPU µs", "tokens/s"]
+COMMON = {"publish", "compare_results"}
 each_study = pytest.mark.parametrize("study", study_names())
 
 
@@ -68,10 +70,10 @@ def test_scripts_and_rules_match_one_to_one():
     costs = {
         f"{s}_{step}": cost for s in study_names() for step, cost in load_study(s).costs.items()
     }
-    assert set(costs) == rules - {"publish"}
-    local = set(re.findall(r"^use rule local_step as (\w+)", text, re.M)) - {"step", "publish"}
+    assert set(costs) == rules - COMMON
+    local = set(re.findall(r"^use rule local_step as (\w+)", text, re.M)) - {"step"} - COMMON
     assert local == {name for name, cost in costs.items() if cost.local}
-    assert text.count("localrule: True") == len(local) + len(["publish", "result"])
+    assert text.count("localrule: True") == len(local) + len([*COMMON, "result"])
 
 
 @each_study
@@ -105,13 +107,17 @@ def test_planning_and_light_steps_load_no_torch():
 @each_study
 def test_every_key_is_explained(study):
     lines = [*describe_study(load_study(study)).splitlines(), ""]
-    keys = [i for i, line in enumerate(lines) if " = " in line and not line.startswith(" " * 6)]
-    assert [lines[i] for i in keys if not lines[i + 1].startswith(" " * 6)] == []
+    shown = [i for i, line in enumerate(lines) if " = " in line and not line.startswith(" " * 6)]
+    assert [lines[i] for i in shown if not lines[i + 1].startswith(" " * 6)] == []
 
 
 @each_study
 def test_it_has_its_place_in_the_whole(study):
     assert len(load_study(study).title) <= 52
+    assert (WORKFLOW / f"docs/keys/{study}.md").read_text() == keys.page(load_study(study))
+    citation, paper = load_study(study).citation, load_study(study).paper
+    assert citation.count("{") == citation.count("}")
+    assert re.findall(r"\d{4}\.\d{5}", citation) == re.findall(r"\d{4}\.\d{5}", paper)
     assert (WORKFLOW / f"speed/{study}.py").is_file()
     assert f"(docs/studies/{study}.md)" in (WORKFLOW / "README.md").read_text()
     for page in ("python", "formats", "speed"):

@@ -7,7 +7,7 @@ import itertools
 import json
 import textwrap
 from collections.abc import Iterator, Mapping
-from typing import Any
+from typing import Any, NamedTuple
 
 from optatlas.core.errors import printable
 from optatlas.core.settings import Settings
@@ -26,16 +26,35 @@ def describe_studies() -> str:
     return "\n".join([*lines, "", "optatlas list STUDY shows a study's keys and defaults."])
 
 
+class Key(NamedTuple):
+    """One setting, as a user sets it."""
+
+    name: str
+    default: str
+    meaning: str
+
+
+def key_tables(study: Study) -> dict[str, list[Key]]:
+    """The keys of a study's case, benchmark and ``apply``, under their headings."""
+    quick = validate(study.benchmark, size_settings(study.name, "quick"))
+    tables = {
+        "Keys of a case": list(_keys(study.case, {})),
+        "Keys of the benchmark, at quick size": list(_keys(study.benchmark, vars(quick))),
+        "Keys of optatlas apply": list(_keys(study.apply.settings, {})) if study.apply else [],
+    }
+    return {heading: keys for heading, keys in tables.items() if keys}
+
+
 def describe_study(study: Study) -> str:
     """A study's inputs, methods, keys and defaults."""
-    quick = validate(study.benchmark, size_settings(study.name, "quick"))
     lines = [f"{study.name}: {study.title}", study.purpose, f"Paper: {study.paper}", ""]
     lines += [f"Input: {study.brings}", f"Output: {study.gets}", "", "Methods:"]
     lines += [f"  {name}: {method.label}" for name, method in study.methods.items()]
-    lines += ["", "Keys of a case (--input FILE --set KEY=VALUE):", *_keys(study.case, {})]
-    lines += ["", "Keys of the benchmark, at quick size:", *_keys(study.benchmark, vars(quick))]
-    if study.apply and study.apply.settings.model_fields:
-        lines += ["", "Keys of optatlas apply:", *_keys(study.apply.settings, {})]
+    for heading, keys in key_tables(study).items():
+        lines += ["", f"{heading}:"]
+        for key in keys:
+            lines.append(f"  {key.name} = {key.default}")
+            lines += (" " * 6 + line for line in textwrap.wrap(key.meaning, 94))
     return "\n".join(lines)
 
 
@@ -54,7 +73,7 @@ def describe_input(study: Study, file: str, keys: Mapping[str, Any]) -> str:
     return "\n".join(map(printable, lines))
 
 
-def _keys(model: type[Settings], values: Mapping[str, Any], prefix: str = "") -> Iterator[str]:
+def _keys(model: type[Settings], values: Mapping[str, Any], prefix: str = "") -> Iterator[Key]:
     for name, field in model.model_fields.items():
         required = name not in values and field.is_required()
         value = None if required else values.get(name, field.get_default(call_default_factory=True))
@@ -64,10 +83,7 @@ def _keys(model: type[Settings], values: Mapping[str, Any], prefix: str = "") ->
             yield from _keys(type(value), vars(value), f"{prefix}{name}.")
             continue
         shown = "(required)" if required else ", ".join(nested) or json.dumps(plain(value))
-        yield f"  {prefix}{name} = {shown}"
-        yield from textwrap.wrap(
-            field_docs(model).get(name, ""), 100, initial_indent=" " * 6, subsequent_indent=" " * 6
-        )
+        yield Key(prefix + name, shown, field_docs(model).get(name, ""))
         for key, item in itertools.islice(nested.items(), 1):  # one shows the keys of all
             yield from _keys(type(item), vars(item), f"{prefix}{name}.{key}.")
 

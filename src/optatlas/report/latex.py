@@ -1,6 +1,7 @@
 """Tables for a paper, in booktabs style."""
 
 import math
+import re
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
@@ -16,7 +17,8 @@ _ENCODER = UnicodeToLatexEncoder(replacement_latex_protection="braces", unknown_
 def escape(text: object) -> str:
     """Text that LaTeX prints as it is. The braces keep ``[`` and ``*`` from the row before."""
     encoded: str = _ENCODER.unicode_to_latex(" ".join(str(text).split()))
-    return f"{{{encoded}}}" if encoded.startswith(("[", "*")) else encoded.replace("--", "-{}-")
+    encoded = re.sub("-(?=-)", "-{}", encoded).replace("|", r"{\textbar}")  # both become dashes
+    return f"{{{encoded}}}" if encoded.startswith(("[", "*")) else encoded
 
 
 def figure(value: float, low: float = math.nan, high: float = math.nan) -> str:

@@ -1,0 +1,1 @@
+"""The pages of the manual that come from the code and from results."""

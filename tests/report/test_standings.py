@@ -1,0 +1,112 @@
+import math
+
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given
+from hypothesis import strategies as st
+from scipy import stats
+
+from optatlas.report.findings import Score
+from optatlas.report.latex import escape, figure
+from optatlas.report.race import best, chart
+from optatlas.report.standings import Standings, own_claims, own_headline, ranking
+
+LOSS = Score("loss", "Loss")
+BASE = np.array([3.0, 9.0, 1.0, 6.0])
+NOISE = np.array([0.01, -0.02, 0.03, 0.0])
+
+
+def table(problem="p", **values):
+    rows = [
+        [problem, method, seed, "loss", value, "nats", False]
+        for method, own in values.items()
+        for seed, value in enumerate(own)
+    ]
+    columns = ["problem", "method", "seed", "metric", "value", "unit", "timed"]
+    return pd.DataFrame(rows, columns=columns).astype({"seed": "Int64"})
+
+
+def test_a_contrast_is_the_paired_t_interval():
+    ranked = Standings(table(slow=BASE, fast=BASE - 0.5 + NOISE), LOSS)
+    found = ranked.contrast(ranked.samples["fast"], ranked.samples["slow"])
+    known = stats.ttest_rel(BASE - 0.5 + NOISE, BASE).confidence_interval()
+    assert (found.low, found.high) == pytest.approx(known)
+    assert (ranked.tools, ranked.outcome("fast", "slow")) == (["fast", "slow"], "better")
+
+
+@pytest.mark.parametrize("average", ["mean", "geometric"])
+@pytest.mark.parametrize("higher", [False, True])
+@pytest.mark.parametrize(
+    ("gain", "verdict"), [(0.5, "holds"), (-0.5, "does not hold"), (0.001, "inconclusive")]
+)
+def test_a_users_method_is_judged_and_headlined_by_what_it_did(average, higher, gain, verdict):
+    sign = 1 if higher else -1
+    metrics = table(
+        mine=BASE * (1 + sign * gain * 0.1) ** (average == "geometric")
+        + sign * gain * (average == "mean")
+        + NOISE,
+        builtin=BASE,
+        oracle=BASE * 2.0**sign,
+    )
+    ranked = Standings(metrics, Score("loss", "Loss", (), higher, average, ["oracle"]))
+    (claim,) = own_claims(ranked, ["mine"], {"builtin": "Built in"})
+    assert (claim.verdict, claim.statement[-9:]) == (verdict, "Built in.")
+    top = own_headline(ranked, ["mine"], {})
+    if verdict != "inconclusive":
+        assert top.get("outcome") == ("better" if gain > 0 else None)
+
+
+@pytest.mark.parametrize(
+    ("mine", "verdict"),
+    [(BASE, "does not hold"), ([0.1], "inconclusive"), ([0.1, math.nan, 0, 0], "inconclusive")],
+    ids=["a copy", "one seed", "a diverged seed"],
+)
+def test_what_shows_nothing_does_not_win(mine, verdict):
+    ranked = Standings(table(mine=mine, builtin=BASE), LOSS)
+    assert own_claims(ranked, ["mine"], {})[0].verdict == verdict
+    assert own_headline(ranked, ["mine"], {}).get("outcome") != "better"
+
+
+def test_a_method_that_skipped_the_hard_problem_is_not_ranked():
+    metrics = pd.concat([table("easy", a=BASE, b=BASE / 2), table("hard", a=BASE * 9)])
+    assert Standings(metrics, Score("loss", "Loss", ["easy", "hard"])).tools == ["a"]
+    assert Standings(metrics, LOSS).score.problems == ["easy"]
+
+
+def test_the_best_tool_need_not_be_the_papers():
+    ranked = Standings(table(paper=BASE, plain=BASE - 1 + NOISE, other=BASE + 1), LOSS)
+    findings = {"method": "paper", "baseline": "plain", "outcome": "worse"}
+    expected = {"label": "plain", "next": "paper", "clear": True}
+    summary = findings | ranking(ranked, findings, {})
+    assert expected.items() <= best(summary).items()
+    assert best(findings) == expected  # as an earlier release stored it
+    assert [row["method"] for row in chart(summary | {"method": "other"}, 2)["rows"]] == [
+        "plain",
+        "other",
+    ]
+
+
+@given(st.lists(st.floats(-1e300, 1e300) | st.sampled_from([None, "Infinity"]), min_size=2))
+def test_every_dot_is_on_the_chart(values):
+    rows = [{"method": str(v), "value": v, "interval": [v, "Infinity"]} for v in values]
+    for row in chart({"method": "", "standings": {"rows": rows}}, 6)["rows"]:
+        assert row["at"] is None or 0 <= row["low"] <= row["at"] <= row["high"] <= 100
+
+
+@pytest.mark.parametrize(
+    ("text", "latex"),
+    [
+        ("50% of a_b & $x$ #1", r"50\% of a\_b \& \$x\$ \#1"),
+        ("\\input{x}\n\n", r"{\textbackslash}input\{x\}"),
+        ("[1, 2]", "{[1, 2]}"),
+        ("ξ<1", r"\ensuremath{\xi}\ensuremath{<}1"),
+        ("a|b---c", r"a{\textbar}b-{}-{}-c"),
+    ],
+)
+def test_text_stays_text_in_latex(text, latex):
+    assert escape(text) == latex
+
+
+def test_figures_are_set_as_mathematics():
+    assert figure(-2.5e-7, -1234.0, math.inf) == r"$-2.5 \times 10^{-7}$ $[-1{,}234, \infty]$"
