@@ -10,7 +10,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from sklearn.linear_model import LogisticRegression
 
-from optatlas.bilevel import preferences
+from optatlas.bilevel import preferences, shaping
 from optatlas.bilevel.design import design_reward
 from optatlas.bilevel.environments import open_task
 from optatlas.bilevel.fitting import Bracket, logistic_fit, neural_if_better, start_fit
@@ -172,6 +172,28 @@ def test_the_bracket_raises_the_reward_where_the_second_policy_goes(kind):
         (fit := start_fit(kind, UNIT, 2, 0)).update(pairs, bracket)
         leads.append(fit.reward.of_rows(there)[0] - fit.reward.of_rows(here)[0])
     assert leads[0] == leads[1] < leads[2]
+
+
+def test_a_steady_bracket_moves_the_reward_until_the_labels_balance_it():
+    pairs, there = labelled(np.negative, 10), np.array([[0, 1e-3, 0]])
+    fit, bracket = start_fit("quadratic", UNIT, 2, 0), Bracket(0 * there, there, 0.5, 1.0)
+    for _ in range(300):
+        fit.update(pairs, bracket)
+    pull = (fit.features(there) - fit.features(0 * there))[0] / 0.5
+    shift = fit.reward.weights[0] / fit.units - fit.best
+    assert fit.hessian / len(pairs) @ shift == pytest.approx(pull, abs=1e-6)
+
+
+def test_only_the_second_policy_descends_the_upper_loss(parking, monkeypatch):
+    extras = []
+    monkeypatch.setattr(preferences, "upper_weights", lambda pairs, reward, rows: np.ones(rows))
+    monkeypatch.setattr(Agent, "improve", lambda *given: extras.append(given[4:]))
+    learn(parking, penalty=0.25, **TINY)
+    assert (extras[0], set(extras[1][0])) == ((), {-0.25})
+
+
+def test_a_shaped_reward_lets_a_short_sighted_learner_swing_up():
+    assert totals(play(open_task("Pendulum-v1"), shaping.shaped(320_000, 0), 10, 0)).mean() > -260
 
 
 def test_the_upper_gradient_weighs_both_segments_by_their_excess_loss():

@@ -1,6 +1,5 @@
 """Tables of preferences, and the case that users run."""
 
-import json
 import shutil
 from dataclasses import replace
 
@@ -24,6 +23,7 @@ from optatlas.bilevel.surrogate import Surrogate
 from optatlas.core.errors import InputError
 from optatlas.pipeline.config import load_config
 from optatlas.pipeline.plan import Plan
+from tests.cases import run_case
 
 STEPS = "episode,t,obs_0,act_0,terminated\nx,0,1,0,0\nx,1,2,0,0\nx,2,3,1,0\n7,0,4,0,0\n7,1,5,1,1\n"
 HEAD = "segment_a,segment_b,label\n"
@@ -185,14 +185,12 @@ def test_bad_keys_stop_the_run_before_any_job(case, message):
         plan(**case)
 
 
-def test_a_case_follows_the_users_teacher_and_not_the_environment(optatlas, example, tmp_path):
+def test_a_case_follows_the_users_teacher_and_not_the_environment(example, tmp_path):
     shutil.copy(example / "parking.py", tmp_path)
-    keys = "teacher=parking.py:prefer_right steps=16000 batch=640 lanes=16 labels=100"
-    keys += " episodes=20 reward=quadratic"
-    given = [word for key in keys.split() for word in ("--set", key)]
-    optatlas(tmp_path, "run", "bilevel_rl", "--input", "parking.py:Parking", *given)
-    case = tmp_path / "results/cases/bilevel_rl/parking-Parking"
-    summary = json.loads((case / "summary.json").read_text())
+    keys = {"input": "parking.py:Parking", "teacher": "parking.py:prefer_right", "episodes": 20}
+    keys |= {"steps": 16000, "batch": 640, "lanes": 16, "labels": 100, "reward": "quadratic"}
+    case, summary = run_case(tmp_path, "bilevel_rl", **keys)
+    assert summary["score"]["metric"] == "preferred"
     assert {summary["method"], summary["baseline"]} == {"penalty", "alternating"}
     assert summary["headline"]["value"] > 0.7
     apply_case(case, case / "trajectories.csv", tmp_path / "scored.csv", ApplySettings())

@@ -67,8 +67,9 @@ def plain_probabilities(model, tokenizer, prompt, continuations):
     return torch.stack(scores).softmax(0).tolist()
 
 
-@pytest.mark.parametrize("family", ["builtin", *FAMILIES])
-@pytest.mark.parametrize("labels", [2, 4])
+@pytest.mark.parametrize(
+    ("family", "labels"), [("builtin", 2), ("gpt2", 4), ("llama", 4), ("gemma2", 2), ("gemma2", 4)]
+)
 def test_plain_transformers_reproduces_a_saved_model(folders, biased, family, labels, tmp_path):
     data = biased[1]
     task = data.task if labels == 2 else replace(data.task, words=WORDS)

@@ -11,6 +11,7 @@ from optatlas.training.cdro.policy import Policy
 from optatlas.training.cdro.preparing import prepare_problem
 from optatlas.training.cdro.scoring import summarise
 from optatlas.training.cdro.settings import Effort, Problem, Repair
+from optatlas.training.cdro.shortcuts import SHORTCUTS
 from optatlas.training.cdro.trainer import draw_batches
 from optatlas.training.cdro.tuning import default_rates, settle, tune
 
@@ -100,7 +101,7 @@ def test_only_chosen_matrices_move(biased, rule):
     now = [module.weight for module in policy.backbone.matrices.values()]
     assert [not torch.equal(a, b) for a, b in zip(old, now, strict=True)] == list(ever)
     assert sum(not torch.equal(before[k], v) for k, v in weights(policy).items()) == ever.sum()
-    assert {made.chosen.sum() for made in history.rounds} == {4}
+    assert [made.chosen.sum() for made in history.rounds] == [4] * 3  # every rule chooses as often
 
 
 def test_choosing_every_matrix_equals_the_baseline(biased):
@@ -123,6 +124,47 @@ def test_rewards_and_advantages():
     assert objective.advantages(np.array([[0.0, 1], [5, 5]]))[0] == pytest.approx(
         [-(2**0.5), 2**0.5]
     )
+
+
+def test_the_whole_loss_against_a_model_that_has_moved(biased):
+    load, data = biased
+    policy, rng = load(), np.random.default_rng
+    (triples,) = draw_batches(policy, data.train, Repair(steps=1, batch=2), 0)
+    items = selector.items_of(triples)
+    prompts, targets = [item.prompt for item in items], policy.targets(items).numpy()
+    made = objective.Objective(policy, triples, Repair(), rng(0))
+    start = policy.label_log_probs(prompts).detach().numpy()
+    policy.backbone.head.weight.data.mul_(-0.3)
+    now = policy.label_log_probs(prompts).detach().numpy()
+    drawn = objective.draw_labels(now, 8, rng(0))
+    own, first = (np.take_along_axis(table, drawn, 1) for table in (now, start))
+    c = (drawn == targets[:, None]).astype(float)
+    partners = (c.reshape(2, 3, 8).sum(1).repeat(3, 0) - c) / 2
+    r = c + 0.5 * c * partners - 0.25 * (np.exp(own) - c) ** 2 - 0.01 * (own - first)
+    r -= r.mean(1, keepdims=True)
+    wanted = -(r / r.std() * own).mean() - 0.5 * now[range(6), targets].mean()
+    assert next(made.losses(triples)).item() == pytest.approx(wanted, abs=1e-5)
+
+
+def test_usefulness_is_the_fall_of_a_fresh_loss_along_the_gradient(biased):
+    load, data = biased
+    policy = load()
+    triples, fresh = draw_batches(policy, data.train, Repair(steps=2, batch=3), 0)
+    own, other = (
+        responses.gradients(policy, policy.cross_entropy(selector.items_of(batch)))
+        for batch in (triples, fresh)
+    )
+    wanted = [3 * float((a * b).sum()) for a, b in zip(own, other, strict=True)]
+    assert selector.probe(policy, triples, fresh)[1] == pytest.approx(wanted, rel=1e-3, abs=1e-6)
+
+
+@pytest.mark.parametrize("task", SHORTCUTS)
+def test_no_test_sentence_is_trained_on_whatever_its_opener(task):
+    def sentences(**how):
+        groups = SHORTCUTS[task].draw(300, np.random.default_rng(0), **how)
+        return {example.texts[0].split(maxsplit=1)[1] for example in examples_of(groups)}
+
+    assert sentences().isdisjoint(sentences(clean=True) | sentences(clean=True, shifted=True))
 
 
 def test_the_sampled_gradient_is_seven_eighths_of_the_enumerated_one():

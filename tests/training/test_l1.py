@@ -24,6 +24,7 @@ from optatlas.training.l1.optimizer import AnalysedAdamW
 from optatlas.training.l1.probe import GradientProbe
 from optatlas.training.l1.records import array_sums, role_of, rows_of
 from optatlas.training.l1.theory import Constants, gaussian_norms, theorem_settings
+from tests.cases import run_case
 
 USUAL = recipes.Recipe(0.01, weight_decay=0.1)
 
@@ -82,6 +83,8 @@ def test_the_theorem_s_settings_give_its_rates():
         assert found < theorem_settings(known).bound
         return found
 
+    still = rates.descend([(recipes.Recipe(0.0), 4.0)], 4, 64, 0)
+    assert still.l1[0] == pytest.approx(rates.first_l1(64))
     sizes = [64, 256, 1024]
     assert log_slope(sizes, [norm(1024, d) for d in sizes]).value == pytest.approx(0.5, abs=0.05)
     assert [norm(k, 64) for k in (256, 4096)] == pytest.approx([7.44, 2.45], rel=0.1)
@@ -209,13 +212,12 @@ def test_saved_gradients_in_every_format(tmp_path):
             read_gradients(tmp_path / "bad.pt")
 
 
-def test_a_case_on_saved_gradients(optatlas, tmp_path):
+def test_a_case_on_saved_gradients(tmp_path):
     (tmp_path / "grads").mkdir()
     for step in (1, 2):
         np.savez(tmp_path / f"grads/{step}.npz", w=np.ones(64), b=np.zeros(36))
-    optatlas(tmp_path, "run", "adamw_l1", "--input", "grads")
-    case = tmp_path / "results/cases/adamw_l1/grads"
-    assert json.loads((case / "summary.json").read_text())["headline"]["value"] == 0.8
+    case, findings = run_case(tmp_path, "adamw_l1", input="grads")
+    assert findings["headline"]["value"] == 0.8
     assert list(pd.read_csv(case / "probe.csv").query("group == 'b'")["flag"]) == ["zero"] * 2
 
 

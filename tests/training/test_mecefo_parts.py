@@ -12,7 +12,14 @@ from optatlas.training.mecefo.blocks import block_bases, degraded_forward
 from optatlas.training.mecefo.costs import ABLATIONS, block_costs
 from optatlas.training.mecefo.dropin import average_gradients, means, pack
 from optatlas.training.mecefo.emulation import emulate
-from optatlas.training.mecefo.plans import Layout, Node, Plan, checked_plan, throughput
+from optatlas.training.mecefo.plans import (
+    Layout,
+    Node,
+    Plan,
+    checked_plan,
+    replayed_time,
+    throughput,
+)
 from optatlas.training.mecefo.settings import Job, Savings, Supervision
 from optatlas.training.mecefo.traces import Event, dead_ranks, draw_trace, read_trace
 from optatlas.training.model import LanguageModel
@@ -105,6 +112,15 @@ def test_the_neighbour_and_known_throughputs():
     plans += [policy(long, frozenset({9})) for policy in BUILT_IN]
     shares = [throughput(plan, 0.71) / throughput(plans[0], 0.71) for plan in plans[1:]]
     assert shares == pytest.approx([1 / 1.42, 0.5, 1, 0.95, 0.75, 0], abs=0.005)
+
+
+def test_measured_passes_wait_for_their_neighbours():
+    def passes(order, seconds):
+        return [(kind == "f", seconds * (1 if kind == "f" else 2)) for kind in order]
+
+    assert replayed_time([passes("ffbfbb", 1), passes("fbfbfb", 1)]) == 3 * (2 + 2)
+    # The slow last node never waits after its first input, and the first then has a pass left.
+    assert replayed_time([passes("ffbfbb", 1), passes("fbfbfb", 2)]) == 1 + 3 * 6 + 2
 
 
 @given(st.integers(1, 4), st.integers(1, 5), st.integers(0, 6), st.integers(1, 4), st.data())

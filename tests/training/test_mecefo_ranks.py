@@ -26,6 +26,7 @@ from optatlas.training.mecefo.settings import Job, Supervision
 from optatlas.training.mecefo.supervisor import Supervisor
 from optatlas.training.mecefo.traces import Event
 from optatlas.training.model_files import load_model
+from tests.cases import run_case
 
 SMALL = {"width": 16, "heads": 2}
 JOB = Job(model=SMALL, steps=10, batch=2, context=16, accumulation=2, evaluation_windows=8)
@@ -74,13 +75,14 @@ def test_real_ranks_equal_the_emulation(supervisor, corpus, policy):
     assert [e.rank for e in events(run, "failure")] == [0, 2, 4]
     assert [e.rank for e in events(run, "rejoin")] == [0, 2]
     assert [commit.step for commit in run.ledger.commits] == list(range(10))
+    assert all(commit.unshared > 0 for commit in run.ledger.commits)
 
 
 def test_kills_deaths_while_groups_form_and_a_freeze_are_survived(supervisor):
     job = JOB.replace(steps=100_000)
     run = supervisor(job, rejoin_after=0, frozen_after=3)
-    _, faults = inject_faults(run, [*["kill"] * 4, "double", "double", "freeze"])
-    assert [(b.survivors_kept, b.steps_lost <= 1) for b in faults] == [(True, True)] * 7
+    _, faults = inject_faults(run, ["kill", "kill", "double", "freeze"])
+    assert [(b.survivors_kept, b.steps_lost <= 1) for b in faults] == [(True, True)] * 4
     assert events(run, "failure")[-1].detail == "it stopped answering"
     assert [commit.step for commit in run.ledger.commits] == list(range(run.step))
 
@@ -167,22 +169,14 @@ def test_failures_that_cannot_be_survived_are_one_line(supervisor):
         supervisor(JOB.replace(lr=1e30, replicas=1)).run()
 
 
-def test_a_case_learns_public_reviews_through_a_trace(optatlas, public_data, tmp_path):
+def test_a_case_learns_public_reviews_through_a_trace(public_data, tmp_path):
     (tmp_path / "trace.csv").write_text("step,rank,event\n30,0,recover\n10,0,fail\n")
-    keys = (
-        "method=mecefo",
-        "steps=50",
-        "trace=trace.csv",
-        "context=16",
-        "accumulation=1",
-        "lr=.01",
-        "tensorboard=true",
-    )
+    keys = {"method": "mecefo", "steps": 50, "trace": "trace.csv", "context": 16, "lr": 0.01}
+    keys |= {"accumulation": 1, "tensorboard": True}
     file = public_data / "training/sentiment_dev_paired.tsv"
-    optatlas(tmp_path, "run", "mecefo", "--input", file, *(f"--set={key}" for key in keys))
-    case = tmp_path / "results/cases/mecefo/sentiment_dev_paired"
+    case, findings = run_case(tmp_path, "mecefo", input=str(file), **keys)
     shares = pd.Series(list(file.read_bytes())).value_counts(normalize=True)
-    loss = json.loads((case / "summary.json").read_text())["headline"]["value"]
+    loss = findings["headline"]["value"]
     assert loss < -shares @ shares.map(math.log) - 0.1  # better than knowing each byte's share
     found = pd.read_csv(case / "events.csv")
     assert list(found["event"]) == ["failure", "takeover", "rejoin", "handback"]

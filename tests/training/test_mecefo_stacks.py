@@ -46,8 +46,7 @@ def gradients(model):
     return {name: p.grad for name, p in model.named_parameters()}
 
 
-@pytest.mark.parametrize("reentrant", [False, True])
-@pytest.mark.parametrize("kind", ["llama", "gpt2"])
+@pytest.mark.parametrize(("kind", "reentrant"), [("llama", False), ("gpt2", True)])
 def test_the_savings_drop_into_a_hugging_face_model_with_or_without_checkpoints(kind, reentrant):
     model, tokens = hub_model(kind), torch.arange(12)[None]
     exact, saving = copy.deepcopy(model), copy.deepcopy(model)

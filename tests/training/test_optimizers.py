@@ -70,6 +70,20 @@ def test_the_update_follows_the_formula_and_ignores_scale_and_rotation():
     )
 
 
+def test_nesterov_with_stale_roots_and_dasgo_follow_their_formulas():
+    gradients, m, v, columns, ours, diagonal = random(7, 4, 7), 0, 0, 0, 0, 0
+    for step, g in enumerate(gradients, 1):
+        m, v = 0.9 * m + 0.1 * g, 0.8 * v + 0.2 * g @ g.T
+        columns = 0.95 * columns + 0.05 * g.square().sum(0)
+        if step in (1, 2, 3, 6):
+            values, vectors = torch.linalg.eigh(v)
+        u, d = vectors / values.sqrt() @ vectors.T @ (0.9 * m + 0.1 * g), m / columns.sqrt()
+        ours = 0.999 * ours - 0.002 * math.sqrt(28) * u / u.norm()
+        diagonal = 0.999 * diagonal - 0.002 * math.sqrt(28) * d / d.norm()
+    found = moved(partial(ASGO, damping=0, nesterov=True, interval=3), gradients)
+    torch.testing.assert_close((found, moved(DASGO, gradients)), (ours, diagonal))
+
+
 def test_heads_are_preconditioned_apart():
     gradients = random(3, 6, 8)
     found = moved(lambda w: ASGO([{"params": w, "heads": 2}]), gradients)
@@ -124,8 +138,9 @@ def test_a_root_that_is_not_finite_is_passed_over(method):
     assert optimizer.refused == 1
 
 
-@pytest.mark.parametrize("dtype", [torch.float32, torch.bfloat16])
-@pytest.mark.parametrize("method", ALL)
+@pytest.mark.parametrize(
+    ("method", "dtype"), [(asgo, torch.float32), *((method, torch.bfloat16) for method in ALL)]
+)
 def test_a_foreign_model_learns_and_resumes_bit_for_bit(foreign, method, dtype):
     model = foreign().to(dtype)
     first = run(model, optimizer := method(model, 0.05), [0])

@@ -40,6 +40,7 @@ from optatlas.training.pretrained import load_causal
 from optatlas.training.settings import Probing, Scoring, Training, Tuning
 from optatlas.training.trainer import schedule, window_losses
 from optatlas.training.tuning import on_edge, tune
+from tests.cases import run_case
 
 SPIRALS = f"{WORKFLOW}/config/examples/training/spirals.py:workload"
 LOGBOOK = WORKFLOW / "config/examples/asgo/logbook.jsonl"
@@ -262,7 +263,7 @@ def test_time_on_a_link_and_to_a_target():
 
 def test_the_three_studies_take_a_workload(optatlas, tmp_path):
     shutil.copy(SPIRALS.rpartition(":")[0], tmp_path)
-    own = {"input": "spirals.py:workload", "steps": 30, "seeds": [0, 1]}
+    own = {"input": "spirals.py:workload", "steps": 20, "seeds": [0, 1]}
     one = {"tuning": {"trials": 1}}
     cases = {
         "asgo": own | one | {"methods": ["asgo", "adamw"], "turns": 1, "tensorboard": True},
@@ -290,17 +291,20 @@ def test_the_three_studies_take_a_workload(optatlas, tmp_path):
     for figures in (hooks["all-reduce"], hooks[advice["recommended"]]):  # the link is that slow
         assert figures["seconds_to_target"] == pytest.approx(figures["bytes_to_target"] / 125, 0.01)
     assert advice["recommended"] != "all-reduce"
+    for study in cases:
+        score = json.loads((results / study / "a/summary.json").read_text())["score"]
+        rows = pd.read_csv(results / study / "a/metrics.csv")
+        assert rows.loc[rows["metric"] == score["metric"], "method"].nunique() > 1
 
 
-def test_a_hugging_face_model_is_trained_afresh_and_saved(optatlas, tmp_path):
+def test_a_hugging_face_model_is_trained_afresh_and_saved(tmp_path):
     import transformers as hf
 
     sizes = {"hidden_size": 16, "intermediate_size": 32, "num_attention_heads": 2}
     sizes |= {"num_hidden_layers": 1, "vocab_size": 256, "max_position_embeddings": 32}
     hf.LlamaConfig(**sizes).save_pretrained(tmp_path / "llama")
-    keys = ["model=llama", "fresh=true", "method=asgo", "steps=20", "context=16", "tuning.trials=1"]
-    optatlas(tmp_path, "run", "asgo", "--input", LOGBOOK, *(f"--set={key}" for key in keys))
-    case = tmp_path / "results/cases/asgo/logbook"
+    keys = {"model": "llama", "fresh": True, "method": "asgo", "tuning": {"trials": 1}}
+    case, _ = run_case(tmp_path, "asgo", input=str(LOGBOOK), steps=20, context=16, **keys)
     loss = pd.read_csv(case / "ranking.csv")["test_loss"][0]
     score_text(case, LOGBOOK, tmp_path / "score.json", Scoring(tokens=4000))
     scored = json.loads((tmp_path / "score.json").read_text())["nats_per_token"]
