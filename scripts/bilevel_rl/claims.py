@@ -49,5 +49,7 @@ def main(step: Step) -> None:
         sentence,
         claims,
         NOTES,
-        score=Score("return", "Mean return", [name], higher_is_better=True),
+        score=Score(
+            "return", "Mean return", [name], higher_is_better=True, references=["true_reward"]
+        ),
     ).save(step.public)

@@ -66,7 +66,7 @@ def main(step: Step) -> None:
     sentence = f"{step.labels[method]} has a mean return of {number(returns[method].mean())}"
     sentence += "".join(f", {step.labels[o]} {number(returns[o].mean())}" for o in others[:1])
     sentence += f" and random actions {number(returns[RANDOM].mean())}, in {count} test episodes."
-    score = Score("return", "Mean return", higher_is_better=True)
+    score = Score("return", "Mean return", higher_is_better=True, references=[RANDOM])
     if teacher:
         score = Score("preferred", "Share preferred to the delivered policy", higher_is_better=True)
         step.measure("preferred", 0.5, method=method, seed=seed)

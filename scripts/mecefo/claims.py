@@ -49,5 +49,5 @@ def main(step: Step) -> None:
         sentence + ".",
         claims,
         NOTES,
-        score=Score("drop_high", "Throughput lost (%)", [PAPER_PROBLEM]),
+        score=Score("drop_high", "Throughput lost (%)", [PAPER_PROBLEM], references=["restart"]),
     ).save(step.public)
