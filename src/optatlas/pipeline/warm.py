@@ -17,9 +17,7 @@ import runpy
 import select
 import signal
 import socket
-import subprocess
 import sys
-import tempfile
 import threading
 from collections.abc import Iterable, Iterator
 from typing import Any
@@ -54,6 +52,9 @@ def serving(expected: Iterable[str] = ()) -> Iterator[None]:
     if sys.platform != "linux" or ADDRESS in os.environ:
         yield
         return
+    import subprocess  # every job's client imports this module, and needs neither
+    import tempfile
+
     # The folder is private, so no other user can hand in a job.
     with contextlib.ExitStack() as stack:
         with contextlib.suppress(OSError), socket.socket(socket.AF_UNIX) as listener:
