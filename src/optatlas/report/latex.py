@@ -17,7 +17,8 @@ _ENCODER = UnicodeToLatexEncoder(replacement_latex_protection="braces", unknown_
 def escape(text: object) -> str:
     """Text that LaTeX prints as it is. The braces keep ``[`` and ``*`` from the row before."""
     encoded: str = _ENCODER.unicode_to_latex(" ".join(str(text).split()))
-    encoded = re.sub("-(?=-)", "-{}", encoded).replace("|", r"{\textbar}")  # both become dashes
+    # These would become dashes, or join the sign before them.
+    encoded = re.sub("-(?=-)", "-{}", encoded).replace("|", r"{\textbar}").replace("`", "{}`")
     return f"{{{encoded}}}" if encoded.startswith(("[", "*")) else encoded
 
 
