@@ -29,8 +29,8 @@ class Training(Settings):
     penalty: PositiveFloat = 0.1
     """s, the weight of the upper loss in the second policy's objective."""
     clip: PositiveFloat = 0.01
-    """The largest norm of the two policies' term in the reward's gradient. That term is mostly
-    noise on Pendulum, where a larger clip ruins the reward."""
+    """The largest norm of the two policies' term in the reward's gradient. On Pendulum a larger
+    one spoils the reward."""
     teacher_noise: NonNegativeFloat = 0.0
     """The simulated teacher's Bradley-Terry temperature, in reward per step; 0 never errs."""
     mistakes: Annotated[float, Field(ge=0, le=0.5)] = 0.0
