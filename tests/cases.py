@@ -1,12 +1,16 @@
 """A case's jobs in the test's own process, which spares the seconds that the command takes."""
 
 import contextlib
+import io
 from pathlib import Path
+
+import pandas as pd
 
 from optatlas.core.files import read_json
 from optatlas.pipeline.jobspec import JobSpec
 from optatlas.pipeline.launch import run_job
-from optatlas.pipeline.layout import PUBLIC
+from optatlas.pipeline.layout import PUBLIC, RECORD
+from optatlas.pipeline.step import COLUMNS
 from optatlas.report.findings import FINDINGS
 from tests.verdicts.conftest import planned
 
@@ -22,3 +26,9 @@ def run_case(folder, study, **keys):
                 run_job(spec, Path(outputs.record), inputs, Path())
     (findings,) = folder.glob(f"work/**/{PUBLIC}/{FINDINGS}")
     return findings.parent, read_json(findings)
+
+
+def measured(folder):
+    """The rows that such a case would publish as ``metrics.csv``."""
+    text = "".join(read_json(record)["metrics"] for record in folder.glob(f"work/**/{RECORD}"))
+    return pd.read_csv(io.StringIO(text), names=COLUMNS["metrics"])

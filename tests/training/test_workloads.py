@@ -40,7 +40,7 @@ from optatlas.training.pretrained import load_causal
 from optatlas.training.settings import Probing, Scoring, Training, Tuning
 from optatlas.training.trainer import schedule, window_losses
 from optatlas.training.tuning import on_edge, tune
-from tests.cases import run_case
+from tests.cases import measured, run_case
 
 SPIRALS = f"{WORKFLOW}/config/examples/training/spirals.py:workload"
 LOGBOOK = WORKFLOW / "config/examples/asgo/logbook.jsonl"
@@ -261,40 +261,41 @@ def test_time_on_a_link_and_to_a_target():
     assert [first_reaching([1, 3], [4, 2], x) for x in (5, 2.5, 1)] == [1, 2.5, math.inf]
 
 
-def test_the_three_studies_take_a_workload(optatlas, tmp_path):
-    shutil.copy(SPIRALS.rpartition(":")[0], tmp_path)
-    own = {"input": "spirals.py:workload", "steps": 20, "seeds": [0, 1]}
-    one = {"tuning": {"trials": 1}}
-    cases = {
-        "asgo": own | one | {"methods": ["asgo", "adamw"], "turns": 1, "tensorboard": True},
-        "adamw_l1": own | {"averages": 2, "average": 8},
-        "error_feedback": own | one | {"compressor": "powersgd:2", "link_mbps": 0.001},
-    }
-    (tmp_path / "c.json").write_text(json.dumps({"cases": {s: {"a": k} for s, k in cases.items()}}))
-    assert "highest one tried" in optatlas(tmp_path, "run", "--config", "c.json")
-    results = tmp_path / "results/cases"
+def on_spirals(folder, study, **keys):
+    case, findings = run_case(folder, study, input=SPIRALS, steps=20, seeds=[0, 1], **keys)
+    scored = (metrics := measured(folder))[metrics["metric"] == findings["score"]["metric"]]
+    assert scored.groupby("seed")["method"].nunique().min() > 1
+    return case, findings, metrics
 
-    ranking, metrics = (pd.read_csv(results / f"asgo/a/{n}.csv") for n in ("ranking", "metrics"))
+
+def test_optimisers_are_ranked_on_a_workload(tmp_path):
+    keys = {"methods": ["asgo", "adamw"], "tuning": {"trials": 1}, "turns": 1, "tensorboard": True}
+    case, findings, metrics = on_spirals(tmp_path, "asgo", **keys)
+    assert "highest one tried" in findings["warnings"][0]
+    ranking = pd.read_csv(case / "ranking.csv")
     best = metrics[metrics["method"] == ranking["method"][0]].query("metric == 'validation_loss'")
     assert ranking["validation_loss"][0] == pytest.approx(best["value"].mean(), rel=1e-4)
     workload = load_function(SPIRALS)(5)
-    workload.model.load_state_dict(load_file(results / "asgo/a/model.safetensors"))
+    workload.model.load_state_dict(load_file(case / "model.safetensors"))
     assert evaluate(workload) == pytest.approx(best["value"].iloc[0])
     assert len(list(tmp_path.glob("tensorboard/asgo/a/*/*/events*"))) == 4
 
-    assert json.loads((results / "adamw_l1/a/theorem.json").read_text())["critical_batch_size"] > 1
 
-    advice = json.loads((results / "error_feedback/a/advice.json").read_text())
+def test_a_workload_is_probed(tmp_path):
+    case, *_ = on_spirals(tmp_path, "adamw_l1", averages=2, average=8)
+    assert json.loads((case / "theorem.json").read_text())["critical_batch_size"] > 1
+
+
+def test_hooks_are_raced_on_a_workload(tmp_path):
+    keys = {"tuning": {"trials": 1}, "compressor": "powersgd:2", "link_mbps": 0.001}
+    case, *_ = on_spirals(tmp_path, "error_feedback", **keys)
+    advice = json.loads((case / "advice.json").read_text())
     hooks = advice["hooks"]
     assert hooks["all-reduce"]["bytes_per_step"] == 2 * hooks["fp16"]["bytes_per_step"] == 4 * 8707
     assert hooks["ef powersgd:2"]["bytes_per_step"] < hooks["fp16"]["bytes_per_step"] / 4
     for figures in (hooks["all-reduce"], hooks[advice["recommended"]]):  # the link is that slow
         assert figures["seconds_to_target"] == pytest.approx(figures["bytes_to_target"] / 125, 0.01)
     assert advice["recommended"] != "all-reduce"
-    for study in cases:
-        score = json.loads((results / study / "a/summary.json").read_text())["score"]
-        rows = pd.read_csv(results / study / "a/metrics.csv")
-        assert rows.loc[rows["metric"] == score["metric"], "method"].nunique() > 1
 
 
 def test_a_hugging_face_model_is_trained_afresh_and_saved(tmp_path):
