@@ -36,7 +36,7 @@ def network_at_each_step(flow: Flow, start: Tensor) -> tuple[Tensor, Tensor]:
 
 
 def step_seconds(items: int, offers: int, steps: int) -> float:
-    """The shortest step of the released recipe, with an untrained flow of the right size."""
+    """The shortest step in which points move, with an untrained flow of the right size."""
     train, validation = generate_buyers(Market(items=items, buyers=2000)).split(
         [0.01], np.random.default_rng(0)
     )
@@ -45,7 +45,8 @@ def step_seconds(items: int, offers: int, steps: int) -> float:
         task = MenuTask(
             train, validation, Training(menu_size=offers, steps=steps, batch=128), flow=flow
         )
-        bundleflow(task)
+        with mock.patch("optatlas.auctions.bundleflow.MOVING", 1):
+            bundleflow(task)
     return float(np.diff([seconds for _, seconds, _ in task.trace]).min())
 
 

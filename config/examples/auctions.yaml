@@ -5,4 +5,3 @@ cases:
       input: auctions/bids.txt
       menu_size: 32
       steps: 300
-      flow: {steps: 300}

@@ -1,56 +1,57 @@
 # The auctions benchmark at each size. `optatlas list auctions` explains the keys.
 smoke:
   seeds: [0, 1]
-  methods: [bundleflow_warm, size_pricing, grand_bundle]
+  methods: [bundleflow, size_pricing, grand_bundle]
   problems:
     regions-10: {items: 10, buyers: 400}
   training: {menu_size: 16, steps: 60, batch: 64}
-  flow: {steps: 150, batch: 64}
+  flow: {steps: 60, batch: 64}
 
 quick:
   seeds: [0, 1, 2]
   methods:
-    [bundleflow_warm, bundleflow, size_pricing, grand_bundle, random_bundles, rochetnet,
-     big_bundles, small_bundles]
+    [bundleflow, size_pricing, grand_bundle, random_bundles, rochetnet, big_bundles, small_bundles]
   problems:
     regions-50: {items: 50, buyers: 8000}
     two-items: &two
       distribution: additive
       items: 2
       buyers: 40000
-      only: [bundleflow_warm, grand_bundle]
+      only: [bundleflow, grand_bundle]
       training: {menu_size: 16, batch: 1024}
+      once: true
   training: {menu_size: 64, steps: 500, batch: 128}
 
 standard:
   seeds: [0, 1, 2]
   seeds_per_job: 3
+  methods: &methods
+    [bundleflow, no_network, bundleflow_warm, size_pricing, grand_bundle, bundle_search,
+     random_bundles, rochetnet, big_bundles, small_bundles]
   problems:
-    regions-50: {items: 50, buyers: 30000}
-    arbitrary-50:
+    regions-50: {items: 50, buyers: 20000}
+    arbitrary-100:
       distribution: arbitrary
-      items: 50
-      buyers: 30000
-      only: &few [bundleflow_warm, size_pricing, grand_bundle, random_bundles, rochetnet]
-    regions-10: {items: 10, buyers: 30000, only: *few}
-    two-items: {<<: *two, buyers: 400000, only: [bundleflow_warm, size_pricing, grand_bundle]}
+      items: 100
+      buyers: 20000
+      only: &few
+        [bundleflow, size_pricing, grand_bundle, random_bundles, rochetnet, big_bundles,
+         small_bundles]
+    regions-150: {items: 150, buyers: 20000, only: *few}
+    regions-500:
+      {items: 500, buyers: 8000, only: [bundleflow, size_pricing, grand_bundle], once: true}
+    two-items: {<<: *two, buyers: 200000, only: [bundleflow, size_pricing, grand_bundle]}
   training: {menu_size: 256, steps: 800, batch: 128}
-  overrides:
-    bundleflow: {menu_size: 64, steps: 8000}
   ablations: &ablations
-    1 bundle an offer: {support: 1}
-    2 bundles an offer: {support: 2}
-    8 bundles an offer: {support: 8}
-    frozen bundles: {move_bundles: false}
-    16 offers: {menu_size: 16}
-    64 offers: {menu_size: 64}
+    flow from the centre only: {method: bundleflow, flow: {corners: false, slope_penalty: 0}}
+    no slope penalty: {method: bundleflow, flow: {slope_penalty: 0}}
+    1 point an offer: {method: bundleflow, support: 1}
+    2048 offers: {method: bundleflow, menu_size: 2048, once: true}
   check_generators: true
 
 paper:
   seeds: [0, 1, 2]
-  methods:
-    [bundleflow_warm, bundleflow, size_pricing, grand_bundle, bundle_search, random_bundles,
-     rochetnet, big_bundles, small_bundles]
+  methods: *methods
   problems:
     regions-upv-50: {distribution: regions, private: uniform, items: 50, buyers: 100000}
     regions-npv-50: {distribution: regions, private: normal, items: 50, buyers: 100000}
@@ -79,7 +80,7 @@ paper:
     regions-upv-500:
       items: 500
       buyers: 100000
-      only: [bundleflow_warm, bundleflow, size_pricing, grand_bundle]
+      only: [bundleflow, size_pricing, grand_bundle]
   holdout: {validation: 0.05, test: 0.05}
   training: {menu_size: 5000, steps: 22000, batch: 128}
   ablations: *ablations

@@ -8,36 +8,36 @@ from optatlas.pipeline.step import Step
 from optatlas.report.claims import judge
 from optatlas.report.findings import Headline
 from optatlas.report.matchup import Matchup
+from optatlas.report.wording import number
 from optatlas.studies.auctions.comparison import (
     about,
     against,
     ranking,
     revenue,
     revenue_ratio,
+    score,
     truthful,
 )
-from optatlas.studies.auctions.verdicts import VARIANTS, ratio_claim, revenue_claims, speed_claims
+from optatlas.studies.auctions.verdicts import METHOD, PAPERS, revenue_claims, strongest
 
 NOTES = (
-    "The released recipe follows the authors' code. It needs thousands of steps to pass the "
-    "grand bundle, so it is below it at smoke and quick size. The warm start is our variant.",
+    "BundleFlow follows the authors' code, but for a first stage that makes the density rise with "
+    "a bundle's size, and a shorter second stage. The warm start is our variant.",
     "The paper's own baselines (big and small bundles, Bundle-RochetNet) are reconstructions.",
     "Size pricing lets the buyer pick any set, so it is a price table and not a short list.",
-    "The exact programs are optimal for a small sample only; that is why they earn so little here.",
 )
 
 
 def main(step: Step) -> None:
     problem = step.inputs("generate")[0].problem
-    ranked = ranking(step, problem)
-    method, baseline = pair = Matchup.pick(ranked, [name for name in ranked if name in VARIANTS])
-    claims = [truthful(step)]
-    for variant in VARIANTS:
-        claims += [*revenue_claims(step, variant), *speed_claims(step, variant)]
-    statement = "Bundle search earns more than random bundles, with as many offers."
-    claims.append(
-        ratio_claim(step, "search", statement, "ours", "bundle_search", ("random_bundles",), 1)
+    method, _ = pair = Matchup.pick(
+        ranking(step, problem), (METHOD, "bundleflow_warm", "no_network")
     )
+    sentence = against(step, problem, pair.names)
+    if rival := strongest(step, PAPERS).get(problem):
+        ratio = number(revenue_ratio(step, problem, METHOD, rival).value)
+        sentence += f" BundleFlow earns {ratio} times the best of the paper's own baselines."
+    claims = [truthful(step), *revenue_claims(step)]
     for job in step.inputs("check_generators"):
         worst = max(abs(row["misfit"]) for row in read_json(job / "misfits.json")["rows"])
         statement = "The generators match all 16 measured CATS settings within the tolerances."
@@ -46,7 +46,8 @@ def main(step: Step) -> None:
     pair.findings(
         Headline(f"Revenue on {problem}", revenue(step, problem, method), "a buyer"),
         pair.by(partial(revenue_ratio, step, problem), 1),
-        against(step, problem, method, baseline) if baseline else "No baseline was run.",
+        sentence,
         claims=claims,
         notes=[*NOTES, *dict.fromkeys(cautions)],
+        score=score(problem),
     ).save(step.public)

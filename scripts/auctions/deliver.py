@@ -16,6 +16,7 @@ from optatlas.studies.auctions.comparison import (
     ranking,
     revenue,
     revenue_ratio,
+    score,
     truthful,
 )
 
@@ -32,7 +33,7 @@ def main(step: Step) -> None:
     method = next((name for name in allowed if name in step.setting("candidates", list[str])), None)
     if method is None:
         raise InputError(f"{ranked[0]}: its menu breaks menu_size or lotteries; relax those keys")
-    _, baseline = pair = Matchup.pick(allowed, [method])
+    pair = Matchup.pick(allowed, [method])
     menu = menus[method]
     save_menu(step.public / "menu.json", menu, method, test)
     save_menu_table(step.public / "menu.csv", menu, test)
@@ -49,7 +50,7 @@ def main(step: Step) -> None:
     pair.findings(
         Headline("Revenue on held-out buyers", gain, "times the grand bundle's"),
         pair.by(partial(revenue_ratio, step, problem), 1),
-        against(step, problem, method, baseline) if baseline else "No other method was run.",
+        against(step, problem, pair.names),
         claims=[truthful(step)],
         warnings=[few] if len(test) < FEW_BUYERS else [],
         tables=[popular_offers(menu, test)] if len(menu.prices) else [],
@@ -60,6 +61,7 @@ def main(step: Step) -> None:
             f"The menu was chosen on validation buyers. Revenue and shares come from {len(test)} "
             "other buyers, who played no part in training or in that choice.",
         ],
+        score=score(problem),
     ).save(step.public)
 
 

@@ -1,3 +1,4 @@
+from . import bundleflow as bundleflow
 from . import bundleflow_warm as bundleflow_warm
 from . import size_pricing as size_pricing
 from .bid_files import read_bids as read_bids

@@ -12,6 +12,13 @@ from optatlas.core.checkpoints import Loop
 from optatlas.formats.networks import save_network
 
 EULER_STEPS = 5
+SLOPE = 0.1
+"""The least that the log-density should rise with each coordinate."""
+
+
+def positions(theta: Tensor) -> Tensor:
+    """The point masses μ that the second stage's parameters θ stand for."""
+    return 0.05 + 0.9 * (10 * theta).clamp(-30, 30).sigmoid()
 
 
 class Flow(nn.Module):
@@ -40,6 +47,11 @@ class Flow(nn.Module):
             end = end * (1 + q * rate)
         return end, -rates.sum() * q.sum(dim=-1)
 
+    def slopes(self, start: Tensor) -> Tensor:
+        """[n, m] how the log-density changes with each coordinate of [n, m] points."""
+        start = start.detach().requires_grad_()
+        return torch.autograd.grad(self(start)[1].sum(), start, create_graph=True)[0]
+
     def path(self, start: Tensor) -> Tensor:
         """[steps + 1, n, m] where [n, m] points are after each Euler step."""
         q, rates = self._factors(start)
@@ -49,23 +61,34 @@ class Flow(nn.Module):
 def train_flow(
     items: int, training: FlowTraining | None = None, seed: int = 0, device: str = "cpu"
 ) -> Flow:
-    """Fit the flow, by flow matching, to round points near the cube's centre."""
+    """Fit the flow, by flow matching, to round points; its density must rise with bundle size.
+
+    The second stage can add an item to a bundle only where that raises the density. Flow matching
+    near the cube's centre leaves this slope to chance in the corners, where the offers are.
+    """
     training = training or FlowTraining()
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         flow = Flow(items).to(device)
-    rng = torch.Generator().manual_seed(seed)
+    rng, shape = torch.Generator().manual_seed(seed), (training.batch, items)
     means = 0.45 + 0.1 * torch.rand(3, items, generator=rng).sigmoid()
-    optimiser = torch.optim.Adam(flow.parameters(), lr=5e-3)
-    for _ in Loop(training.steps, "flow", flow=flow, optimiser=optimiser, rng=rng):
-        noise = torch.randn(2, training.batch, items, generator=rng)
-        start = means[torch.randint(3, (training.batch,), generator=rng)] + math.exp(-3) * noise[0]
+    optimiser = torch.optim.Adam(flow.parameters(), fused=True)
+    for step in Loop(training.steps, "flow", flow=flow, optimiser=optimiser, rng=rng):
+        optimiser.param_groups[0]["lr"] = 2e-3 * (1 - step / training.steps)
+        noise = torch.randn(2, *shape, generator=rng)
+        t, size = torch.rand(2, training.batch, 1, generator=rng)
+        if training.corners:  # bundles of 7% to 99% of the items
+            start = positions(noise[0] + 4 * size - 1.5)
+        else:
+            start = means[(3 * size[:, 0]).long()] + math.exp(-3) * noise[0]
         target = (start >= 0.5) + 0.1 * noise[1]
-        t = torch.rand(training.batch, 1, generator=rng)
         start, target, t = start.to(device), target.to(device), t.to(device)
         velocity = flow.eta(t) * flow.q(start) * torch.lerp(start, target, t)
+        loss = (target - start - velocity).square().mean()
+        if training.slope_penalty:
+            loss += training.slope_penalty * (SLOPE - flow.slopes(start)).relu().square().mean()
         optimiser.zero_grad()
-        (target - start - velocity).square().sum(dim=1).mean().backward()
+        loss.backward()
         optimiser.step()
     return flow.cpu().requires_grad_(False)
 

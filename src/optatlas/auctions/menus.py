@@ -173,16 +173,19 @@ class Menu:
             Each buyer's choice in ``offers`` [n] and its ``payments`` [n], with the
             ``probabilities`` [n, d] and ``bundles`` [n, d, m] of what it gets.
         """
-        rows = buyers.values.size / len(buyers) * max(self.probabilities.size, len(self.items))
+        outcomes = np.count_nonzero(self.probabilities)
+        rows = buyers.values.size / len(buyers) * max(outcomes, len(self.items))
         parts = np.array_split(np.arange(len(buyers)), 1 + int(len(buyers) * rows // _CHUNK_CELLS))
         sold = [self._sell(buyers.take(part)) for part in parts if len(part)]
         return Sales(*(np.concatenate(column) for column in zip(*sold, strict=True)))
 
     def _sell(self, buyers: Buyers) -> tuple[np.ndarray, ...]:
         n, (offers, support, m) = len(buyers), self.bundles.shape
-        values = buyers.value_of(self.bundles.reshape(-1, m)).reshape(n, offers, support)
+        possible = self.probabilities > 0  # most learned lotteries have one outcome
+        values = buyers.value_of(self.bundles[possible]) * self.probabilities[possible]
+        firsts = np.searchsorted(possible.nonzero()[0], np.arange(offers))
         # The options are: nothing, the offers, and the buyer's best set under the rule.
-        worth = [np.zeros((n, 1)), np.einsum("nkd,kd->nk", values, self.probabilities)]
+        worth = [np.zeros((n, 1)), np.add.reduceat(values, firsts, axis=1)]
         asked = [np.zeros((n, 1)), np.broadcast_to(self.prices, (n, offers))]
         if self.rule:
             wanted = buyers.demand(self.rule.by_size, self.rule.per_item)

@@ -50,10 +50,14 @@ class Market(Settings):
 class FlowTraining(Settings):
     """BundleFlow's first stage."""
 
-    steps: PositiveInt = 1500
+    steps: PositiveInt = 300
     """Updates of the flow."""
-    batch: PositiveInt = 256
+    batch: PositiveInt = 128
     """Samples in each."""
+    corners: bool = True
+    """Whether it learns on points like those of the offers, or near the cube's centre only."""
+    slope_penalty: float = Field(default=1, ge=0)
+    """The weight of a penalty wherever adding an item hardly raises the density."""
 
 
 class Training(Settings):
@@ -85,7 +89,7 @@ class Reading(Settings):
     one_buyer_per_file: bool = False
     """Take all bids of a CATS file as one buyer's, as SATS exports a single bidder."""
     bidder: str | None = None
-    """A table's column that names the bidder, or none; null finds it."""
+    """A table's column that names the bidder; with none each bid is a buyer, and null finds it."""
     value: str | None = None
     """Its column of the bids' amounts; null finds it."""
     items: tuple[str, ...] | None = None
@@ -93,9 +97,11 @@ class Reading(Settings):
     auction: str | None = None
     """Its column of auctions, in each of which a bidder is a new buyer, or none; null finds it."""
     bid: str | None = None
-    """Its column that numbers the bids, whose rows are one package, or none; null finds it."""
+    """Its column that numbers the bids, or none; null finds it. Rows with the same number and
+    amount are one package."""
     item_separator: str | None = Field(default=None, min_length=1)
-    """What stands between the items of a list: a mark, space or none; null finds it."""
+    """What stands between the items of a list: a mark, space or none. With null, a semicolon or a
+    bar always separates, and a comma, plus or space does if the parts occur in other lists too."""
     additive: bool | None = None
     """Whether a table's values are for single items, and add up; null tells by its form."""
     key: str | None = None

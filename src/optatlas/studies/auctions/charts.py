@@ -69,18 +69,16 @@ def by_items(gallery: Gallery, step: Step, tests: dict[str, Buyers]) -> None:
 
 
 def ablations(gallery: Gallery, step: Step, problem: str, plain: set[str]) -> None:
-    method = "bundleflow_warm"
-    varied = dict.fromkeys(job.problem for job in step.inputs("train") if job.problem not in plain)
+    varied = [(job.problem, job.method) for job in step.inputs("train") if job.problem not in plain]
     if not varied:
         return
-    found = [revenue(step, name, method) for name in (problem, *varied)]
-    labels = ["default", *(name.removeprefix(f"{problem}, ") for name in varied)]
-    caption = f"Warm BundleFlow on {problem} with one setting changed, with 95% intervals."
+    caption = f"BundleFlow on {problem} with one setting changed, with 95% intervals."
     with gallery.figure("ablations", caption) as (axes,):
-        halves = np.nan_to_num([e.high - e.value for e in found], posinf=0)
-        axes.errorbar(
-            [e.value for e in found], labels, xerr=halves, fmt="o", color=gallery.colour(method)
-        )
+        for name, method in dict.fromkeys([*((problem, method) for _, method in varied), *varied]):
+            found, label = revenue(step, name, method), name.removeprefix(f"{problem}, ")
+            half = np.nan_to_num(found.high - found.value, posinf=0)
+            label = gallery.label(method) if name == problem else label
+            axes.errorbar([found.value], [label], xerr=half, fmt="o", color=gallery.colour(method))
         axes.set(xlabel="revenue a buyer")
         axes.invert_yaxis()
 

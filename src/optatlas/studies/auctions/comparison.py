@@ -1,6 +1,7 @@
 """What a benchmark and a case both say about menus."""
 
 import math
+from collections.abc import Sequence
 from typing import Any
 
 import numpy as np
@@ -9,6 +10,7 @@ from optatlas.core.files import read_json
 from optatlas.core.intervals import Estimate, exact, mean_interval, ratio_interval
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, judge
+from optatlas.report.findings import Score
 from optatlas.report.metrics import best_first
 from optatlas.report.wording import number
 
@@ -48,12 +50,16 @@ def ranking(step: Step, problem: str) -> list[str]:
     return list(revenues.index)
 
 
-def against(step: Step, problem: str, method: str, baseline: str) -> str:
-    own, other = (number(payments(step, problem, name).mean()) for name in (method, baseline))
-    return (
-        f"{step.labels[method]} earns {own} a held-out buyer; "
-        f"the strongest other method ({step.labels[baseline]}) earns {other}."
-    )
+def score(problem: str) -> Score:
+    return Score("revenue", "Revenue from a held-out buyer", [problem], higher_is_better=True)
+
+
+def against(step: Step, problem: str, names: Sequence[str]) -> str:
+    """The revenue of one method or two, the better first."""
+    earned = {name: payments(step, problem, name).mean() for name in names}
+    first, *others = sorted(earned, key=lambda name: -earned[name])
+    rest = "".join(f", and {step.labels[name]} {number(earned[name])}" for name in others)
+    return f"{step.labels[first]} earns {number(earned[first])} from a held-out buyer{rest}."
 
 
 def truthful(step: Step) -> Claim:

@@ -1,6 +1,6 @@
 """The keys of the auctions study."""
 
-from typing import Self
+from typing import Literal, Self
 
 from pydantic import Field, model_validator
 
@@ -29,11 +29,24 @@ class Problem(Market):
     """Another name for only, which it replaces where it is set."""
     training: Training = Training()
     """The keys of training that differ for it."""
+    once: bool = False
+    """Whether to run it with the first seed only."""
 
     @property
     def suited(self) -> tuple[str, ...] | None:
         """``only``, by either name."""
         return self.methods if "methods" in self.model_fields_set else self.only
+
+
+class Ablation(Training):
+    """A BundleFlow with some keys changed."""
+
+    method: Literal["bundleflow", "bundleflow_warm"] = "bundleflow_warm"
+    """The variant to change."""
+    flow: FlowTraining = FlowTraining()
+    """The keys of the first stage that differ."""
+    once: bool = False
+    """Whether to run it with the first seed only."""
 
 
 class AuctionsBenchmark(Benchmark):
@@ -47,8 +60,8 @@ class AuctionsBenchmark(Benchmark):
     training: Training = Training()
     overrides: dict[str, Training] = {}  # noqa: RUF012
     """By method: the keys of training that differ for it."""
-    ablations: dict[str, Training | None] = {}  # noqa: RUF012
-    """By name: keys of training to vary for warm BundleFlow on the first problem."""
+    ablations: dict[str, Ablation | None] = {}  # noqa: RUF012
+    """By name: a BundleFlow with some keys changed, to run on the first problem."""
     flow: FlowTraining = FlowTraining()
     check_generators: bool = False
     """Compare the generators with statistics of the real CATS."""

@@ -49,7 +49,7 @@ def offer_map(gallery: Gallery, menus: dict[str, Menu], test: Buyers) -> None:
 
 
 def two_items(gallery: Gallery, menus: dict[str, Menu], test: Buyers, *, uniform: bool) -> None:
-    method = "bundleflow_warm" if "bundleflow_warm" in menus else next(iter(menus))
+    method = "bundleflow" if "bundleflow" in menus else next(iter(menus))
     top = test.values.max()
     axis = np.linspace(0, top, 200)
     sales = menus[method].sell(
@@ -92,7 +92,7 @@ def flow_paths(gallery: Gallery, paths: np.ndarray) -> None:
     with gallery.figure("flow", caption, size=(5.4, 4.2)) as (axes,):
         axes.plot(paths[..., 0], paths[..., 1], color=MUTED, linewidth=0.7)
         axes.scatter(*paths[0].T, s=14, facecolors="white", edgecolors=MUTED, zorder=3)
-        axes.scatter(*paths[-1].T, s=14, color=gallery.colour("bundleflow_warm"), zorder=3)
+        axes.scatter(*paths[-1].T, s=14, color=gallery.colour("bundleflow"), zorder=3)
         axes.axhline(0.5, color=INK, linestyle="--")
         axes.axvline(0.5, color=INK, linestyle="--")
         axes.set(xlabel="coordinate of item 0", ylabel="coordinate of item 1")

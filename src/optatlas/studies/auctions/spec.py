@@ -1,11 +1,16 @@
 """The methods, jobs and costs of the auctions study."""
 
+from typing import TypeVar
+
 from optatlas.auctions.settings import FlowTraining, Market, Reading, Training
 from optatlas.core.errors import InputError
+from optatlas.core.settings import Settings
 from optatlas.pipeline.problems import check_methods, chosen
 from optatlas.pipeline.runs import Job, Labels, Run
 from optatlas.pipeline.study import LIGHT, Apply, Cost, Method, Study
 from optatlas.studies.auctions.keys import AuctionsBenchmark, AuctionsCase
+
+_Keys = TypeVar("_Keys", Training, FlowTraining)
 
 
 def _method(target: str, label: str) -> Method:
@@ -14,7 +19,7 @@ def _method(target: str, label: str) -> Method:
 
 METHODS = {
     "bundleflow_warm": _method("bundleflow_warm:bundleflow_warm", "BundleFlow, warm start"),
-    "bundleflow": _method("bundleflow:bundleflow", "BundleFlow, released recipe"),
+    "bundleflow": _method("bundleflow:bundleflow", "BundleFlow"),
     "size_pricing": _method("size_pricing:size_pricing", "Size pricing"),
     "grand_bundle": _method("grand_bundle:grand_bundle", "Grand bundle"),
     "bundle_search": _method("bundle_search:bundle_search", "Bundle search"),
@@ -24,6 +29,7 @@ METHODS = {
     "small_bundles": _method("fixed_bundles:small_bundles", "Small bundles"),
     "exact_lp": _method("exact:exact_lp", "Exact LP on a sample"),
     "exact_milp": _method("exact:exact_milp", "Exact MILP on a sample"),
+    "no_network": _method("bundleflow:without_network", "BundleFlow without the network"),
 }
 FLOW_METHODS = ("bundleflow", "bundleflow_warm")
 
@@ -45,11 +51,13 @@ def plan_benchmark(run: Run, settings: AuctionsBenchmark) -> None:
         for method in methods:
             own = problem.training if problem else None
             training = _changed(settings.training, settings.overrides.get(method), own)
-            _fit(run, name, buyers, method, training, settings.flow, items)
+            once = bool(problem and problem.once)
+            _fit(run, name, buyers, method, training, settings.flow, items, once=once)
             for variant, keys in settings.ablations.items():
-                if keys and is_first and method == "bundleflow_warm":
+                if keys and is_first and method == keys.method:
                     label, varied = f"{name}, {variant}", _changed(training, keys)
-                    _fit(run, label, buyers, method, varied, settings.flow, items)
+                    stage = _changed(settings.flow, keys.flow)
+                    _fit(run, label, buyers, method, varied, stage, items, once=once or keys.once)
     if not run.jobs:
         raise InputError("settings.auctions: no problem is left for these methods; add one")
     if settings.check_generators:
@@ -58,10 +66,11 @@ def plan_benchmark(run: Run, settings: AuctionsBenchmark) -> None:
     run.gather("plot")
 
 
-def _changed(training: Training, *changes: Training | None) -> Training:
+def _changed(settings: _Keys, *changes: Settings | None) -> _Keys:
+    known = set(type(settings).model_fields)
     for change in filter(None, changes):
-        training = training.replace(**change.model_dump(exclude_unset=True))
-    return training
+        settings = settings.replace(**change.model_dump(include=known, exclude_unset=True))
+    return settings
 
 
 def plan_case(run: Run, case: AuctionsCase) -> None:
@@ -93,13 +102,15 @@ def _fit(
     training: Training,
     stage: FlowTraining,
     items: int | None,
+    *,
+    once: bool = False,
 ) -> None:
     flow = None
     if method in FLOW_METHODS and items:
         flow = run.shared("flow", items=items, flow=stage)
     elif method in FLOW_METHODS:  # a file's number of items is known only once it is read
         flow = run.add("flow", problem=buyers.spec.problem, flow=stage)
-    for seeds in run.seed_blocks:
+    for seeds in [run.seed_blocks[0][:1]] if once else run.seed_blocks:
         labels = Labels(problem=problem, method=method, seeds=seeds)
         run.add("train", **labels, links=[buyers, flow], training=training)
         run.add("evaluate", **labels, links=[buyers])
@@ -115,7 +126,7 @@ STUDY = Study(
     gets="menu.json, menu.csv",
     suffixes=(".txt", ".cats", ".csv", ".tsv", ".npy", ".npz"),
     methods=METHODS,
-    case_methods=("bundleflow_warm", "size_pricing", "bundle_search", "rochetnet", "grand_bundle"),
+    case_methods=("bundleflow", "size_pricing", "bundle_search", "rochetnet", "grand_bundle"),
     benchmark=AuctionsBenchmark,
     case=AuctionsCase,
     plan_benchmark=plan_benchmark,
