@@ -37,7 +37,8 @@ def rows() -> Iterator[Row]:
 
     from trimesh.nsphere import minimum_nsphere
 
-    from optatlas.extent.network import KernelNetwork, best_points
+    from optatlas.extent.network import best_points
+    from optatlas.extent.outline_network import OutlineNetwork
     from optatlas.extent.settings import NetworkSpec
 
     points = scan(8000)
@@ -47,7 +48,7 @@ def rows() -> Iterator[Row]:
     yield Row("exact ball, a scan of 8,000 points", ours, "trimesh", theirs, at_most=1 / 5)
 
     cloud = Cloud(clouds(["mixture"], 1, 100_000, 3, np.random.default_rng(0))[0])
-    task = Task(cloud, 64, network=KernelNetwork(NetworkSpec(dimension=3, size=64)))
+    task = Task(cloud, 64, network=OutlineNetwork(NetworkSpec(dimension=3, size=64, blocks=1)))
     network = best_seconds(partial(best_points, task), 3)
     work = "the network's kernel, 100,000 points"
     yield Row(work, network, "the grid kernel", best_seconds(partial(grid, task), 3))

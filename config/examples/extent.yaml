@@ -4,4 +4,4 @@ cases:
     bore:
       input: extent/bore.csv
       kernel_size: 12
-      network: {steps: 20}  # a brief training, to be quick; the default is 400
+      train: false  # one small cloud is not worth the seconds that a network takes to train

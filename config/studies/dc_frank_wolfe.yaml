@@ -12,7 +12,7 @@ smoke:
 
 quick:
   seeds: [0, 1]
-  methods: [dcfw_tabu, dcfw, frank_wolfe, faq_swaps, faq, dcfw_saving, open_loop, khamaru, projected]
+  methods: [dcfw_tabu, tabu, dcfw, frank_wolfe, faq, dcfw_saving, open_loop, khamaru, projected]
   seconds: 0.1
   calls: 1500
   assignments:
@@ -34,7 +34,9 @@ quick:
 standard:
   seeds: [0, 1, 2]
   seeds_per_job: 3
-  seconds: 0.5
+  methods: [dcfw_tabu, frank_wolfe_tabu, tabu, memetic, faq_swaps, dcfw, frank_wolfe, dcfw_saving,
+            open_loop, khamaru, projected]
+  seconds: 0.25
   assignments:
     grid-20: {kind: grid, size: 20}
     grid-30: {kind: grid, size: 30}

@@ -9,21 +9,21 @@ smoke:
 
 quick:
   seeds: [0]
-  methods: [network, greedy, nearest, grid, relaxed, published, construction]
+  methods: [network, greedy, matched, nearest, relaxed, published, construction]
   problems:
-    2d-k16: {published: {steps: 800}, tuned: {steps: 150}}
+    2d-k16: {published: {steps: 800}, tuned: {steps: 100}}
   tests: {clouds: 32}
   shapes: {kinds: [shell], clouds: 200, test_clouds: 32, steps: 150, latent: {steps: 150}}
 
 standard:
-  seeds: [0, 1, 2]
-  seeds_per_job: 3
+  seeds: [0, 1, 2, 3, 4]
+  seeds_per_job: 5
+  methods: [network, greedy, matched, nearest, relaxed, published, construction]
   problems:
-    2d-k16: {}
-    3d-k64: {dimension: 3, size: 64}
-  tests: {clouds: 68, more_points: [20000]}
-  shapes: {clouds: 1000, test_clouds: 68, steps: 400, latent: {steps: 400}}
-  transfer_steps: 400
+    2d-k16: {published: {steps: 800}}
+    3d-k64: {dimension: 3, size: 64, published: {steps: 800}}
+  tests: {clouds: 42, more_points: [20000]}
+  shapes: {clouds: 600, test_clouds: 42, steps: 300, latent: {steps: 300}}
 
 paper:
   seeds: [0, 1, 2, 3, 4]

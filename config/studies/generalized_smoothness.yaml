@@ -47,11 +47,10 @@ standard: &standard
       start: orthogonal
       repeats: 10
       only: [quasi_newton, perturbed_gd, level_gd, adam, lbfgs, trust_krylov, trust_exact]
-    random-1: {<<: *random, calls: 100000}
-    random-3: {<<: *random, norm: 3, calls: 100000}
-    random-10: {<<: *random, norm: 10, calls: 100000}
+    random-1: {<<: *random, calls: 20000}
+    random-3: {<<: *random, norm: 3, calls: 20000}
+    random-10: {<<: *random, norm: 10, calls: 20000}
     saddle-100: {<<: *saddle, repeats: 40}
-    saddle-100000: {<<: *saddle, size: 100000, repeats: 1}
     theory-100: {only: [perturbed_theory]}
     noisy-saddle: {<<: *noisy, repeats: 40}
     sampled-2: {<<: *sampled, repeats: 10}

@@ -15,14 +15,16 @@ quick:
   probes: {runs: 10, particles: [50, 200], tolerances: [0.03, 0.01, 0.003], rate_runs: 3}
 
 standard:
-  seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]
-  seeds_per_job: 10
+  seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19]
+  seeds_per_job: 20
+  methods: [pwgf, pwgf_paper, isotropic, plain, lbfgs]
   problems:
     matrix: {}
-    features: {kind: features, only: [pwgf, pwgf_paper, isotropic, plain, lbfgs]}
-    mmd: {kind: mmd, particles: 50, starts: [saddle], only: [pwgf, pwgf_paper, isotropic, lbfgs]}
-    matrix-50: {particles: 50, only: [pwgf, pwgf_paper]}
-    matrix-400: {particles: 400, only: [pwgf, pwgf_paper]}
+    features: {kind: features, starts: [saddle]}
+    mmd: {kind: mmd, particles: 50, starts: [saddle], only: [pwgf, pwgf_paper]}
+    features-50: {kind: features, particles: 50, only: [pwgf_paper]}
+    matrix-50: {particles: 50, only: [pwgf_paper]}
+    matrix-400: {particles: 400, starts: [saddle], only: [pwgf_paper]}
   probes: {runs: 20}
 
 paper:

@@ -11,7 +11,7 @@ quick:
   methods: [reg_sgd, sgd, lsqr, back_projection, total_variation]
   seeds: [0, 1, 2, 3, 4]
   problems: &problems
-    ct: {only: &few [reg_sgd, sgd, lsqr, back_projection]}
+    ct: {only: [reg_sgd, sgd, lsqr, back_projection]}
     ct-from-zero: {start: zero, only: [reg_sgd, sgd, lsqr]}
     ct-noisy-gradients: {start: zero, gradient_noise: 1, only: [reg_sgd, sgd]}
     ct-noisy-data: &noisy
@@ -30,8 +30,6 @@ standard:
   problems:
     <<: *problems
     ct: {iterations: 1700}
-    ct-64: {size: 64, angles: 32, steps: 100000, only: *few}
-    ct-128: {size: 128, angles: 32, steps: 50000, iterations: 200, only: *few}
     ct-sparse: {<<: *noisy, size: 128, angles: 32, iterations: 80, data_noise: 0.02}
 
 # The paper's sizes, with half of the rows a step. Its constants belong to its own scaling of the

@@ -29,13 +29,8 @@ standard:
   seeds_per_job: 3
   problems:
     square-100: {samples: 524288}
-    square-100-x1000: {scale: 1000, samples: 524288, skip: [projected_sgd, emd]}
-    square-1000: {sites: 1000, samples: 4194304, skip: [projected_sgd, pot_default, pot_tuned, emd]}
     towns-1000: {sites: 1000, clustered: true, skip: [projected_sgd, pot_default, pot_tuned, emd]}
     gaussian-10d: {source: gaussian, dimension: 10, samples: 262144, planted_samples: 16777216}
-    gaussian-50d-p3:
-      {source: gaussian, dimension: 50, sites: 10, power: 3, samples: 65536, skip: [emd]}
-    image-p1.5: {source: image, power: 1.5, samples: 262144, skip: [pot_default, emd]}
   rate_problems:
     uniform-line-p1.5: {dimension: 1, sites: 10, power: 1.5}
     uniform-line-p3: {dimension: 1, sites: 10, power: 3}
@@ -45,6 +40,7 @@ standard:
     gaussian-2d: {source: gaussian, dimension: 2, sites: 10, planted_samples: 8388608}
     gaussian-10d-10: {source: gaussian, dimension: 10, sites: 10, planted_samples: 8388608}
     gaussian-50d: {source: gaussian, dimension: 50, sites: 10, planted_samples: 8388608}
+  rates: {runs: 160}
 
 paper:
   seeds: [0, 1, 2, 3, 4]

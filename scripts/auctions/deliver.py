@@ -61,7 +61,7 @@ def main(step: Step) -> None:
             f"The menu was chosen on validation buyers. Revenue and shares come from {len(test)} "
             "other buyers, who played no part in training or in that choice.",
         ],
-        score=score(problem),
+        score=score(problem, [name for name in ranked if name not in allowed]),
     ).save(step.public)
 
 

@@ -5,7 +5,7 @@ from typing import Any
 from optatlas.core.intervals import exact
 from optatlas.firstorder.meter import CONVERGED, EXHAUSTED, STALLED
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Headline, Listing
+from optatlas.report.findings import Headline, Listing, Score
 from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.shared.firstorder.runs import hand_over, outcomes, skips
@@ -61,6 +61,7 @@ def main(step: Step) -> None:
         tables=[
             Listing("Runs", ["method", label.lower(), "seconds to reach it", "how it ended"], rows)
         ],
+        score=Score(label.lower(), label, higher_is_better=sign < 0),
     ).save(step.public)
 
 

@@ -1,6 +1,7 @@
 """Run DC-FW at fixed accuracies, and hold each outer step against the theory."""
 
 from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -16,16 +17,18 @@ ACCURACIES = np.geomspace(3e-2, 3e-4, 7)
 
 def main(step: Step) -> None:
     split = indefinite_quadratic(Simplex()).gradient_saving()
-    calls, rises, shares = zip(*(run(split, accuracy) for accuracy in ACCURACIES), strict=True)
-    step.measure("largest_rise", max(rises), problem="checks", method="dcfw_saving")
-    step.measure("share_of_bound", max(shares), problem="checks", method="dcfw_saving")
-    step.trace(
-        "lmo_calls", calls, x_name="1/eps", x=1 / ACCURACIES, problem="checks", method="dcfw_saving"
-    )
+    runs = np.array([run(split, accuracy) for accuracy in ACCURACIES])
+    labels: dict[str, Any] = {"problem": "checks", "method": "dcfw_saving"}
+    calls, gradients, rises, shares = runs.T
+    step.measure("largest_rise", rises.max(), **labels)
+    step.measure("share_of_bound", shares.max(), **labels)
+    for metric, counts in (("lmo_calls", calls), ("gradients", gradients)):
+        step.trace(metric, counts, x_name="1/eps", x=1 / ACCURACIES, **labels)
 
 
-def run(split: Problem, accuracy: float) -> tuple[int, float, float]:
-    """LMO calls, the largest rise of phi, and the least DC gap so far as a share of its bound."""
+def run(split: Problem, accuracy: float) -> tuple[float, ...]:
+    """LMO calls, gradients until the DC gap is within the accuracy, the largest rise of phi, and
+    the least gap so far as a share of its bound. A run that never gets there meets no bound."""
     values, gaps = [split.phi.value(split.start)], []
 
     def watch(x: np.ndarray, y: np.ndarray, left: float) -> None:
@@ -34,7 +37,10 @@ def run(split: Problem, accuracy: float) -> tuple[int, float, float]:
 
     method = partial(dc_frank_wolfe, split=split, accuracy=accuracy, watch=watch)
     found = minimize(split, method, calls=200_000, tolerance=0)
+    if not min(gaps, default=np.inf) <= accuracy:
+        return (np.inf,) * 4
     # The least value seen is above phi*, which only makes the bound harder to meet.
     bounds = (values[0] - min(values)) / np.arange(1, len(values)) + accuracy / 2
     share = (np.minimum.accumulate(gaps) / bounds).max()
-    return found.counts["lmo_calls"], np.diff(values).max(), share
+    gradients = 1 + int(np.argmax(np.array(gaps) <= accuracy))
+    return found.counts["lmo_calls"], gradients, np.diff(values).max(), share

@@ -3,7 +3,7 @@
 from optatlas.core.intervals import mean_interval
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim
-from optatlas.report.findings import Headline
+from optatlas.report.findings import Headline, Score
 from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.extent.shape_verdicts import shape_claims
@@ -29,20 +29,17 @@ def main(step: Step) -> None:
 
     errors = Errors(curves, list(settings)[-1])
     ranked = sorted(errors.rows["method"].unique(), key=lambda name: errors.of(name).mean())
-    method, baseline = pair = Matchup.pick(ranked, list(TUNED))
-    own = errors.of(method)
+    pair = Matchup.pick(ranked, list(TUNED))
+    own, shown = errors.of(pair.method), [m for m in ranked if m in (*pair.names, "nearest")]
+    listed = ", ".join(f"{number(errors.of(m).mean())} for {step.labels[m]}" for m in shown)
     sentence = (
-        f"On {errors.problem}, {step.labels[method]} has a width error of {number(own.mean())}."
+        f"On {errors.problem}, {step.labels[ranked[0]]} is best. The width error is {listed}."
     )
-    if baseline:
-        sentence += (
-            f" The strongest baseline ({step.labels[baseline]}) has "
-            f"{number(errors.of(baseline).mean())}."
-        )
     pair.findings(
         Headline(f"Width error on {errors.problem}", mean_interval(own)),
         pair.by_ratio({name: errors.of(name) for name in pair.names}),
         sentence,
         claims=[*claims, *shape_claims(step)],
         notes=NOTES,
+        score=Score("error_usual", "Width error", [errors.problem]),
     ).save(step.public)

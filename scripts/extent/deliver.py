@@ -12,7 +12,7 @@ from optatlas.extent.measures import measure, write_extents, write_kernels
 from optatlas.extent.shapes import Ball, Ellipsoid, Shell
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Headline, Listing
+from optatlas.report.findings import Headline, Listing, Score
 from optatlas.report.matchup import Matchup
 from optatlas.report.metrics import best_first
 from optatlas.report.wording import number
@@ -103,4 +103,5 @@ def main(step: Step) -> None:
         sentence,
         notes=notes,
         tables=[Listing("Extent, in the file's units", columns, cells)],
+        score=Score("validation_width_error", "Width error"),
     ).save(step.public)

@@ -69,8 +69,8 @@ def score(step: Step, seed: int, network: object) -> None:
         name: errors(drawn(kinds, tests.clouds, tests.points)) for name, kinds in GROUPS.items()
     }
     for file in step.setting("files", tuple[Path, ...]):
-        read = [p for p in read_clouds(file).points.values() if p.shape[1] == dimension]
-        if read:
+        given = read_clouds(file).points.values()
+        if read := [points[:, :dimension] for points in given if points.shape[1] >= dimension]:
             found["files"] = found.get("files", []) + (own := errors(tasks(read)))
             step.measure(f"error_{file.name}", fmean(own))
     for name, values in found.items():

@@ -8,8 +8,9 @@ import numpy as np
 from optatlas.core.files import read_json
 from optatlas.core.seeds import derive_seed
 from optatlas.extent.kernels import KernelMethod, Task, find_kernel
-from optatlas.extent.settings import Architecture, NetworkSpec
+from optatlas.extent.settings import NetworkSpec
 from optatlas.pipeline.step import Step
+from optatlas.studies.extent.keys import Tuned
 from optatlas.studies.extent.stored import stored
 
 
@@ -18,12 +19,13 @@ def main(step: Step) -> None:
     about = read_json(read / "reading.json")
     for seed in step.seeds():
         network = None
-        if architecture := step.optional("network", Architecture):
+        if architecture := step.optional("network", Tuned):
             from optatlas.extent.training import train_network
 
             tuned = step.setting("tuned", bool)
             dimension = max(about["rank"], 2) if tuned else len(about["columns"])
             spec = NetworkSpec(**dict(architecture), dimension=dimension, size=size, tuned=tuned)
+            spec = spec.replace(extremes=spec.extremes and tuned)
             network = train_network(spec, seed, step.device)
             network.save(step / "network")
         kernels, errors, seconds = [], [], 0.0

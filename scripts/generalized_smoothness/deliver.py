@@ -1,10 +1,13 @@
 """Hand over the lowest certified point or, where several tie, the cheapest."""
 
+import math
+from typing import Any
+
 from optatlas.core.intervals import exact
 from optatlas.firstorder.decrease.task import UNBOUNDED
 from optatlas.firstorder.meter import DIVERGED, EXHAUSTED, STALLED
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Headline, Listing
+from optatlas.report.findings import Headline, Listing, Score
 from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.shared.firstorder.runs import hand_over, outcomes, skips
@@ -31,6 +34,12 @@ def main(step: Step) -> None:
 
     pair = Matchup.pick(sorted(runs, key=rank))
     method, best = pair.method, runs[pair.method]
+    for job in step.inputs("fit"):
+        if job.method in runs:
+            *standing, calls = rank(job.method)
+            cost = calls if tuple(standing) == rank(method)[:-1] else math.inf
+            labels: dict[str, Any] = {"problem": job.problem, "method": job.method}
+            step.measure("calls_to_best_point", cost, seed=job.seeds[0], **labels)
     sentence = f"Verdict: {best['verdict']}. " + " ".join(
         f"{step.labels[m]} reached {runs[m]['loss']:.10g} in {runs[m]['oracle_calls']:,} oracle "
         f"calls ({runs[m]['verdict']})."
@@ -56,4 +65,5 @@ def main(step: Step) -> None:
         notes=[*notes, *skips(step)],
         warnings=warnings,
         tables=[Listing("Runs", columns, rows)],
+        score=Score("calls_to_best_point", "Oracle calls to the best point found"),
     ).save(step.public)

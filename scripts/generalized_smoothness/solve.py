@@ -40,6 +40,7 @@ def measure(step: Step, name: str, runs: list[Descent], errors: np.ndarray) -> N
     calls = np.array([sum(run.counts.values()) for run in runs])
     figures = {
         "calls_to_target": np.where(done, calls, math.inf),
+        "calls_to_minimum": np.where(done & certified, calls, math.inf),
         "certified": certified,
         "error": errors,
         "recovered": errors <= RECOVERED,

@@ -2,9 +2,9 @@
 
 import numpy as np
 
-from optatlas.core.intervals import geometric_interval, mean_interval
+from optatlas.core.intervals import geometric_interval
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Headline, Listing
+from optatlas.report.findings import Headline, Listing, Score
 from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.pwgf.verdicts import probe_claims, race_claims, share
@@ -30,30 +30,30 @@ def main(step: Step) -> None:
 
     problem = runs["problem"].iloc[0]
     first = {str(m): rows for m, rows in runs.query("problem == @problem").groupby("method")}
-    ranked = sorted(first, key=lambda name: first[name]["loss"].mean())
-    method, baseline = pair = Matchup.pick(ranked, OURS)
+    losses = {name: rows["loss"].to_numpy().clip(LEAST_LOSS) for name, rows in first.items()}
+    ranked = sorted(first, key=lambda name: np.log(losses[name]).mean())
+    method, _ = pair = Matchup.pick(ranked, OURS)
     done, every = share(runs.query("method == @method")["certified"])
-    losses = {name: first[name]["loss"].to_numpy().clip(LEAST_LOSS) for name in pair.names}
-    sentence = f"{step.labels[method]} ends certified in {done} of {every} runs."
-    if baseline:
-        own, other = (
-            f"F = {number(rows['loss'].mean())} in {number(rows['evaluations'].mean())} evaluations"
-            for rows in (first[method], first[baseline])
-        )
-        sentence += (
-            f" On {problem} it reaches {own}; the strongest baseline ({step.labels[baseline]}) "
-            f"reaches {other}."
-        )
+    ends = (
+        f"{step.labels[name]} reaches F = {number(geometric_interval(losses[name]).value)} in "
+        f"{number(first[name]['evaluations'].mean())} evaluations"
+        for name in sorted(pair.names, key=ranked.index)
+    )
+    sentence = (
+        f"On {problem}, {'; '.join(ends)}. Over all problems, {step.labels[method]} ends certified "
+        f"in {done} of {every} runs. The paper's promise is to leave saddles, not to be fastest."
+    )
     counts = runs.pivot_table("certified", "problem", "method", aggfunc="sum", sort=False)
     cells = [[p, *("" if np.isnan(v) else f"{v:g}" for v in row)] for p, row in counts.iterrows()]
     title = f"Runs that end certified, of {runs['seed'].nunique()}"
     paper = "pwgf_paper" if "pwgf_paper" in set(runs["method"]) else "pwgf"
     stand_in = ["The published mode was not run: its claims are judged with eigenvector steps."]
     pair.findings(
-        Headline(f"Final F on {problem}", mean_interval(first[method]["loss"])),
+        Headline(f"Final F on {problem}", geometric_interval(losses[method])),
         pair.by(lambda a, b: geometric_interval(losses[a] / losses[b]), 1, higher_is_better=False),
         sentence,
         claims=[*race_claims(runs, paper), *probe_claims(metrics, step.curves())],
         notes=[*NOTES, *(stand_in if paper == "pwgf" else ())],
         tables=[Listing(title, ["problem", *(step.labels[name] for name in counts)], cells)],
+        score=Score("loss", "Final F", [problem], average="geometric"),
     ).save(step.public)

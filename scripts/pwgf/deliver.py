@@ -7,7 +7,7 @@ from optatlas.core.files import read_json
 from optatlas.core.intervals import exact
 from optatlas.numerics.certificate import STATIONARY
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Headline
+from optatlas.report.findings import Headline, Score
 from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 
@@ -54,4 +54,5 @@ def main(step: Step) -> None:
         sentence,
         notes=notes,
         warnings=warnings,
+        score=Score("loss", "Final F"),
     ).save(step.public)

@@ -9,7 +9,7 @@ from optatlas.numerics.hessian import ScalarFunction
 from optatlas.pipeline.step import Step
 from optatlas.studies.pwgf.keys import Probes
 from optatlas.transport.flows import functionals, perturbed
-from optatlas.transport.flows.curvature import Hessian, dense
+from optatlas.transport.flows.curvature import Hessian, certify_particles, dense
 from optatlas.transport.flows.settings import FlowSettings, Instance
 from optatlas.transport.flows.solve import minimise
 from optatlas.transport.flows.walk import EPS, Walk, isotropic_noise
@@ -42,15 +42,22 @@ def rates(step: Step, probes: Probes) -> None:
     """The trial's length and gain follow delta = √eps, as the theory has them."""
     instance, default = Instance(particles=min(probes.particles)), FlowSettings()
     for run in range(probes.rate_runs):
-        steps = []
+        steps, losses, escaped = [], [], True
         for eps in probes.tolerances:
             ratio = (eps / EPS) ** 0.5
             length, gain = max(round(default.trial_steps / ratio), 1), default.gain * ratio**3
             walk = begin(instance, run, eps=eps, trial_steps=length, gain=gain, steps=10**5)
             perturbed.pwgf_paper(walk)
+            found = certify_particles(walk.function, walk.at.x, eps, walk.delta, parts=False)
+            escaped &= walk.at.norm <= eps and found.full.least_eigenvalue >= -walk.delta
             steps.append(walk.steps)
-        exponent = log_slope(1 / np.array(probes.tolerances), steps).value
-        step.measure("steps_exponent", exponent, problem="rate", method="pwgf_paper", seed=run)
+            losses.append(walk.at.loss)
+        growth = log_slope(1 / np.array(probes.tolerances), steps).value
+        for metric, exponent in (
+            ("steps_exponent", growth if escaped else np.inf),  # stopping short is not speed
+            ("loss_exponent", log_slope(probes.tolerances, losses).value),
+        ):
+            step.measure(metric, exponent, problem="rate", method="pwgf_paper", seed=run)
 
 
 def counter_examples(step: Step) -> None:

@@ -2,7 +2,7 @@
 
 from optatlas.core.intervals import mean_interval
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Headline
+from optatlas.report.findings import Headline, Score
 from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.reg_sgd import verdicts
@@ -11,8 +11,8 @@ from optatlas.studies.shared.firstorder.runs import skips
 
 VARIANTS = ("reg_sgd", "theory", "fast_decay")
 NOTES = (
-    "Only the paper's abstract and opening could be read. The conditions and rates are "
-    "reconstructed, and the default schedule is ours.",
+    "The conditions and rates are reconstructed from the paper's abstract and opening, and the "
+    "default schedule is ours.",
     "Errors are relative, and to the solution of least norm unless they say truth. LSQR, SART and "
     "back-projection start from zero. A pass is one product with A and one with its transpose.",
 )
@@ -24,17 +24,16 @@ def main(step: Step) -> None:
     errors = errors if len(errors) else results.table("error")
     order = [str(name) for name in errors.mean().sort_values(kind="stable").index]
     method, baseline = pair = Matchup.pick(order, ["reg_sgd"], besides=VARIANTS)
-    shown = dict.fromkeys(name for name in (method, "sgd", baseline) if name in order)
-    sentence = f"On {errors.index[0][0]} the error is " + ", ".join(
-        f"{number(errors[name].mean())} for {step.labels[name]}" for name in shown
-    )
-    outcome = pair.by_ratio(errors[pair.names].dropna())
-    if baseline and outcome == "worse":
-        sentence += f". {step.labels[baseline]} wins"
+    shown = [name for name in order if name in (method, "sgd", baseline)]
+    problems = list(errors.index.unique("problem"))
+    sentence = f"On {', '.join(problems)}, {step.labels[order[0]]} ends nearest. The error is "
+    sentence += ", ".join(f"{number(errors[n].mean())} for {step.labels[n]}" for n in shown)
+    label = "Distance to the least-norm solution"
     pair.findings(
-        Headline("Distance to the least-norm solution", mean_interval(errors[method].dropna())),
-        outcome,
-        sentence + ".",
+        Headline(label, mean_interval(errors[method].dropna())),
+        pair.by_ratio(errors[pair.names].dropna()),
+        f"{sentence}. The paper's own rival is plain SGD.",
         [*verdicts.runs(results), *verdicts.rates(results)],
         [*NOTES, *skips(step)],
+        score=Score("error", label, problems),
     ).save(step.public)

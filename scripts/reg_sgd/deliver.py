@@ -12,7 +12,7 @@ from optatlas.core.intervals import exact
 from optatlas.firstorder.meter import DIVERGED, EXHAUSTED, STALLED
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Headline, Listing
+from optatlas.report.findings import Headline, Listing, Score
 from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.reg_sgd import fitting
@@ -68,6 +68,7 @@ def main(step: Step) -> None:
         notes=[*notes, *skips(step)],
         warnings=warnings,
         tables=[Listing("Runs", columns, rows)],
+        score=Score(key, "Held-out residual" if held else "Relative residual"),
     ).save(step.public)
 
 

@@ -4,10 +4,10 @@ import numpy as np
 
 from optatlas.core.intervals import mean_interval
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Headline, Listing
+from optatlas.report.findings import Headline, Listing, Score
 from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
-from optatlas.studies.semidiscrete_ot.verdicts import rate_claims
+from optatlas.studies.semidiscrete_ot.verdicts import minimax_note, rate_claims
 
 OURS = ("tuned_sgd", "preconditioned_sgd", "projected_sgd")
 NOTES = (
@@ -36,14 +36,15 @@ def main(step: Step) -> None:
             f"sampling baseline ({step.labels[baseline]}) misassigns {other}%."
         )
     if "newton" in wrong:
-        sentence += " Newton's method, which needs a box or an image, is exact here."
+        sentence = f"Newton's method, which needs a box or an image, is exact here. {sentence}"
     cells = [[p, *("" if np.isnan(v) else number(v) for v in row)] for p, row in means.iterrows()]
     columns = ["problem", *(step.labels[name] for name in means)]
     pair.findings(
         Headline(f"Points misassigned on {problem}", mean_interval(wrong[method]), "%"),
         pair.by_ratio(wrong),
         sentence,
-        claims=rate_claims(step),
-        notes=NOTES,
+        claims=list(rate_claims(step)),
+        notes=[*NOTES, minimax_note(step)],
         tables=[Listing("Points misassigned (%), at the largest budget", columns, cells)],
+        score=Score("misassigned", "Points misassigned", [problem], references=["Voronoi cells"]),
     ).save(step.public)

@@ -8,7 +8,7 @@ from optatlas.core.files import read_json, write_json
 from optatlas.core.intervals import exact
 from optatlas.core.seeds import derive_seed
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Headline
+from optatlas.report.findings import Headline, Score
 from optatlas.report.matchup import Matchup
 from optatlas.report.metrics import best_first
 from optatlas.report.wording import number
@@ -102,4 +102,7 @@ def main(step: Step) -> None:
     if isinstance(problem.cost, GreatCircle) and method in proven:
         headline = Headline("Mean distance to the site", exact(quality.cost), "km")
     outcome = pair.by_margin(errors, CLEAR)
-    pair.findings(headline, outcome, sentence, notes=notes, warnings=warnings).save(step.public)
+    score = Score("validation_mass_error", "Share of the mass misplaced")
+    pair.findings(headline, outcome, sentence, notes=notes, warnings=warnings, score=score).save(
+        step.public
+    )

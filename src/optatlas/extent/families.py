@@ -48,8 +48,13 @@ def clouds(
     for i, family in enumerate(families):
         part = batch[i :: len(families)]
         part[:] = _one_family(family, (len(part), n, dimension), rng)
+    return batch @ random_turns(count, dimension, rng)
+
+
+def random_turns(count: int, dimension: int, rng: np.random.Generator) -> np.ndarray:
+    """[count, d, d] uniformly drawn orthogonal matrices."""
     turns, triangles = np.linalg.qr(rng.standard_normal((count, dimension, dimension)))
-    return batch @ (turns * np.sign(np.diagonal(triangles, axis1=1, axis2=2))[:, None])
+    return turns * np.sign(np.diagonal(triangles, axis1=1, axis2=2))[:, None]
 
 
 def whiten_batch(batch: np.ndarray) -> np.ndarray:

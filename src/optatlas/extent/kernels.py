@@ -7,7 +7,7 @@ import numpy as np
 
 from optatlas.core.errors import InputError
 from optatlas.extent.frames import chunked, span
-from optatlas.extent.widths import Cloud, even_directions, extremes
+from optatlas.extent.widths import Cloud, even_directions, extremes, rim
 
 GREEDY_DIRECTIONS, SPHERE_RADIUS = 1024, 3.0
 
@@ -80,6 +80,16 @@ def nearest(task: Task) -> np.ndarray:
     return extremes(task.cloud.whitened, task.directions(), bend=1 / (2 * SPHERE_RADIUS))
 
 
+def extreme_rows(whitened: np.ndarray, rows: np.ndarray | None = None) -> tuple[np.ndarray, ...]:
+    """Even directions, then their opposites, and the row that is extreme in each.
+
+    ``rows`` include the hull's vertices, if they are known already.
+    """
+    half = even_directions(GREEDY_DIRECTIONS, whitened.shape[1])[: GREEDY_DIRECTIONS // 2]
+    directions, rows = np.vstack([half, -half]), rim(whitened) if rows is None else rows
+    return directions, rows[extremes(whitened[rows], directions)]
+
+
 def greedy(task: Task) -> np.ndarray:
     """Again and again, the extreme point of the direction with the largest relative gap.
 
@@ -90,11 +100,9 @@ def greedy(task: Task) -> np.ndarray:
         Row numbers [k], in the order chosen. They are fewer than ``size`` if no gap is left.
     """
     cloud = task.cloud
-    half = even_directions(GREEDY_DIRECTIONS, cloud.frame.rank)[: GREEDY_DIRECTIONS // 2]
-    directions = np.vstack([half, -half])
-    rows = cloud.rim[extremes(cloud.whitened[cloud.rim], directions)]
+    directions, rows = extreme_rows(cloud.whitened, cloud.rim)
     support = (directions * cloud.whitened[rows]).sum(axis=1)
-    width = support + np.roll(support, len(half))
+    width = support + np.roll(support, len(rows) // 2)
     chosen = [rows[width.argmax()]]
     reached = directions @ cloud.whitened[chosen[0]]
     while len(chosen) < task.size and (gaps := (support - reached) / width).max() > 1e-12:

@@ -174,6 +174,9 @@ class KernelNetwork(nn.Module):
                 f"the network takes {self.spec.dimension} coordinates and the cloud spans "
                 f"{points.shape[1]}; set dimension={points.shape[1]}"
             )
+        return self._kernel(points, relaxed=relaxed)
+
+    def _kernel(self, points: np.ndarray, *, relaxed: bool) -> np.ndarray:
         best = torch.full((self.spec.size,), -torch.inf, device=self.processor.embed.weight.device)
         rows, totals = torch.zeros_like(best, dtype=torch.long), torch.zeros_like(best).double()
         sums, done = totals[:, None].repeat(1, self.spec.dimension), 0
@@ -212,8 +215,11 @@ class KernelNetwork(nn.Module):
         Returns:
             The network in eval mode.
         """
+        from optatlas.extent.outline_network import OutlineNetwork
+
         described = read_json(Path(folder, DESCRIPTION))
-        network = load_network(Path(folder, WEIGHTS), lambda: cls(NetworkSpec(**described)))
+        kind: Any = OutlineNetwork if described.get("extremes") else cls
+        network = load_network(Path(folder, WEIGHTS), lambda: kind(NetworkSpec(**described)))
         return network.to(device).eval()
 
 

@@ -50,6 +50,8 @@ class NetworkSpec(Architecture):
     """The number k of kernel points."""
     tuned: bool = True
     """Ours: anchor directions, whitened training clouds and a loss on the worst widths."""
+    extremes: bool = False
+    """Ours too: the network learns and runs on the extreme points of large clouds."""
     families: tuple[str, ...] = TRAINING_FAMILIES
     """The kinds of training cloud."""
 

@@ -6,15 +6,20 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.utils.rnn import pad_sequence
 
 from optatlas.core.checkpoints import Loop
 from optatlas.core.seeds import derive_seed
-from optatlas.extent.families import clouds, whiten_batch
+from optatlas.extent.families import clouds, random_turns, whiten_batch
+from optatlas.extent.kernels import GREEDY_DIRECTIONS
 from optatlas.extent.network import KernelNetwork
+from optatlas.extent.outline_network import OutlineNetwork, expected_error
+from optatlas.extent.outlines import outline_of
 from optatlas.extent.settings import NetworkSpec
 from optatlas.extent.widths import unit
 
 WARM_SHARE, WORST_POWER = 0.15, 8
+CLOUD_SIZES, MOST_CLOUDS, LOSS_DIRECTIONS = (200, 600, 2000, 4000), 1000, 48
 
 
 def fit(
@@ -53,11 +58,53 @@ def width_loss(points: Tensor, kernels: Tensor, directions: Tensor, *, worst: bo
     return torch.linalg.vector_norm(errors, WORST_POWER, dim=-1).mean()
 
 
+def _train_on_outlines(network: OutlineNetwork, seed: int, device: str) -> None:
+    """Large clouds are dear, so their outlines are found once and turned anew at each step."""
+    spec, source = network.spec, np.random.default_rng(derive_seed(seed, "outlines"))
+    count = max(len(spec.families), min(spec.steps // 5, MOST_CLOUDS))
+    batches = (clouds(spec.families, count, n, spec.dimension, source) for n in CLOUD_SIZES)
+    drawn = (outline_of(cloud) for batch in batches for cloud in whiten_batch(batch))
+    if not (outlines := [outline for outline in drawn if len(outline.rows) > spec.size]):
+        network.eval()  # the kernel has room for every extreme point
+        return
+
+    def loss(rng: np.random.Generator) -> Tensor:
+        batch = [outlines[i] for i in rng.integers(len(outlines), size=spec.batch)]
+        half = rng.choice(GREEDY_DIRECTIONS // 2, LOSS_DIRECTIONS, replace=False)
+        along = np.append(half, half + GREEDY_DIRECTIONS // 2)
+        turns = random_turns(spec.batch, spec.dimension, rng)
+        columns = zip(
+            *(
+                (
+                    o.points @ t,
+                    o.normals @ t,
+                    o.features,
+                    o.rows >= 0,
+                    o.leaders[along],
+                    o.gaps[along],
+                )
+                for o, t in zip(batch, turns, strict=True)
+            ),
+            strict=True,
+        )
+        points, normals, features, mask, leaders, gaps = (
+            pad_sequence(list(map(torch.from_numpy, column)), batch_first=True).to(device)
+            for column in columns
+        )
+        scores = network.choices(points.float(), normals.float(), features.float(), mask)
+        return expected_error(scores, leaders, gaps.float())
+
+    fit(network, loss, spec.steps, spec.rate, seed)
+
+
 def train_network(spec: NetworkSpec, seed: int = 0, device: str = "cpu") -> KernelNetwork:
-    """Train on fresh generated clouds, so that no cloud is seen twice."""
+    """Train on generated clouds. No cloud is seen twice, unless only its outline is seen."""
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(derive_seed(seed, "network"))
-        network = KernelNetwork(spec).to(device)
+        network = (OutlineNetwork if spec.extremes else KernelNetwork)(spec).to(device)
+    if isinstance(network, OutlineNetwork):
+        _train_on_outlines(network, seed, device)
+        return network
 
     def loss(rng: np.random.Generator) -> Tensor:
         batch = clouds(spec.families, spec.batch, spec.points, spec.dimension, rng)

@@ -1,5 +1,7 @@
 """Restarts and local search for quadratic assignment."""
 
+from collections.abc import Callable
+
 import numpy as np
 from scipy.optimize import quadratic_assignment
 
@@ -12,11 +14,20 @@ from optatlas.firstorder.dc.task import Task
 RESTART_CALLS, TABU_STEPS_AN_ITEM, FAQ_CALLS = 60, 100, 30
 
 
-def dcfw_tabu(task: Task) -> None:
-    """Until the time is up: a short DC-FW run from a random start, rounding, and tabu search."""
+def _restarts(task: Task, relaxation: Callable[[Task], None]) -> None:
     local = Local(task)
     while local.search.go_on():
-        local.improve(local.start(dc_frank_wolfe, RESTART_CALLS), TABU_STEPS_AN_ITEM * local.size)
+        local.improve(local.start(relaxation, RESTART_CALLS), TABU_STEPS_AN_ITEM * local.size)
+
+
+def dcfw_tabu(task: Task) -> None:
+    """Until the time is up: a short DC-FW run from a random start, rounding, and tabu search."""
+    _restarts(task, dc_frank_wolfe)
+
+
+def frank_wolfe_tabu(task: Task) -> None:
+    """The same with plain Frank-Wolfe, which is what FAQ runs."""
+    _restarts(task, frank_wolfe)
 
 
 def tabu(task: Task) -> None:

@@ -50,8 +50,9 @@ def ranking(step: Step, problem: str) -> list[str]:
     return list(revenues.index)
 
 
-def score(problem: str) -> Score:
-    return Score("revenue", "Revenue from a held-out buyer", [problem], higher_is_better=True)
+def score(problem: str, barred: Sequence[str] = ()) -> Score:
+    label = "Revenue from a held-out buyer"
+    return Score("revenue", label, [problem], higher_is_better=True, references=barred)
 
 
 def against(step: Step, problem: str, names: Sequence[str]) -> str:

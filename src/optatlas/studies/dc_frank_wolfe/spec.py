@@ -25,9 +25,10 @@ METHODS = {
     "khamaru": Method(f"{_RIVALS}:khamaru_wainwright", "Khamaru-Wainwright"),
     "projected": Method(f"{_RIVALS}:projected_gradient", "Projected gradient"),
     "memetic": Method("optatlas.firstorder.assignment.population:memetic", "Population with tabu"),
+    "frank_wolfe_tabu": Method(f"{_SEARCH}:frank_wolfe_tabu", "Frank-Wolfe restarts with tabu"),
 }
 CANDIDATES, GENERAL = ("dcfw_tabu", "memetic", "faq_swaps"), ("dcfw", "frank_wolfe", "projected")
-TIMED = (*CANDIDATES, "tabu")
+TIMED = (*CANDIDATES, "tabu", "frank_wolfe_tabu")
 ON_ASSIGNMENTS = (*TIMED, "faq", "dcfw", "frank_wolfe", "dcfw_saving", "dcfw_proximal")
 ON_QUADRATICS = ("dcfw_saving", "dcfw_proximal", "frank_wolfe", "projected")
 ON_ALIGNMENTS = (*GENERAL, "open_loop", "khamaru")

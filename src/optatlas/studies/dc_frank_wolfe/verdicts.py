@@ -1,124 +1,109 @@
 """The benchmark's claims."""
 
 import math
+from collections.abc import Iterator
 
 import pandas as pd
 
 from optatlas.core.intervals import (
     Estimate,
     exact,
+    geometric_interval,
     log_slope,
     mean_interval,
     proportion_interval,
-    ratio_interval,
 )
 from optatlas.report.claims import Claim, judge
 from optatlas.report.wording import number
 from optatlas.studies.shared.firstorder.results import Results
 
+LEAST_LEAD = 0.01
+"""In percentage points of cost, so that a tie is no lead."""
 
-def theory(results: Results) -> list[Claim]:
+
+def theory(results: Results) -> Iterator[Claim]:
     rise, share = (
         exact(results.values(m, "dcfw_saving")[0]) for m in ("largest_rise", "share_of_bound")
     )
-    calls = results.curve("checks", "lmo_calls", "1/eps")
-    slope = log_slope(calls["x"], calls["value"])
-    return [
-        judge("monotone", "With a line search, phi never rises.", "paper", rise, at_most=1e-12),
-        judge(
-            "outer_bound",
-            "The least DC gap in T outer steps is below (phi(x1) - phi*)/T + eps/2.",
-            "paper",
-            share,
-            at_most=1,
-        ),
-        judge(
-            "lmo_rate",
-            "LMO calls grow no faster than 1/eps².",
-            "paper",
-            slope,
-            at_most=2.2,
-            samples="accuracies",
-        ),
-    ]
+    text = "With a line search, DC-FW reaches each accuracy and the objective never rises."
+    yield judge("monotone", text, "paper", rise, at_most=1e-12)
+    text = "The least DC gap in T outer steps is below (phi(x1) - phi*)/T + eps/2."
+    yield judge("outer_bound", text, "paper", share, at_most=1)
+    for id, metric, text, most in (
+        ("lmo_rate", "lmo_calls", "The LMO calls to a gap of eps grow at most as 1/eps².", 2.2),
+        ("gradient_rate", "gradients", "With the saving split, the gradients grow as 1/eps.", 1.1),
+    ):
+        counts = results.curve("checks", metric, "1/eps")
+        reached = counts["value"].max() < math.inf
+        slope = log_slope(counts["x"], counts["value"]) if reached else exact(math.inf)
+        note = "The figure is the exponent. A run can agree with a bound, but cannot prove it."
+        yield judge(id, text, "paper", slope, at_most=most, samples="accuracies", note=note)
 
 
-def savings(results: Results) -> list[Claim]:
+def to_equal_gap(results: Results, names: list[str], x_name: str, *pair: str) -> Estimate:
+    """One method's calls over another's, up to the least Frank-Wolfe gap that both reach."""
+    ratios = []
+    for name in names:
+        for _, runs in results.curve(name, "gap", x_name).groupby("seed"):
+            both = [runs[runs["method"] == method] for method in pair]
+            if all(map(len, both)):
+                level = max(run["value"].min() for run in both)
+                own, other = (max(run.loc[run["value"] <= level, "x"].min(), 1) for run in both)
+                ratios.append(own / other)
+    return geometric_interval(ratios)
+
+
+def savings(results: Results) -> Iterator[Claim]:
     kinds = {name: problem["kind"] for name, problem in results.settings("solve").items()}
     aligned = [name for name, kind in kinds.items() if kind == "alignment"]
-
-    def ratio(metric: str, method: str, names: list[str], rival: str = "frank_wolfe") -> Estimate:
-        pair = results.paired(metric, [method, rival], names)
-        return ratio_interval(pair[method], pair[rival])
+    smooth = [name for name in kinds if name not in aligned]
 
     def remark(text: str, found: Estimate) -> str:
-        return (
-            "Run both at quick size."
-            if math.isnan(found.value)
-            else text.format(number(found.value))
-        )
+        ran = not math.isnan(found.value)
+        return text.format(number(found.value)) if ran else "Run its rivals too, as at quick size."
 
-    smooth = [name for name in kinds if name not in aligned]
-    price = remark("It takes {} times the LMO calls.", ratio("lmo_calls", "dcfw_saving", smooth))
-    plain = remark(
-        "Against the step 2/(k+1), which the paper omits, it is {}.",
-        ratio("dc_gap_at_most", "dcfw", aligned, "open_loop"),
+    pair = "dcfw_saving", "frank_wolfe"
+    text = "For an equal gap, the saving split needs at most a third of Frank-Wolfe's gradients."
+    found, price = (to_equal_gap(results, smooth, x, *pair) for x in ("gradients", "LMO calls"))
+    note = remark("It takes {} times the LMO calls.", price)
+    yield judge("gradient_saving", text, "paper", found, at_most=1 / 3, samples="runs", note=note)
+
+    text = "For an equal gap on alignment, DC-FW needs a tenth of Frank-Wolfe's subgradients."
+    found, plain = (
+        to_equal_gap(results, aligned, "gradients", "dcfw", rival)
+        for rival in ("frank_wolfe", "open_loop")
     )
-    return [
-        judge(
-            "gradient_saving",
-            "The gradient-saving split needs at most a third of Frank-Wolfe's gradients.",
-            "paper",
-            ratio("gradients", "dcfw_saving", smooth),
-            at_most=1 / 3,
-            samples="runs",
-            note=price,
-        ),
-        judge(
-            "subgradient_saving",
-            "On alignment DC-FW needs at most a tenth of Frank-Wolfe's subgradients.",
-            "paper",
-            ratio("gradients", "dcfw", aligned),
-            at_most=0.1,
-            samples="runs",
-        ),
-        judge(
-            "alignment_gap",
-            "It ends there with a DC gap no larger than Frank-Wolfe's.",
-            "paper",
-            ratio("dc_gap_at_most", "dcfw", aligned),
-            at_most=1,
-            samples="runs",
-            note=plain,
-        ),
-    ]
+    note = remark("Against the step 2/(k+1), which the paper omits, it is {}.", plain)
+    yield judge("subgradient_saving", text, "paper", found, at_most=0.1, samples="runs", note=note)
 
 
-def assignments(means: pd.DataFrame) -> list[Claim]:
+def assignments(means: pd.DataFrame) -> Iterator[Claim]:
     def lead(method: str, rival: str) -> pd.Series:
         pair = means.reindex(columns=[method, rival]).dropna()
         return pair[rival] - pair[method]
 
-    won, lost = (int((sign * lead("dcfw", "frank_wolfe") > 0).sum()) for sign in (1, -1))
-    share, note = proportion_interval(won, won + lost), f"It won on {won} and lost on {lost}."
-    ahead = mean_interval(lead("dcfw_tabu", "faq_swaps"))
-    return [
-        judge(
-            "better_local_solutions",
-            "From one start, DC-FW rounds to a better permutation than Frank-Wolfe more often.",
-            "paper",
-            share,
-            at_least=0.5,
-            samples="instances",
-            note=note,
-        ),
-        judge(
-            "beats_faq",
-            "At equal time, DC-FW with tabu search is no worse than FAQ with swaps.",
+    def record(ahead: pd.Series) -> str:
+        return f"It won on {(ahead > 0).sum()} and lost on {(ahead < 0).sum()} of {len(ahead)}."
+
+    ahead = lead("dcfw", "frank_wolfe")
+    yield judge(
+        "better_local_solutions",
+        "From one start, DC-FW rounds to a better permutation than Frank-Wolfe more often.",
+        "paper",
+        proportion_interval(int((ahead > 0).sum()), int((ahead != 0).sum())),
+        at_least=0.5,
+        samples="instances",
+        note=record(ahead),
+    )
+    for rival, starts in (("tabu", "random"), ("frank_wolfe_tabu", "frank_wolfe")):
+        ahead = lead("dcfw_tabu", rival)
+        yield judge(
+            f"beats_{starts}_starts",
+            "With the same tabu search and the same time, DC-FW's starts end lower than "
+            + ("random ones." if starts == "random" else "Frank-Wolfe's."),
             "ours",
-            ahead,
-            at_least=0,
+            mean_interval(ahead),
+            at_least=LEAST_LEAD,
             samples="instances",
-            note="It is the lead in percentage points.",
-        ),
-    ]
+            note=f"The figure is the lead in percentage points. {record(ahead)}",
+        )

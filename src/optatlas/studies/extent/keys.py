@@ -1,6 +1,6 @@
 """The keys of the extent study."""
 
-from pydantic import Field, NonNegativeInt, PositiveInt
+from pydantic import Field, NonNegativeInt, PositiveFloat, PositiveInt
 
 from optatlas.core.settings import Settings
 from optatlas.extent.settings import MAX_DIMENSION, Architecture, Kind, NetworkSpec, ShapeTraining
@@ -9,12 +9,18 @@ from optatlas.pipeline.values import UserFile
 
 
 class Tuned(Architecture):
-    """The tuned network learns more from denser clouds, in fewer steps."""
+    """The tuned network only corrects a kernel that is good already, so it needs few steps."""
 
-    steps: PositiveInt = 400
-    """Training steps, each on fresh clouds."""
+    blocks: PositiveInt = 1
+    """How many blocks there are."""
+    steps: PositiveInt = 300
+    """Training steps."""
     points: int = Field(default=256, ge=16)
-    """Points in a training cloud."""
+    """Points in a training cloud, where extremes is false; otherwise there are 200 to 4,000."""
+    rate: PositiveFloat = 4e-3
+    """The peak of the one-cycle step size."""
+    extremes: bool = True
+    """Whether it sees only a cloud's extreme points, or else every point."""
 
 
 class Problem(Settings):
@@ -68,7 +74,7 @@ class ExtentBenchmark(Benchmark):
     """By name; null drops one."""
     tests: Tests = Tests()
     files: tuple[UserFile, ...] = ()
-    """Point clouds to score too, on each problem of their dimension."""
+    """Point clouds to score too, on each problem; one of fewer dimensions takes the first ones."""
     shapes: Shapes = Shapes()
     transfer_steps: NonNegativeInt = 0
     """Steps of a network for each training family, tested on every other; 0 skips that."""
@@ -93,6 +99,8 @@ class ExtentCase(Reading, TableCase):
 
     kernel_size: int = Field(default=64, ge=2, le=4096)
     """The most points in the kernel."""
+    train: bool = True
+    """Whether to train a network, which takes some seconds and is saved for optatlas apply."""
     network: Tuned = Tuned()
 
 

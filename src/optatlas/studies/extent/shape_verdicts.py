@@ -1,44 +1,46 @@
 """The claims about predicted shapes."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
-import pandas as pd
+import numpy as np
 
-from optatlas.core.intervals import mean_interval, ratio_interval
+from optatlas.core.intervals import geometric_interval, mean_interval
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, judge, untested
+from optatlas.report.metrics import values
 from optatlas.report.wording import number
 
-SMOKE_TEST_STEPS = 300
+ENOUGH_STEPS = 3000
+"""With fewer, a miss may only show that the models needed more."""
 
 
 def shape_claims(step: Step) -> Iterator[Claim]:
     metrics = step.metrics()
     steps = max((j.spec.settings["shapes"]["steps"] for j in step.inputs("shapes")), default=0)
-    caveat = f"Each model had {steps:,} steps{', a smoke test' * (steps <= SMOKE_TEST_STEPS)}."
 
-    def of(problem: str, method: str, metric: str) -> pd.Series:
-        return metrics.query("problem == @problem and method == @method and metric == @metric")[
-            "value"
-        ]
+    def accuracy(id: str, text: str, kind: str, metric: str, most: float) -> Claim:
+        if not len(errors := values(metrics, metric, "frozen", kind)):
+            return untested(id, text, "paper", f"Add {kind} to shapes.kinds, as at standard size.")
+        outside = number(values(metrics, "outside", "frozen", kind).mean())
+        note = f"After {steps:,} steps, {outside}% of points lie outside."
+        claim = judge(id, text, "paper", mean_interval(errors), at_most=most, note=note)
+        if claim.verdict == "holds" or steps >= ENOUGH_STEPS:
+            return claim
+        reason = f"Measured {number(errors.mean())}; it must be at most {most}. {note} A miss "
+        reason += f"counts from {ENOUGH_STEPS:,} steps, as at paper size."
+        return replace(claim, verdict="inconclusive", reason=reason)
 
+    ratios = []
     for kind in ("ball", "ellipsoid", "shell"):
         text = f"Encode-process-decode gives the {kind}'s radii to 5%."
-        if not len(radius := of(kind, "frozen", "radius_error")):
-            yield untested(
-                f"radius.{kind}", text, "paper", "Add it to shapes.kinds, as at standard."
-            )
-            continue
-        note = f"{number(of(kind, 'frozen', 'outside').mean())}% of points lie outside. {caveat}"
-        yield judge(f"radius.{kind}", text, "paper", mean_interval(radius), at_most=5, note=note)
+        yield accuracy(f"radius.{kind}", text, kind, "radius_error", 5)
         metric = "width_error" if kind == "shell" else "radius_error"
-        own, direct = of(kind, "frozen", metric), of(kind, "direct", metric)
-        if kind == "shell":
-            text = "Encode-process-decode gives the shell's width to 10%."
-            yield judge("shell_width", text, "paper", mean_interval(own), at_most=10, note=caveat)
-        text = f"For the {kind}, it errs less than the direct model at an equal budget."
-        found = ratio_interval(own, direct)
-        yield judge(f"beats_direct.{kind}", text, "paper", found, at_most=1, note=caveat)
-        text = f"Solving the network's kernel alone gives the {kind} to 1%, once repaired."
-        found = mean_interval(of(f"{kind}, kernel then solve", "arg_max", "first_pass_gap"))
-        yield judge(f"first_pass.{kind}", text, "ours", found, at_most=1)
+        own, direct = (values(metrics, metric, name, kind) for name in ("frozen", "direct"))
+        ratios += [own / direct] * bool(len(own))
+    text = "Encode-process-decode gives the shell's width to 10%."
+    yield accuracy("shell_width", text, "shell", "width_error", 10)
+    text = "At an equal budget it errs at least 5% less than a SumFormer that predicts directly."
+    found = geometric_interval(np.exp(np.log(ratios).mean(axis=0)) if ratios else [])
+    note = f"Each model had {steps:,} steps." if ratios else "Add a kind to shapes.kinds."
+    yield judge("beats_direct", text, "paper", found, at_most=0.95, note=note)

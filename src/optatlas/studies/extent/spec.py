@@ -14,8 +14,8 @@ from optatlas.studies.extent.keys import (
 
 _IN = "optatlas.extent."
 METHODS = {
-    "network": Method(_IN + "network:best_points", "SumFormer, tuned"),
-    "greedy": Method(_IN + "kernels:greedy", "Greedy"),
+    "network": Method(_IN + "network:best_points", "SumFormer on extreme points"),
+    "greedy": Method(_IN + "kernels:greedy", "Greedy on extreme points"),
     "nearest": Method(_IN + "kernels:nearest", "Nearest-point"),
     "grid": Method(_IN + "kernels:grid", "Grid"),
     "relaxed": Method(_IN + "network:mean_points", "SumFormer, whitened"),
@@ -23,6 +23,7 @@ METHODS = {
     "published": Method(_IN + "network:unnormalised", "SumFormer, as published"),
     "construction": Method(_IN + "kernels:construction", "Construction without training"),
     "random": Method(_IN + "kernels:random_subset", "Random subset"),
+    "matched": Method(_IN + "outlines:matched", "Matching, with no network"),
 }
 TUNED = {"network": True, "relaxed": False, "arg_max": False, "published": False}
 """The methods that need a network, and which."""
@@ -63,6 +64,8 @@ def plan_case(run: Run, case: ExtentCase) -> None:
     directions = reading.pop("directions")
     run.add("read", problem=run.name, file=case.input, **reading)
     for method in run.methods:
+        if method == "network" and not (case.train or case.method):
+            continue
         given: dict[str, Any] = {"problem": run.name, "method": method, "seeds": [case.seed]}
         if method in TUNED:
             given |= {"network": case.network, "tuned": TUNED[method]}
@@ -95,7 +98,7 @@ STUDY = Study(
         ".npz",
     ),
     methods=METHODS,
-    case_methods=("network", "greedy"),
+    case_methods=("network", "greedy", "matched"),
     benchmark=ExtentBenchmark,
     case=ExtentCase,
     plan_benchmark=plan_benchmark,

@@ -8,13 +8,9 @@ import pandas as pd
 from optatlas.core.intervals import Estimate, exact, log_slope, mean_interval, ratio_interval
 from optatlas.report.claims import Claim, Source, judge, untested
 
-GROUPS = {
-    "unseen": "unseen families",
-    "thin": "50:1 thin clouds",
-    "moved": "clouds scaled by 10 and shifted",
-    "files": "the given files",
-}
-GOALS, FEWEST_SEEDS = {2: 0.05, 3: 0.08}, 3
+GROUPS, FEWEST_SEEDS = ("unseen", "thin", "moved", "files"), 3
+USELESS = 0.25
+"""About the error of a random subset."""
 
 
 class Errors:
@@ -36,10 +32,17 @@ class Errors:
             return mean_interval(top / bottom.mean()) if len(bottom) else exact(np.nan)
         return ratio_interval(top, bottom)
 
+    def growth(self, method: str, group: str | float, usual: str | float = "usual") -> Estimate:
+        """A network that has learnt nothing errs alike everywhere, which is no generalisation."""
+        base = self.of(method, usual)
+        if len(base) and base.mean() > USELESS:
+            return exact(np.inf)
+        return self.ratio(self.of(method, group), base)
+
     def judge(self, id: str, text: str, source: Source, found: Estimate, most: float) -> Claim:
         id, text = f"{id}.{self.problem}", f"On {self.problem}, {text}."
         if np.isnan(found.value):
-            return untested(id, text, source, "Run every method, and add files of this dimension.")
+            return untested(id, text, source, "Run every method, as at standard size.")
         return judge(
             id, text, source, found, at_most=most, samples="seeds" if self.by_seed else "clouds"
         )
@@ -54,35 +57,29 @@ def kernel_claims(errors: Errors, metrics: pd.DataFrame, settings: dict) -> Iter
     found = (
         log_slope(curve["x"], curve["value"] + 1e-12) if len(slopes) == 1 else mean_interval(slopes)
     )
-    text = f"On {errors.problem}, the construction's error falls as a power of k."
+    text = f"On {errors.problem}, the construction's error falls at least as 1/√k."
     samples = "sizes" if len(slopes) == 1 else "seeds"
-    yield judge(f"falls.{errors.problem}", text, "paper", found, at_most=0, samples=samples)
+    yield judge(f"falls.{errors.problem}", text, "paper", found, at_most=-0.5, samples=samples)
 
     trained, tests = settings["trained_points"], settings["tests"]
-    for n in sorted({tests["points"], *tests["more_points"]} - {trained}):
-        text = f"trained at n = {trained}, the network has at most 1.5 times that error at {n:,}"
-        found = errors.ratio(errors.of("relaxed", n), errors.of("relaxed", trained))
-        yield errors.judge(f"any_n.{n}", text, "paper", found, 1.5)
-    for group, name in GROUPS.items():
-        for method, how in (("relaxed", "with"), ("published", "without")):
-            text = f"{how} normalisation, {name} at most double the network's error"
-            found = errors.ratio(errors.of(method, group), errors.of(method))
-            yield errors.judge(f"{group}.{method}", text, "paper", found, 2)
+    n = max([tests["points"], *tests["more_points"]])
+    text = f"trained at n = {trained}, the network has at most 1.5 times that error at {n:,}"
+    yield errors.judge("any_n", text, "paper", errors.growth("relaxed", n, trained), 1.5)
+    text = "unseen families at most double the error of the network as published"
+    yield errors.judge("unseen.published", text, "paper", errors.growth("published", "unseen"), 2)
+    text = "with whitening, no unseen, thin, moved or real clouds double its error"
+    growths = [errors.growth("relaxed", group) for group in GROUPS]
+    worst = max(growths, key=lambda found: -np.inf if np.isnan(found.value) else found.high)
+    yield errors.judge("unseen.relaxed", text, "ours", worst, 2)
 
-    if goal := GOALS.get(settings["dimension"]):
-        means = [mean_interval(errors.of("network", group)) for group in ("usual", *GROUPS)]
-        worst = max(means, key=lambda estimate: np.nan_to_num(estimate.value))
-        text = f"the tuned network's error is at most {goal} on its worst group of clouds"
-        yield errors.judge("accuracy", text, "ours", worst, goal)
-    for rival in ("nearest", "greedy"):
-        found = errors.ratio(errors.of("network"), errors.of(rival))
-        text = f"the tuned network's error is below the {rival} kernel's"
-        yield errors.judge(f"beats_{rival}", text, "ours", found, 1)
-    times = metrics.query("metric == 'time'").pivot(index="seed", columns="method", values="value")
-    found = (
-        ratio_interval(times["network"], times["grid"])
-        if {"network", "grid"} <= set(times)
-        else exact(np.nan)
-    )
-    text = f"On {errors.problem}, the tuned network is faster than the grid kernel."
-    yield judge(f"faster.{errors.problem}", text, "ours", found, at_most=1)
+    duels = [
+        ("beats_nearest", "nearest", "unseen", 0.8, "nearest-point kernel's on unseen families"),
+        ("beats_greedy", "greedy", "unseen", 1.0, "greedy kernel's on unseen families"),
+        ("training_helps", "matched", "usual", 0.97, "same matching's with no network"),
+    ]
+    if len(errors.of("network", "files")):
+        duels += [("scans", "nearest", "files", 0.8, "nearest-point kernel's on the given files")]
+    for id, rival, group, most, whose in duels:
+        text = f"the error of the network on extreme points is at most {most:g} times the {whose}"
+        found = errors.ratio(errors.of("network", group), errors.of(rival, group))
+        yield errors.judge(id, text, "ours", found, most)

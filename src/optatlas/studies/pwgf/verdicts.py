@@ -1,10 +1,12 @@
 """The benchmark's claims."""
 
+import math
 from collections.abc import Iterator
 
 import pandas as pd
 
 from optatlas.core.intervals import (
+    Estimate,
     exact,
     mean_interval,
     median_interval,
@@ -12,11 +14,11 @@ from optatlas.core.intervals import (
     ratio_interval,
 )
 from optatlas.report.claims import Claim, Source, judge, untested
+from optatlas.report.wording import number
 
-DUELS = (  # id, metric, start, rival, what is claimed
-    ("final_loss", "loss", "saddle", "isotropic", "ends at least 5% lower than isotropic noise"),
-    ("work", "evaluations", "saddle", "isotropic", "needs 5% less work than isotropic noise"),
-    ("random_start", "loss", "random", "plain", "ends at least 5% lower than the plain flow"),
+DUELS = (  # id, metric, what is claimed
+    ("final_loss", "loss", "ends at least 5% lower than isotropic noise"),
+    ("work", "evaluations", "leaves it with 5% less work in all than isotropic noise"),
 )
 
 
@@ -45,30 +47,42 @@ def race_claims(runs: pd.DataFrame, paper: str) -> Iterator[Claim]:
         found = proportion_interval(*share(rows["certified"]))
         yield judge(id, text, source, found, at_least=0.95, samples="runs")
 
+    own = own.query("start == 'saddle'")  # any share of a random start's F is easy to reach
     for kind, rows in own.groupby("kind"):
-        text = f"On the {kind} benchmark, PWGF brings F to 0.5% of its start."
-        found = mean_interval(rows.groupby("seed")["loss_over_start"].mean())
-        yield judge(f"global_optimum.{kind}", text, "paper", found, at_most=0.005)
+        text = f"On the {kind} benchmark, PWGF goes 99.5% of the way from a saddle to the optimum."
+        found = mean_interval(rows.groupby("seed")["loss_over_start"].max())
+        note = "The figure is the share left. F is never negative, and a teacher network attains 0."
+        yield judge(f"global_optimum.{kind}", text, "paper", found, at_most=0.005, note=note)
 
-    for id, metric, start, rival, claimed in DUELS:
-        pairs = own.query("start == @start").join(of(rival), how="inner", rsuffix="_rival")
-        text, means = f"From {start} starts, PWGF {claimed}.", pairs.groupby("seed")
-        if len(pairs):
-            found = ratio_interval(means[metric].mean(), means[f"{metric}_rival"].mean())
-            yield judge(id, text, "ours", found, at_most=0.95)
-        else:
-            yield untested(id, text, "ours", f"It needs {rival} and a {start} start, as at quick.")
+    pairs = own.join(of("isotropic"), how="inner", rsuffix="_rival")
+    for id, metric, claimed in DUELS:
+        text, means = f"From a saddle, PWGF {claimed}.", pairs.groupby("seed")
+        if not len(pairs):
+            yield untested(id, text, "ours", "It needs isotropic and a saddle, as at quick size.")
+            continue
+        found = ratio_interval(means[metric].mean(), means[f"{metric}_rival"].mean())
+        stuck_more = pairs["on_saddle"].sum() > pairs["on_saddle_rival"].sum()
+        yield judge(id, text, "ours", exact(math.inf) if stuck_more else found, at_most=0.95)
 
 
 def probe_claims(metrics: pd.DataFrame, curves: pd.DataFrame) -> Iterator[Claim]:
+    def exponents(name: str) -> Estimate:
+        found = mean_interval(metrics.loc[metrics["metric"] == f"{name}_exponent", "value"])
+        return exact(math.inf) if found.value == math.inf else found
+
+    gains = {}
     for count, rows in curves.query("metric == 'escape'").groupby("x"):
         steps = rows.pivot(index="seed", columns="method", values="value")
-        text = f"With {count:g} particles, Hessian noise leaves the saddle 1.3 times sooner."
-        found = median_interval(steps["isotropic"] / steps["pwgf"])
-        yield judge(f"escape.{count:g}", text, "paper", found, at_least=1.3, samples="runs")
-    text = "The steps grow no faster than eps^-2."
-    found = mean_interval(metrics.query("metric == 'steps_exponent'")["value"])
-    note = "This agrees with a bound at best, and cannot prove it."
+        gains[count] = median_interval(steps["isotropic"] / steps["pwgf"])
+    text = "At each number N of particles, Hessian noise escapes 1.3 times sooner than isotropic."
+    each = ", ".join(f"{number(gain.value)} at N = {count:g}" for count, gain in gains.items())
+    least, note = min(gains.values(), key=lambda gain: gain.low), f"It is {each}."
+    yield judge("escape", text, "paper", least, at_least=1.3, samples="runs", note=note)
+    text = "As the tolerance eps falls, the final F tends to the global optimum of 0."
+    found, note = exponents("loss"), "The figure is p in F ~ eps^p; a false minimum gives 0."
+    yield judge("global_limit", text, "paper", found, at_least=0.5, samples="runs", note=note)
+    text = "The steps to a second-order point grow no faster than eps^-2."
+    found, note = exponents("steps"), "A run can agree with a bound, but cannot prove it."
     yield judge("complexity", text, "paper", found, at_most=2, samples="runs", note=note)
     text = "The full Hessian gives the right verdict where its interaction part alone misleads."
     right = exact(metrics.query("metric == 'right_verdict'")["value"].mean())

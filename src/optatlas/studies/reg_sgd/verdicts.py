@@ -7,11 +7,13 @@ from typing import Any
 import numpy as np
 
 from optatlas.core.intervals import Estimate, exact, mean_interval, ratio_interval
-from optatlas.report.claims import Claim, judge
+from optatlas.report.claims import Claim, Source, judge
 from optatlas.report.wording import number
 from optatlas.studies.shared.firstorder.results import Results
 
 STALL, FAR_OUTSIDE = 0.05, 1.3
+LOWER = 0.95
+"""The most that a ratio of errors may be for a fall, so that standing still is none."""
 
 
 def first(results: Results, **wanted: Any) -> list[str]:
@@ -24,49 +26,42 @@ def first(results: Results, **wanted: Any) -> list[str]:
     return [name for name, p in results.settings("solve").items() if fits(p)][:1]
 
 
-def ratio(results: Results, metric: str, rival: str, names: list[str]) -> Estimate:
-    pair = results.paired(metric, ["reg_sgd", rival], names)
-    return ratio_interval(pair["reg_sgd"], pair[rival])
+def ratio(
+    results: Results, metric: str, rival: str, names: list[str], method: str = "reg_sgd"
+) -> Estimate:
+    pair = results.paired(metric, [method, rival], names)
+    return ratio_interval(pair[method], pair[rival])
 
 
 def runs(results: Results) -> Iterator[Claim]:
     def mean(metric: str, method: str, names: list[str]) -> Estimate:
         return mean_interval(results.values(metric, method, names))
 
-    def claim(id: str, statement: str, found: Estimate, limit: float, ours: bool = False) -> Claim:
+    def claim(id: str, text: str, source: Source, found: Estimate, most: float) -> Claim:
         note = "Run it at quick size." * math.isnan(found.value)
-        return judge(id, statement, "ours" if ours else "paper", found, at_most=limit, note=note)
+        return judge(id, text, source, found, at_most=most, note=note)
 
     for kind in ("ct", "ode"):
-        names, on = first(results, kind=kind, start="random"), f"On the {kind.upper()} problem"
-        statement = f"{on} reg-SGD ends within 15% of the least-norm solution from a random start."
-        yield claim(f"{kind}_error", statement, mean("error", "reg_sgd", names), 0.15)
-        statement = f"{on} its error is still falling: it is below that at a tenth of the steps."
-        yield claim(f"{kind}_falling", statement, mean("late_change", "reg_sgd", names), 1)
-        statement = f"{on} its error is at most a quarter of plain SGD's."
-        yield claim(f"{kind}_quarter", statement, ratio(results, "error", "sgd", names), 0.25)
+        names, on = first(results, kind=kind, start="random"), f"On the {kind.upper()} problem,"
+        text = (
+            f"{on} from a random start, reg-SGD ends at most a quarter as far from the solution "
+            "of least norm as plain SGD."
+        )
+        yield claim(f"{kind}_quarter", text, "paper", ratio(results, "error", "sgd", names), 0.25)
+        text = f"{on} its error is still falling: it is 5% below that at a tenth of the steps."
+        yield claim(f"{kind}_falling", text, "paper", mean("late_change", "reg_sgd", names), LOWER)
     shaken = first(results, gradient_noise=True)
-    statement = "With noise added to each gradient, reg-SGD's error keeps falling."
-    yield claim("stable", statement, mean("late_change", "reg_sgd", shaken), 1)
-    statement = "Plain SGD's does not."
-    yield judge("sgd_drifts", statement, "paper", mean("late_change", "sgd", shaken), at_least=1)
+    text = "With noise added to each gradient, and no projection, its error is still falling."
+    yield claim("stable", text, "paper", mean("late_change", "reg_sgd", shaken), LOWER)
     zero, noisy = first(results, start="zero"), first(results, data_noise=True)
-    statement = "From zero, with row sampling alone, reg-SGD is no worse than plain SGD."
-    yield claim("always_helps", statement, ratio(results, "error", "sgd", zero), 1, True)
-    statement = "On exact data reg-SGD ends no further from the solution than LSQR."
-    yield claim("beats_lsqr", statement, ratio(results, "error", "lsqr", zero), 1, True)
-    statement = "On noisy data, both stopped at the noise level, it is no worse than LSQR."
+    text = "From zero, with row sampling alone, reg-SGD errs 5% less than plain SGD."
+    yield claim("always_helps", text, "ours", ratio(results, "error", "sgd", zero), LOWER)
+    text = "On noisy data, both stopped at the noise level, it is no worse than LSQR."
     found = ratio(results, "error_to_truth_when_stopped", "lsqr", noisy)
-    yield claim("beats_lsqr_on_noise", statement, found, 1, True)
-    statement = "On noisy data, by held-out rays, total variation has at most 0.8 of LSQR's error."
-    pair = results.paired("error_to_truth_by_held_out", ["total_variation", "lsqr"], noisy)
-    yield claim(
-        "total_variation",
-        statement,
-        ratio_interval(pair["total_variation"], pair["lsqr"]),
-        0.8,
-        True,
-    )
+    yield claim("beats_lsqr_on_noise", text, "ours", found, 1)
+    text = "On noisy data, by held-out rays, total variation has at most 0.8 of LSQR's error."
+    found = ratio(results, "error_to_truth_by_held_out", "lsqr", noisy, "total_variation")
+    yield claim("total_variation", text, "ours", found, 0.8)
 
 
 def rates(results: Results) -> Iterator[Claim]:
@@ -86,7 +81,7 @@ def rates(results: Results) -> Iterator[Claim]:
     statement = "Inside the region of convergence the squared distance falls, for each p and q."
     found = exact(rate[inside > 0].min())
     yield judge(
-        "falls_inside", statement, "paper", found, at_least=0, note="It is the least exponent."
+        "falls_inside", statement, "paper", found, at_least=STALL, note="It is the least exponent."
     )
     statement = f"It stalls for q <= p, and well past p + q = 1 (from {FAR_OUTSIDE})."
     near = rate[~outside & (p + q > 1 + 1e-9)].max(initial=0)

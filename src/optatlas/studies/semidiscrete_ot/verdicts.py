@@ -1,5 +1,7 @@
 """The benchmark's claims."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -8,11 +10,9 @@ from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, judge, untested
 from optatlas.report.wording import number
 
-RATES = (  # id, metric, iterate, greatest slope, what is claimed
-    ("map_rate", "map_error", "projected_sgd", -0.4, "the squared map error falls as n^(-1/2)"),
-    ("potential_rate", "potential_error", "projected_sgd", -0.85, "|g - g*|² falls as 1/n"),
-    ("last_rate", "potential_error", "last iterate", -0.6, "the last iterate's falls as n^(-3/4)"),
-)
+MAP, POTENTIALS = ("map_error", -0.4), ("potential_error", -0.85)
+"""A metric, and the greatest slope that counts as the paper's."""
+MANY = 10
 
 
 def slope(curves: pd.DataFrame, problem: str, metric: str, method: str) -> Estimate:
@@ -26,43 +26,47 @@ def slope(curves: pd.DataFrame, problem: str, metric: str, method: str) -> Estim
     return Estimate(found, min(low, found), max(high, found), runs)
 
 
-def rate_claims(step: Step) -> list[Claim]:
+def rate_claims(step: Step) -> Iterator[Claim]:
     curves, metrics = step.curves(), step.metrics()
-    instances = {job.problem: job.spec.settings["instance"] for job in step.inputs("rates")}
-    claims = []
-    for problem in instances:
-        for id, metric, method, most, text in RATES:
-            found, text = slope(curves, problem, metric, method), f"On {problem}, {text} or faster."
-            claims.append(
-                judge(f"{id}.{problem}", text, "paper", found, at_most=most, samples="runs")
-            )
+    given = {job.problem: job.spec.settings["instance"] for job in step.inputs("rates")}
+    unbounded = [p for p in given if given[p]["source"] in ("gaussian", "student")]
+    lines = [p for p in given if given[p]["dimension"] == 1]
+    many = [p for p in given if given[p]["dimension"] >= MANY]
+    bounded = [p for p in given if p not in unbounded]
+    missing = "Add such a source to rate_problems, as at standard size."
+
+    def slopes(problems: list[str], metric: str) -> tuple[list[Estimate], str]:
+        found = {p: slope(curves, p, metric, "projected_sgd") for p in problems}
+        return list(found.values()), ", ".join(f"{number(found[p].value)} on {p}" for p in found)
+
+    falls = "the squared map error falls as n^(-1/2) or faster."
+    for id, problems, (metric, most), text in (
+        ("map_rate", bounded, MAP, f"For each bounded source and cost, {falls}"),
+        ("map_rate_unbounded", unbounded, MAP, f"For each unbounded source, {falls}"),
+        ("dimension", many, MAP, f"In {MANY} dimensions and more, {falls}"),
+        ("potential_rate", lines, POTENTIALS, "Where g* is exact, |g - g*|² falls as 1/n."),
+    ):
+        if not problems:
+            yield untested(id, text, "paper", missing)
+            continue
+        found, listed = slopes(problems, metric)
+        note = f"The slopes are {listed}."
+        if id == "potential_rate" and (others := [p for p in given if p not in lines]):
+            note += f" Beyond one dimension they are {slopes(others, metric)[1]}."
+        failing = [estimate for estimate in found if estimate.low > most]
+        worst = max(failing or found, key=lambda estimate: estimate.high)
+        yield judge(id, text, "paper", worst, at_most=most, samples="runs", note=note)
 
     text = "For an unbounded source, the projection's box holds optimal potentials."
-    unbounded = [p for p, given in instances.items() if given["source"] in ("gaussian", "student")]
     spans = metrics.query("metric == 'span_over_radius'").set_index("problem")["value"]
-    if unbounded:
-        note = "The figure is the widest span of g*, over R."
-        worst = exact(spans[unbounded].max())
-        claims.append(judge("projection", text, "paper", worst, at_most=1, note=note))
-    else:
-        claims.append(untested("projection", text, "paper", "Add a gaussian to rate_problems."))
+    note = "The figure is the widest span of g*, over R." if unbounded else missing
+    yield judge("projection", text, "paper", exact(spans[unbounded].max()), at_most=1, note=note)
 
-    text = "The map's rate is no worse in many dimensions than in few."
-    spaces = sorted((g["dimension"], p) for p, g in instances.items() if g["dimension"] > 1)
-    if spaces and spaces[0][0] < spaces[-1][0]:
-        few, many = (slope(curves, spaces[i][1], "map_error", "projected_sgd") for i in (0, -1))
-        rise, half = many.value - few.value, np.hypot(many.high - many.low, few.high - few.low) / 2
-        note = f"The figure is the slope at d = {spaces[-1][0]} less that at d = {spaces[0][0]}."
-        found = Estimate(rise, rise - half, rise + half, few.count)
-        claims.append(
-            judge("dimension", text, "paper", found, at_most=0.1, samples="runs", note=note)
-        )
-    else:
-        claims.append(untested("dimension", text, "paper", "The standard size has d = 2, 10, 50."))
 
-    reason = "This is a lower bound over all estimators, which no run of any size can prove."
+def minimax_note(step: Step) -> str:
+    curves = step.curves()
+    note = "The paper also proves that no estimator has a faster rate, which no run can test."
     for problem in curves.query("method == 'emd' and x_name == 'samples'")["problem"].unique():
         plug_in = number(slope(curves, problem, "map_error", "emd").value)
-        reason += f" Exact transport of the samples has the slope {plug_in} on {problem}."
-    text = "No estimator's map error falls faster than n^(-1/2)."
-    return [*claims, untested("minimax", text, "paper", reason)]
+        note += f" Exact transport of the samples has the slope {plug_in} on {problem}."
+    return note
