@@ -16,14 +16,14 @@ quick:
   shapes: {kinds: [shell], clouds: 200, test_clouds: 32, steps: 150, latent: {steps: 150}}
 
 standard:
-  seeds: [0, 1, 2, 3, 4]
-  seeds_per_job: 5
+  seeds: [0, 1, 2, 3]
+  seeds_per_job: 4
   methods: [network, greedy, matched, nearest, relaxed, published, construction]
   problems:
     2d-k16: {published: {steps: 800}}
     3d-k64: {dimension: 3, size: 64, published: {steps: 800}}
-  tests: {clouds: 42, more_points: [20000]}
-  shapes: {clouds: 600, test_clouds: 42, steps: 300, latent: {steps: 300}}
+  tests: {clouds: 51, more_points: [20000]}
+  shapes: {clouds: 500, test_clouds: 51, steps: 300, latent: {steps: 300}}
 
 paper:
   seeds: [0, 1, 2, 3, 4]

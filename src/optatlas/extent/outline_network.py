@@ -7,7 +7,7 @@ import torch
 from torch import Tensor
 
 from optatlas.extent.network import KernelNetwork, Processor, mlp
-from optatlas.extent.outlines import FEATURES, anchors, matching, outline_of, places
+from optatlas.extent.outlines import BEND, FEATURES, anchors, matching, outline_of
 from optatlas.extent.settings import NetworkSpec
 
 POWER, FAINTEST = 8, 25.0
@@ -38,9 +38,8 @@ class OutlineNetwork(KernelNetwork):
     ) -> Tensor:
         """[batch, L, k] each anchor's score for each point of a batch of outlines."""
         learnt = self.head(self.processor(torch.cat([points, normals, features], -1), mask))
-        seen, bias = places(points, normals)
-        bias = self.toward[0].norm() * bias + 4 * learnt[..., 0]
-        scores = (seen + 0.15 * learnt[..., 1:]) @ self.toward.T + bias[..., None]
+        bias = 4 * learnt[..., 0] - BEND * self.toward[0].norm() * points.square().sum(-1)
+        scores = (points + 0.15 * learnt[..., 1:]) @ self.toward.T + bias[..., None]
         return scores if mask is None else scores.masked_fill(~mask[..., None], -torch.inf)
 
     def _rows(self, points: np.ndarray) -> np.ndarray:

@@ -1,15 +1,16 @@
 """A cloud's extreme points, and the choice of k of them by a matching to anchor directions."""
 
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 
+from optatlas.extent.frames import squares
 from optatlas.extent.kernels import Task, extreme_rows
 from optatlas.extent.widths import even_directions, unit
 
 RANKS, FEATURES = 7, 5
-NORMAL_SHARE, BEND = 0.3, 0.4
+BEND = 0.2
+"""An anchor u scores a point p by ⟨u, p⟩ - BEND |u| |p|², as the nearest-point kernel does."""
 
 
 @dataclass(frozen=True)
@@ -64,12 +65,7 @@ def anchors(size: int, dimension: int) -> np.ndarray:
         directions = np.vstack([even_directions(size - 1, 2), [0, 1]])
     else:
         directions = even_directions(size, dimension)
-    return 1.3 * size ** (2 / (dimension - 1)) * directions
-
-
-def places(points: Any, normals: Any) -> tuple[Any, Any]:
-    """Where the anchors see each point, [..., L, d], and a score that all of them add, [..., L]."""
-    return (1 - NORMAL_SHARE) * points + NORMAL_SHARE * normals, -BEND * (points**2).sum(-1)
+    return 4 * size ** (2 / (dimension - 1)) * directions
 
 
 def matching(scores: np.ndarray) -> np.ndarray:
@@ -82,5 +78,5 @@ def matching(scores: np.ndarray) -> np.ndarray:
 def matched(task: Task) -> np.ndarray:
     """The extreme points that match the anchors best: what the network does before it learns."""
     outline, toward = outline_of(task.cloud.whitened), anchors(task.size, task.cloud.frame.rank)
-    seen, bias = places(outline.points, outline.normals)
-    return outline.rows[matching(seen @ toward.T + np.linalg.norm(toward[0]) * bias[:, None])]
+    bias = -BEND * np.linalg.norm(toward[0]) * squares(outline.points)
+    return outline.rows[matching(outline.points @ toward.T + bias[:, None])]

@@ -6,6 +6,7 @@ from collections.abc import Callable
 import numpy as np
 import torch
 from torch import Tensor, nn
+from torch.nn.functional import normalize
 from torch.nn.utils.rnn import pad_sequence
 
 from optatlas.core.checkpoints import Loop
@@ -16,10 +17,10 @@ from optatlas.extent.network import KernelNetwork
 from optatlas.extent.outline_network import OutlineNetwork, expected_error
 from optatlas.extent.outlines import outline_of
 from optatlas.extent.settings import NetworkSpec
-from optatlas.extent.widths import unit
+from optatlas.extent.widths import even_directions, unit
 
 WARM_SHARE, WORST_POWER = 0.15, 8
-CLOUD_SIZES, MOST_CLOUDS, LOSS_DIRECTIONS = (200, 600, 2000, 4000), 1000, 48
+CLOUD_SIZES, MOST_CLOUDS, LOSS_DIRECTIONS = (600, 2000, 4000, 10_000), 1000, 48
 
 
 def fit(
@@ -58,6 +59,20 @@ def width_loss(points: Tensor, kernels: Tensor, directions: Tensor, *, worst: bo
     return torch.linalg.vector_norm(errors, WORST_POWER, dim=-1).mean()
 
 
+def staggered(toward: Tensor, steps: int, seed: int) -> Tensor:
+    """Anchors [k, d] moved to keep a sphere's widths, so that no gap lies opposite another."""
+    length, model = toward[0].norm(), nn.ParameterList([normalize(toward)])
+    directions = torch.tensor(even_directions(4000, toward.shape[1])[:2000]).to(toward)
+
+    def loss(_: np.random.Generator) -> Tensor:
+        reach = directions @ normalize(model[0]).T
+        errors = (2 - reach.amax(1) + reach.amin(1)).clamp(min=1e-4)
+        return torch.linalg.vector_norm(errors, WORST_POWER).log()
+
+    fit(model, loss, steps, 0.04, seed)
+    return length * normalize(model[0]).detach()
+
+
 def _train_on_outlines(network: OutlineNetwork, seed: int, device: str) -> None:
     """Large clouds are dear, so their outlines are found once and turned anew at each step."""
     spec, source = network.spec, np.random.default_rng(derive_seed(seed, "outlines"))
@@ -67,6 +82,8 @@ def _train_on_outlines(network: OutlineNetwork, seed: int, device: str) -> None:
     if not (outlines := [outline for outline in drawn if len(outline.rows) > spec.size]):
         network.eval()  # the kernel has room for every extreme point
         return
+    if spec.dimension > 2:  # in the plane they start so
+        network.toward.copy_(staggered(network.toward, min(spec.steps, 300), seed))
 
     def loss(rng: np.random.Generator) -> Tensor:
         batch = [outlines[i] for i in rng.integers(len(outlines), size=spec.batch)]

@@ -16,8 +16,8 @@ class Tuned(Architecture):
     steps: PositiveInt = 300
     """Training steps."""
     points: int = Field(default=256, ge=16)
-    """Points in a training cloud, where extremes is false; otherwise there are 200 to 4,000."""
-    rate: PositiveFloat = 4e-3
+    """Points in a training cloud, where extremes is false; otherwise there are 600 to 10,000."""
+    rate: PositiveFloat = 8e-3
     """The peak of the one-cycle step size."""
     extremes: bool = True
     """Whether it sees only a cloud's extreme points, or else every point."""

@@ -54,7 +54,7 @@ def race_claims(runs: pd.DataFrame, paper: str) -> Iterator[Claim]:
         note = "The figure is the share left. F is never negative, and a teacher network attains 0."
         yield judge(f"global_optimum.{kind}", text, "paper", found, at_most=0.005, note=note)
 
-    pairs = own.join(of("isotropic"), how="inner", rsuffix="_rival")
+    pairs = own.join(of("isotropic").add_suffix("_rival"), how="inner")
     for id, metric, claimed in DUELS:
         text, means = f"From a saddle, PWGF {claimed}.", pairs.groupby("seed")
         if not len(pairs):
