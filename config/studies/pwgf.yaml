@@ -19,13 +19,13 @@ standard:
   seeds_per_job: 20
   methods: [pwgf, pwgf_paper, isotropic, plain, lbfgs]
   problems:
-    matrix: {}
-    features: {kind: features, starts: [saddle]}
+    matrix: {starts: [saddle]}
+    matrix-random: {starts: [random], only: [pwgf, pwgf_paper]}
+    features: {kind: features, starts: [saddle], only: [pwgf, pwgf_paper, isotropic]}
     mmd: {kind: mmd, particles: 50, starts: [saddle], only: [pwgf, pwgf_paper]}
     features-50: {kind: features, particles: 50, only: [pwgf_paper]}
     matrix-50: {particles: 50, only: [pwgf_paper]}
-    matrix-400: {particles: 400, starts: [saddle], only: [pwgf_paper]}
-  probes: {runs: 20}
+  probes: {runs: 12, particles: [50, 400, 1600], tolerances: [0.03, 0.01, 0.003], rate_runs: 4}
 
 paper:
   seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9]

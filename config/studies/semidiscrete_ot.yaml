@@ -27,10 +27,11 @@ quick:
 standard:
   seeds: [0, 1, 2]
   seeds_per_job: 3
+  budgets: 3
   problems:
-    square-100: {samples: 524288}
+    square-100: {samples: 262144}
     towns-1000: {sites: 1000, clustered: true, skip: [projected_sgd, pot_default, pot_tuned, emd]}
-    gaussian-10d: {source: gaussian, dimension: 10, samples: 262144, planted_samples: 16777216}
+    gaussian-10d: {source: gaussian, dimension: 10, samples: 65536, planted_samples: 8388608}
   rate_problems:
     uniform-line-p1.5: {dimension: 1, sites: 10, power: 1.5}
     uniform-line-p3: {dimension: 1, sites: 10, power: 3}

@@ -17,6 +17,8 @@ from optatlas.auctions.quotes import quote_file
 from optatlas.auctions.settings import Reading
 from optatlas.core.errors import InputError
 from optatlas.pipeline.layout import WORKFLOW
+from optatlas.report.theme import Gallery
+from optatlas.studies.auctions.menu_charts import two_items
 
 CATS = "goods 3\nbids 3\ndummy 1\n0 10.5 0 1 3 #\n1 4 2 #\n2 7 1 2 3 #\n"
 TABLE = "bidder,value,items\nAnn,10.5,0;1\nBo,4,2\nAnn,7,1;2\n"
@@ -165,7 +167,7 @@ def test_quotes(tmp_path):
 @pytest.mark.slow
 def test_a_case_keeps_its_limits_and_quotes_new_bids(optatlas, tmp_path):
     bids = WORKFLOW / "config/examples/auctions/bids.txt"
-    keys = ["method=bundleflow_warm", "menu_size=5", "lotteries=no", "steps=200", "flow.steps=200"]
+    keys = ["method=bundleflow", "menu_size=5", "lotteries=no", "steps=200", "flow.steps=200"]
     optatlas(tmp_path, "run", "auctions", "--input", bids, *(f"--set={key}" for key in keys))
     case = tmp_path / "results/cases/auctions/bids"
     offers = json.loads((case / "menu.json").read_text())["offers"]
@@ -177,9 +179,8 @@ def test_a_case_keeps_its_limits_and_quotes_new_bids(optatlas, tmp_path):
     assert pd.read_csv(tmp_path / "quotes.csv")["price"].tolist() == pytest.approx(paid)
 
 
-def test_two_uniform_items_are_drawn_beside_the_known_optimum(optatlas, tmp_path):
-    problems = "{regions-10: null, two: {distribution: additive, items: 2, buyers: 200}}"
-    keys = [f"problems={problems}", "methods=[grand_bundle]", "seeds=[0]"]
-    optatlas(tmp_path, "run", "auctions", "--size=smoke", *(f"--set={key}" for key in keys))
-    page = (tmp_path / "results/benchmarks/smoke/auctions/report.html").read_text()
-    assert "the known optimum for uniform values" in page
+def test_two_uniform_items_are_drawn_beside_the_known_optimum(tmp_path):
+    buyers = AdditiveBuyers(("a", "b"), np.random.default_rng(0).random((20, 2)))
+    menus = {"grand_bundle": Menu.of_bundles(buyers.items, [[True, True]], [0.8])}
+    two_items(Gallery(tmp_path, {}), menus, buyers, uniform=True)
+    assert "the known optimum for uniform values" in (tmp_path / "captions.json").read_text()

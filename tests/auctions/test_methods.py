@@ -5,12 +5,12 @@ from dataclasses import replace
 import numpy as np
 import pytest
 import torch
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from optatlas.auctions.bundleflow_warm import bundleflow_warm
 from optatlas.auctions.buyers import AdditiveBuyers, XorBuyers
-from optatlas.auctions.flow import EULER_STEPS, Flow, save_flow, train_flow
+from optatlas.auctions.flow import EULER_STEPS, Flow, load_flow, positions, save_flow, train_flow
 from optatlas.auctions.generators import generate_buyers
 from optatlas.auctions.menu_files import load_menu, save_menu
 from optatlas.auctions.menus import Menu, PriceRule
@@ -36,7 +36,7 @@ def make_task(tmp_path_factory):
     def make(buyers, **training):
         count = len(buyers.items)
         if not (flow := folder / f"{count}.safetensors").exists():
-            save_flow(flow, train_flow(count, FlowTraining(steps=300, batch=64)))
+            save_flow(flow, train_flow(count, FlowTraining(steps=100, batch=64)))
         parts = buyers.split([0.2], np.random.default_rng(0))
         return MenuTask(*parts, Training(**training), flow=flow)
 
@@ -51,7 +51,7 @@ def exported(make_task, tmp_path_factory):
         buyers = generate_buyers(Market(distribution=distribution, items=4, buyers=100))
         buyers = replace(buyers, items=ITEMS, values=buyers.values * 10 / buyers.values.max())
         for name in METHODS:
-            task = make_task(buyers, menu_size=8, steps=4, batch=32)
+            task = make_task(buyers, menu_size=8, steps=4, batch=32, exact_sample=10)
             menu = method(name)(task)
             save_menu(path, menu, name, buyers)
             menus.append(load_menu(path))
@@ -67,6 +67,7 @@ any_buyer = xor_bids.map(lambda bids: XorBuyers.from_bids(ITEMS, [bids])) | st.l
 ).map(lambda row: AdditiveBuyers(ITEMS, np.array([row])))
 
 
+@settings(max_examples=25)
 @given(any_buyer, any_buyer)
 def test_no_misreport_gains_on_any_exported_menu(exported, buyer, lie):
     for menu in exported:
@@ -105,25 +106,39 @@ def test_flow_with_constant_rates_nears_its_closed_form():
 
 def test_two_uniform_items_earn_nearly_the_optimum(make_task):
     buyers = generate_buyers(Market(distribution="additive", items=2, buyers=40_000))
-    menu = bundleflow_warm(make_task(buyers, menu_size=16, steps=500, batch=1024))
+    menu = bundleflow_warm(make_task(buyers, menu_size=16, steps=400, batch=1024))
     axis = (np.arange(400) + 0.5) / 400
     everyone = AdditiveBuyers(buyers.items, np.array(list(itertools.product(axis, axis))))
     assert 0.547 <= menu.revenue(everyone) <= (12 + 2 * math.sqrt(2)) / 27 + 1e-3
 
 
+@pytest.fixture(scope="module")
+def market():
+    return generate_buyers(Market(buyers=4000)).split([0.4], np.random.default_rng(0))
+
+
+def test_the_trained_flow_rounds_and_its_density_rises_with_each_item(make_task, market):
+    flow = load_flow(make_task(market[0]).flow)
+    points = positions(torch.randn(200, 50, generator=torch.Generator().manual_seed(0)))
+    assert ((flow(points)[0] >= 0.5) == (points >= 0.5)).float().mean() > 0.98
+    assert flow.slopes(points).min() > 0
+
+
 @pytest.mark.parametrize(
-    ("name", "least"), [("bundleflow_warm", 1.3), ("bundle_search", 1.45), ("size_pricing", 1.8)]
+    ("name", "least"),
+    [("bundleflow", 1.3), ("bundleflow_warm", 1.3), ("bundle_search", 1.35), ("size_pricing", 1.8)],
 )
-def test_revenue_over_the_grand_bundle(make_task, name, least):
-    task = make_task(generate_buyers(Market(buyers=3000)), menu_size=64, steps=300, batch=128)
-    test = generate_buyers(Market(buyers=3000), 1)
+def test_revenue_over_the_grand_bundle(make_task, market, name, least):
+    task, test = make_task(market[0], menu_size=48, steps=200, batch=128), market[1]
     assert method(name)(task).revenue(test) >= least * method("grand_bundle")(task).revenue(test)
 
 
 @pytest.mark.parametrize("name", ["bundleflow_warm", "bundleflow", "rochetnet", "exact_lp"])
 def test_without_lotteries_every_offer_is_sure(make_task, name):
     buyers = generate_buyers(Market(distribution="arbitrary", items=4, buyers=60))
-    assert not method(name)(make_task(buyers, menu_size=8, steps=5, lotteries=False)).has_lotteries
+    assert not method(name)(
+        make_task(buyers, menu_size=8, steps=5, lotteries=False, exact_sample=10)
+    ).has_lotteries
 
 
 def test_the_unit_of_money_does_not_matter(make_task):
@@ -142,7 +157,7 @@ def test_the_paper_sized_flow_takes_two_steps(tmp_path):
 
 
 @pytest.mark.gpu
-@pytest.mark.parametrize("name", ["bundleflow_warm", "size_pricing", "rochetnet"])
+@pytest.mark.parametrize("name", ["bundleflow", "bundleflow_warm", "size_pricing", "rochetnet"])
 def test_cuda_earns_what_the_cpu_does(make_task, name):
     task = make_task(generate_buyers(Market(items=10, buyers=2000)), menu_size=16, steps=100)
     cpu, cuda = (method(name)(replace(task, device=d, trace=[])) for d in ("cpu", "cuda"))

@@ -1,3 +1,4 @@
+import itertools
 import json
 from types import SimpleNamespace
 
@@ -18,11 +19,14 @@ from optatlas.extent.families import clouds, whiten_batch
 from optatlas.extent.kernels import Task, find_kernel, relaxed_points
 from optatlas.extent.measures import apply_case
 from optatlas.extent.network import KernelNetwork, best_points, mean_points
+from optatlas.extent.outline_network import OutlineNetwork, expected_error
+from optatlas.extent.outlines import matched
 from optatlas.extent.settings import SHAPE_MODELS, NetworkSpec, ShapeTraining
 from optatlas.extent.shape_models import decode, encode, labelled, shape_clouds, train_shape_model
-from optatlas.extent.training import train_network
+from optatlas.extent.training import staggered, train_network
 from optatlas.extent.widths import Cloud, even_directions, widths
 from optatlas.pipeline.config import load_config
+from tests.delivering import delivered
 
 CLASSICAL = [kernels.grid, kernels.nearest, kernels.greedy, kernels.construction]
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
@@ -92,6 +96,42 @@ def test_order_repeats_padding_and_streaming_change_nothing(keys, device, monkey
     np.testing.assert_array_equal(model.kernel(points), rows)
 
 
+def test_the_matching_staggers_its_gaps_and_wastes_no_point():
+    circle = Cloud(even_directions(1600, 2))
+    error = circle.width_error(matched(Task(circle, 16)))
+    assert error == pytest.approx((1 - np.cos(np.pi / 15)) / 2, abs=0.001)
+    octagon = Cloud(np.vstack([even_directions(40, 2)[[0, 1, 2, 3, 4, 15, 25, 39]], [[0, 0]]]))
+    assert list(matched(Task(octagon, 8))) == list(range(8))
+    sphere, even = Cloud(even_directions(3000, 3)), even_directions(64, 3)
+    moved = staggered(torch.tensor(even), 100, 0).numpy()
+    assert sphere.width_error(moved) < 0.8 * sphere.width_error(even)
+
+
+def test_the_expected_error_is_that_of_all_draws():
+    scores = torch.tensor(np.random.default_rng(0).normal(size=(1, 4, 2)))
+    leaders = torch.tensor([[[0, 1, 2, 3], [3, 2, 1, 0]]])
+    gaps = torch.tensor([[[0, 0.01, 0.02, 0.05], [0, 0.02, 0.03, 0.04]]]).double()
+    chances = scores[0].softmax(0)
+    draws = {(i, j): chances[i, 0] * chances[j, 1] for i in range(4) for j in range(4)}
+    moment = sum(  # the two ends of a width are taken as independent
+        draws[a] * draws[b] * (gaps[0, 0, min(a)] + gaps[0, 1, 3 - max(b)]) ** 8
+        for a, b in itertools.product(draws, draws)
+    )
+    assert expected_error(scores, leaders, gaps) == pytest.approx(moment ** (1 / 8))
+
+
+@pytest.mark.parametrize("device", DEVICES)
+def test_the_outline_network_ignores_inner_points_order_and_padding(device, tmp_path):
+    train_network(NetworkSpec(extremes=True, steps=3, size=8), device=device).save(tmp_path)
+    model, points = KernelNetwork.load(tmp_path, device), Cloud(draw("ball")[0]).whitened
+    assert isinstance(model, OutlineNetwork)
+    few = np.unique(model.kernel(points, relaxed=True), axis=0)
+    assert len(few) == 8
+    other = torch.tensor(np.vstack([points[::-1], points / 2, points + 9])[None], device=device)
+    found = model(other, torch.arange(900, device=device)[None] < 600)[0].cpu().numpy()
+    np.testing.assert_array_equal(np.unique(found, axis=0), few)
+
+
 def test_the_published_network_learns_and_takes_thin_clouds(published, tmp_path):
     published.save(tmp_path)
     loaded, fresh = KernelNetwork.load(tmp_path), KernelNetwork(published.spec)
@@ -146,16 +186,15 @@ def test_the_models_of_the_paper_size_take_two_steps(device):
         assert 0 <= shell.inner_radius <= shell.outer_radius < 10
 
 
-def test_a_forced_case_on_the_bunny_and_its_saved_network(optatlas, public_data, tmp_path):
-    bunny, keys = public_data / "extent/bunny.ply", ("method=network", "network.steps=40")
-    optatlas(tmp_path, "run", "extent", f"--input={bunny}", *(f"--set={key}" for key in keys))
-    case = tmp_path / "results/cases/extent/bunny"
+def test_a_forced_case_on_the_bunny_and_its_saved_network(public_data, tmp_path):
+    bunny = public_data / "extent/bunny.ply"
+    case = delivered(tmp_path, "extent", bunny, method="network", network={"steps": 20})
     found = json.loads((case / "extent.json").read_text())
     assert found["ball"]["radius"] == pytest.approx(0.1000814, rel=1e-6)
     assert -0.05 < found["raw"]["network"]["ball"]["gap"] < 1e-9
     kernel = pd.read_csv(case / "kernel.csv").to_numpy()
     assert len(kernel) <= 64
-    assert Cloud(read_clouds(bunny).points[""]).width_error(kernel) <= 0.08
+    assert Cloud(read_clouds(bunny).points[""]).width_error(kernel) <= 0.05
 
     options = dict.fromkeys(["columns", "cloud_id", "key", "kernel_size", "directions"])
     apply_case(

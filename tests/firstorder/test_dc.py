@@ -25,6 +25,26 @@ def test_with_no_g_it_is_frank_wolfe():
     assert (ours.status, ours.counts["lmo_calls"]) == ("budget exhausted", 40)
 
 
+@pytest.mark.parametrize("method", [partial(dc_frank_wolfe, accuracy=1e-30), baselines.open_loop])
+def test_the_open_loop_step_is_two_over_k_plus_one(method):
+    # On (x - 1/5)² in [-1, 1] the steps 1, 2/3 and 1/2 lead from 0 to 1, -1/3 and 1/3.
+    bowl = LinearModel(np.ones((1, 1)), np.array([0.2]), "squared")
+    problem = Problem(bowl, None, L1Ball(), np.zeros(1), step="open_loop")
+    assert minimize(problem, method, calls=3, tolerance=0).x == pytest.approx([1 / 3])
+
+
+def test_each_inner_loop_ends_at_half_of_the_papers_tolerance():
+    problem, steps = problems.indefinite_quadratic(Simplex(), 20), []
+    watch = partial(dc_frank_wolfe, watch=lambda x, y, left: steps.append((x, left)))
+    minimize(problem, watch, calls=2000)
+    tolerance, shares = np.inf, []
+    for x, left in steps:
+        if (gap := frank_wolfe_gap(problem, x)) < tolerance:
+            tolerance = 0.8 * gap
+        shares.append(left / tolerance)
+    assert 0.45 < max(shares) <= 0.5 + 1e-9
+
+
 def test_an_exact_gradient_saving_step_is_a_projected_gradient_step():
     problem, ends = problems.indefinite_quadratic(Ball(0.1), 8), []
     method = partial(dc_frank_wolfe, accuracy=1e-15, watch=lambda x, y, left: ends.append(y))

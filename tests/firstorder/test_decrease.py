@@ -22,12 +22,15 @@ from optatlas.firstorder.decrease.problems import (
     SampledPhase,
     powers_diverge,
 )
+from optatlas.firstorder.decrease.task import Task
+from optatlas.firstorder.meter import Meter
 from optatlas.firstorder.objectives import Quadratic
 from optatlas.firstorder.sets import norm
 from optatlas.formats.functions import load_function
 from optatlas.studies.generalized_smoothness.inputs import pose
 from optatlas.studies.generalized_smoothness.keys import DecreaseCase
 from optatlas.studies.generalized_smoothness.spec import METHODS
+from tests.delivering import delivered
 
 RNG = np.random.default_rng(0)
 A, SIGNAL = RNG.standard_normal((60, 6)), on_sphere(6, 1, RNG)
@@ -94,6 +97,32 @@ def test_an_exact_saddle_is_escaped(method):
 def test_others_stop_on_it_and_are_told_so(method):
     found = descend(PHASE.landscape(2 * SADDLE), method)
     assert (found.status, found.certificate.verdict) == ("small gradient", "saddle")
+
+
+@pytest.mark.parametrize("method", [descent.gd, descent.adaptive_gd, descent.level_gd])
+def test_the_first_step_is_the_theorys(method):
+    landscape = EXAMPLES[0].landscape(start := np.linspace(0.9, -0.2, 6))
+    (loss, gradient), rho0, rho1 = EXAMPLES[0].both(start), landscape.slope, landscape.curvature
+    smooth = max(1, rho0(loss + 1), rho1(loss + 1))
+    step = {
+        descent.gd: 1 / max(smooth, rho0(loss) * rho0(loss + 1)),
+        descent.adaptive_gd: min(1 / smooth, 1 / (rho0(loss + 1) * norm(gradient))),
+        descent.level_gd: 1 / (32 + 36 * math.sqrt(loss / 3)),
+    }[method]
+    move = method(Task(landscape, Meter(10), 1e-3, None, 0, 10), start)
+    assert move.point == pytest.approx(start - step * gradient)
+    assert move.promised == pytest.approx(step * norm(gradient) ** 2 / 2)
+
+
+def test_a_kick_grows_as_gradient_descent_with_one_over_l_makes_it():
+    seen, objective = [], PopulationPhase(20)
+    objective.both = lambda x: seen.append(x) or PHASE.both(x)
+    task = Task(objective.landscape(SADDLE), Meter(1000), 1e-3, None, 0, 10)
+    escapes.perturbed_gd(task, SADDLE)
+    first, second = [x for x in seen if x[0]][:2]
+    smoothness = task.landscape.smoothness
+    assert 0.7 < norm(first - SADDLE) * smoothness / 1e-3 <= 1
+    assert second[0] / first[0] == pytest.approx(1 + 8 / smoothness, rel=1e-4)  # lambda_min is -8
 
 
 def test_quasi_newton_needs_a_fiftieth_of_the_calls():
@@ -207,16 +236,15 @@ def test_a_model_is_trained_out_of_its_saddle(device):
     assert model(one).item() == pytest.approx(3, abs=1e-5)
 
 
-def test_the_papers_method_finds_a_public_files_component(optatlas, public_data, tmp_path):
+def test_the_papers_method_finds_a_public_files_component(public_data, tmp_path):
     file = public_data / "firstorder/libsvm/heart_scale"
     problem = read_pca(file)[0]
     values, vectors = np.linalg.eigh(problem.times(np.eye(13)))
     second = examined(problem, start := vectors[:, -2] * values[-2] ** 0.5)
     assert (second.loss, second.least_eigenvalue) == pytest.approx((2.1435756677, -1.2466237403))
     np.save(tmp_path / "second.npy", start)
-    keys = ["--set=start=second.npy", "--set=method=perturbed_gd"]
-    optatlas(tmp_path, "run", "generalized_smoothness", "--input", file, *keys)
-    result = tmp_path / "results/cases/generalized_smoothness/heart_scale"
+    keys = {"start": str(tmp_path / "second.npy"), "method": "perturbed_gd"}
+    result = delivered(tmp_path, "generalized_smoothness", file, **keys)
     stored = json.loads((result / "certificate.json").read_text())
     assert (stored["verdict"], stored["broken_promises"]) == ("second-order stationary", 0)
     assert stored["loss"] == pytest.approx(1.3149341782)

@@ -17,6 +17,7 @@ from optatlas.firstorder.inverse.settings import ScanKeys
 from optatlas.formats.account import accounting
 from optatlas.studies.reg_sgd.keys import InverseCase
 from optatlas.studies.reg_sgd.reading import inspect, is_system
+from tests.delivering import delivered
 
 HEAD = np.pad(shepp_logan(32), 4)
 
@@ -219,18 +220,10 @@ def test_guesses_are_warned_of(tmp_path):
     assert "binned by 2 to 144" in read(tmp_path, CLEAN.repeat(3, 1)).warnings[0]
 
 
-def test_several_slices_are_several_jobs(optatlas, tmp_path):
+def test_several_slices_are_several_jobs(tmp_path):
     np.savez(file := tmp_path / "a.npz", projections=STACK[:, :3] * [[0], [1], [2]], angles=DEGREES)
-    optatlas(
-        tmp_path,
-        "run",
-        "reg_sgd",
-        "--input",
-        file,
-        "--set=rows=all",
-        "--set=method=total_variation",
-    )
-    volume = tifffile.imread(tmp_path / "results/cases/reg_sgd/a/volume.tif")
+    result = delivered(tmp_path, "reg_sgd", file, rows="all", method="total_variation")
+    volume = tifffile.imread(result / "volume.tif")
     for density, image in enumerate(volume):
         assert np.linalg.norm(image - density * HEAD / 8) <= 0.15 * np.linalg.norm(
             density * HEAD / 8
@@ -267,12 +260,10 @@ def test_what_is_no_scan_is_refused(tmp_path):
         InverseCase(input=file, noise=5)
 
 
-def test_the_papers_method_reconstructs_a_raw_scan(optatlas, public_data, tmp_path):
+def test_the_papers_method_reconstructs_a_raw_scan(public_data, tmp_path):
     file = public_data / "transport/tooth.h5"
-    keys = ["--set=method=reg_sgd", "--set=binning=6", "--set=steps=2000"]
-    optatlas(tmp_path, "run", "reg_sgd", "--input", file, *keys)
-    result = tmp_path / "results/cases/reg_sgd/tooth"
-    metrics = pd.read_csv(result / "metrics.csv").set_index("metric")["value"]
+    result = delivered(tmp_path, "reg_sgd", file, method="reg_sgd", binning=6, steps=2000)
+    metrics = json.loads(next(tmp_path.glob("work/**/outcome.json")).read_text())
     assert metrics["axis"] == pytest.approx(296.2, abs=0.1)
     assert metrics["relative_residual"] <= 0.03
     scan, image = read_scan(file, ScanKeys(binning=6)), np.load(result / "solution.npy")

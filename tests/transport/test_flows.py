@@ -33,6 +33,7 @@ from optatlas.transport.flows.perturbed import (
 from optatlas.transport.flows.settings import FlowSettings, Instance
 from optatlas.transport.flows.solve import certify, minimise
 from optatlas.transport.flows.walk import Walk
+from tests.delivering import delivered
 
 STATIONARY, UNITS = "second-order stationary", {"length": 1, "unit": 1}
 
@@ -139,6 +140,16 @@ def test_the_published_flow_leaves_the_saddle_where_the_plain_one_stops(kind):
     assert freed.walk.trace[-1].event == "rollback"
 
 
+def test_a_trial_has_the_set_norm_and_length_and_is_undone_at_a_minimum():
+    start = torch.ones(8, 1).double()
+    walk = walk_on(variance_and_cosine, start, noise=0.02, trial_steps=7, step_size=0.1)
+    pwgf_paper(walk)
+    events = [(row.step, row.event) for row in walk.trace if row.event]
+    assert events == [(0, "start"), (0, "perturbation"), (7, "rollback")]
+    assert np.sqrt(((walk.path[1] - 1) ** 2).mean()) == pytest.approx(0.02)
+    assert torch.equal(walk.at.x, start)
+
+
 def test_the_expanded_loss_is_the_frobenius_one():
     z, teacher, x = cloud(7, 2), cloud(7, 3), cloud(4, 5)
     outer = [h[:, :, None] * h[:, None] for h in (network(x, z), teacher)]
@@ -230,11 +241,10 @@ def test_a_function_gets_its_data_and_a_table_is_regressed_on(tmp_path):
         load_config({"cases": {"pwgf": {"a": {"input": f"{tmp_path}/f.py:f"}}}})
 
 
-def test_a_forced_case_fits_the_public_airports(optatlas, public_data, tmp_path):
+def test_a_forced_case_fits_the_public_airports(public_data, tmp_path):
     file = public_data / "transport/2011_february_us_airport_traffic.csv"
-    keys = ("method=pwgf", "particles=20", "start=zeros")
-    optatlas(tmp_path, "run", "pwgf", f"--input={file}", "--name=a", *(f"--set={k}" for k in keys))
-    case, airports = tmp_path / "results/cases/pwgf/a", pd.read_csv(file)
+    case = delivered(tmp_path, "pwgf", file, method="pwgf", particles=20, start="zeros")
+    airports = pd.read_csv(file)
     found, trace = (
         json.loads((case / "certificate.json").read_text()),
         pd.read_csv(case / "trace.csv"),

@@ -21,6 +21,7 @@ from optatlas.transport.sites import describe, merge, write_potentials
 from optatlas.transport.source_files import make_source, read_density, read_like
 from optatlas.transport.sources import Box
 from optatlas.transport.tuned_sgd import tuned_sgd
+from tests.delivering import delivered
 
 
 @pytest.fixture
@@ -142,13 +143,12 @@ def test_public_cities(public_data):
     assert mass_error(every, preconditioned_sgd(every, Effort(2**20)).potentials, 0, 0) <= 0.02
 
 
-def test_a_forced_case_on_public_files_and_its_saved_map(optatlas, public_data, tmp_path):
+def test_a_forced_case_on_public_files_and_its_saved_map(public_data, tmp_path):
     file = public_data / "transport/2011_february_us_airport_traffic.csv"
     pd.read_csv(file).head(20).to_csv(tmp_path / "hubs.csv", index=False)
-    keys = ("method=projected_sgd", f"source={public_data / 'transport/duck.png'}")
-    optatlas(tmp_path, "run", "semidiscrete_ot", "--input=hubs.csv", *(f"--set={k}" for k in keys))
-    case = tmp_path / "results/cases/semidiscrete_ot/hubs"
-    assert json.loads((case / "summary.json").read_text())["headline"]["value"] < 2
+    keys = {"method": "projected_sgd", "source": str(public_data / "transport/duck.png")}
+    case = delivered(tmp_path, "semidiscrete_ot", tmp_path / "hubs.csv", **keys)
+    assert json.loads((case / "findings.json").read_text())["headline"]["value"] < 2
 
     apply_map(case, file, tmp_path / "out.csv", SimpleNamespace(coordinates=None, cost=None))
     sent, hubs = pd.read_csv(tmp_path / "out.csv"), pd.read_csv(case / "potentials.csv")

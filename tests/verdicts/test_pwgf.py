@@ -1,7 +1,7 @@
 from optatlas.transport.flows import perturbed
 from tests.verdicts.breaking import breaks
 
-BRIEF = {"seeds": [0, 1], "probes": {"runs": 1}}
+FEW = {"runs": 1, "rate_runs": 1, "tolerances": [0.05, 0.02]}
 
 
 @breaks(
@@ -18,10 +18,10 @@ BRIEF = {"seeds": [0, 1], "probes": {"runs": 1}}
 def test_no_noise_and_no_eigenvector(benchmark, monkeypatch):
     monkeypatch.setattr(perturbed, "hessian_noise", lambda walk: 0 * walk.at.x)
     monkeypatch.setattr(perturbed, "leave_saddle", lambda walk: False)
-    return benchmark("pwgf", methods=["pwgf", "isotropic"], **BRIEF)
+    return benchmark("pwgf", methods=["pwgf", "isotropic"], probes=FEW)
 
 
 @breaks("plain_stops")
 def test_a_plain_flow_with_noise(benchmark, monkeypatch):
     monkeypatch.setattr(perturbed, "plain", perturbed.isotropic)
-    return benchmark("pwgf", methods=["plain"], **BRIEF)
+    return benchmark("pwgf", methods=["plain"], seeds=[0], probes=FEW)
