@@ -32,21 +32,25 @@ class ScanKeys(Settings):
     key: str | None = None
     """Sinogram: its array, in a file of several; null tells by the names."""
     layout: Literal["angles_first", "detectors_first", "rows_first"] | None = None
-    """Sinogram: angles_first, detectors_first, or rows_first for a stack of sinograms; null tells
-    from the data."""
+    """Sinogram: angles_first, detectors_first, or rows_first for a stack of sinograms; with null the
+    angles run along the axis that has their length or equal sums, and a stack is angles first."""
     span: PositiveFloat | tuple[float, float] | None = None
     """Sinogram: the degrees that evenly spaced angles cover, or the first and last of them, as in
     [-60, 60]; null guesses 180 or 360."""
     axis: NonNegativeFloat | None = None
-    """Sinogram: the detector, from 0, that the rotation axis falls on; null finds it."""
+    """Sinogram: the detector, from 0, that the rotation axis falls on; null fits it to the
+    projections' centres of mass."""
     row: NonNegativeInt | None = None
     """Sinogram: the slice of a stack of projections, from 0; null is the middle one."""
     binning: PositiveInt | None = None
-    """Sinogram: the detectors to average into one pixel; null bins only a scan that is too
-    wide, and warns."""
+    """Sinogram: the detectors to average into one pixel; null bins only a scan that is over 1,024
+    detectors wide, and warns."""
     counts: bool | None = None
-    """Sinogram: whether it holds raw counts, not attenuation; null tells from the data."""
+    """Sinogram: whether it holds raw counts, not attenuation; null tells from the data. Counts are
+    corrected by the file's flat and dark fields, or else by its bright edges."""
     air: float | None = Field(default=None, allow_inf_nan=False)
-    """Sinogram: the attenuation that air shows, to subtract; null measures it at the edges."""
+    """Sinogram: the attenuation that air shows, to subtract; null measures it at the edges if they
+    are flat, and at each angle if the beam drifts."""
     stripes: bool | None = None
-    """Sinogram: whether to remove stripes, which draw rings; null does so where they stand out."""
+    """Sinogram: whether to remove stripes, which draw rings; null does so where they stand out,
+    and true filters every detector."""

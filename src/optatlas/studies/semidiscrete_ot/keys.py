@@ -87,11 +87,13 @@ class TransportCase(TableCase):
     """The cells of the user's sites."""
 
     coordinates: tuple[str, ...] | None = None
-    """The sites' columns; null takes x, y, z or longitude and latitude, else all numeric ones."""
+    """The sites' columns; null takes x, y and z, easting and northing, or longitude and latitude,
+    and else all columns of numbers."""
     weight: str | None = None
     """The column of weights, or none; null takes one called weight, capacity, population or so."""
     id: str | None = None
-    """The column of the sites' own ids; null takes one headed like an id, else one of text."""
+    """The column of the sites' own ids; null takes one headed like an id, else one of text. The
+    outputs carry them as site_id."""
     key: str | None = None
     """Which array, in a file of several."""
     capacity: Literal["shares", "at_most"] | None = None
@@ -99,12 +101,14 @@ class TransportCase(TableCase):
     demand: PositiveFloat | None = None
     """For at_most, the source's whole mass in the weights' unit; null adds up a table's rows."""
     source: Annotated[Path | str, PlainValidator(_source)] = "box"
-    """box, ball, gaussian, student, mixture, an image, a customers' table, or file.py:function."""
+    """box, ball, gaussian, student, mixture, an image, a customers' table, or file.py:function of
+    (count, rng). The box is uniform on the sites' bounds."""
     source_options: SourceOptions = SourceOptions()
     power: float = Field(default=2.0, ge=1)
     """The p of the cost |x - y|^p."""
     cost: Annotated[str | None, PlainValidator(_cost)] = None
-    """euclidean, as null is; great_circle, in km; or file.py:function of (points, sites)."""
+    """euclidean, as null is; great_circle, in km; or file.py:function of (points, sites), which
+    gives an array of points by sites."""
     samples: PositiveInt | None = None
     """Points that SGD may draw; null is 2,048 a site, but from 2^20 to 2^22."""
     tolerance: float | None = Field(default=None, gt=0, lt=1)

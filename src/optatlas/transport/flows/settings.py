@@ -17,7 +17,7 @@ class FlowSettings(Settings):
     length: PositiveFloat | None = None
     """The particles' usual spread; null measures it."""
     unit: PositiveFloat | None = None
-    """How much F changes over that length; null measures it."""
+    """How much F changes over that length; null measures it where a short L-BFGS run ends."""
     eps: PositiveFloat | None = None
     """The tolerance of the gradient's norm; null is 0.003 unit / length."""
     delta: PositiveFloat | None = None
