@@ -32,8 +32,8 @@ class ScanKeys(Settings):
     key: str | None = None
     """Sinogram: its array, in a file of several; null tells by the names."""
     layout: Literal["angles_first", "detectors_first", "rows_first"] | None = None
-    """Sinogram: angles_first, detectors_first, or rows_first for a stack of sinograms; with null the
-    angles run along the axis that has their length or equal sums, and a stack is angles first."""
+    """Sinogram: angles_first, detectors_first, or rows_first for a stack of sinograms; null takes
+    the axis of the angles' length or of equal sums, and a stack as angles first."""
     span: PositiveFloat | tuple[float, float] | None = None
     """Sinogram: the degrees that evenly spaced angles cover, or the first and last of them, as in
     [-60, 60]; null guesses 180 or 360."""
@@ -46,7 +46,7 @@ class ScanKeys(Settings):
     """Sinogram: the detectors to average into one pixel; null bins only a scan that is over 1,024
     detectors wide, and warns."""
     counts: bool | None = None
-    """Sinogram: whether it holds raw counts, not attenuation; null tells from the data. Counts are
+    """Sinogram: whether it holds raw counts, not attenuation; null tells from the data. They are
     corrected by the file's flat and dark fields, or else by its bright edges."""
     air: float | None = Field(default=None, allow_inf_nan=False)
     """Sinogram: the attenuation that air shows, to subtract; null measures it at the edges if they
