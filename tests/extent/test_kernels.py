@@ -20,7 +20,7 @@ from optatlas.extent.kernels import Task, find_kernel, relaxed_points
 from optatlas.extent.measures import apply_case
 from optatlas.extent.network import KernelNetwork, best_points, mean_points
 from optatlas.extent.outline_network import OutlineNetwork, expected_error
-from optatlas.extent.outlines import matched
+from optatlas.extent.outlines import matched, matching
 from optatlas.extent.settings import SHAPE_MODELS, NetworkSpec, ShapeTraining
 from optatlas.extent.shape_models import decode, encode, labelled, shape_clouds, train_shape_model
 from optatlas.extent.training import staggered, train_network
@@ -97,6 +97,7 @@ def test_order_repeats_padding_and_streaming_change_nothing(keys, device, monkey
 
 
 def test_the_matching_staggers_its_gaps_and_wastes_no_point():
+    assert list(matching(np.array([[9, 8], [0, 0], [7, 1]]))) == [0, 2]
     circle = Cloud(even_directions(1600, 2))
     error = circle.width_error(matched(Task(circle, 16)))
     assert error == pytest.approx((1 - np.cos(np.pi / 15)) / 2, abs=0.001)
