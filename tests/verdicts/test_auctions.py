@@ -23,13 +23,19 @@ def test_a_density_that_falls_with_size(benchmark, monkeypatch):
         return end, density if flow.q[0].weight.requires_grad else -density  # once it is trained
 
     monkeypatch.setattr(Flow, "forward", flipped)
-    large = {"items": 500, "buyers": 90, "only": ["bundleflow", "grand_bundle"]}
+    large = {
+        "items": 500,
+        "buyers": 90,
+        "training": {"steps": 40},
+        "only": ["bundleflow", "grand_bundle"],
+    }
     return benchmark(
         "auctions",
         seeds=[0],
         methods=["bundleflow", "no_network", "random_bundles", *RIVALS],
         problems={"regions-10": {"items": 50, "buyers": 400}, "large": large},
-        training={"steps": 40},
+        training={"steps": 30},
+        overrides={name: {"steps": 120} for name in ("bundleflow", "no_network")},
         flow={"steps": 20, "batch": 16},
     )
 

@@ -29,5 +29,6 @@ def test_steps_of_zero(benchmark, monkeypatch):
     return benchmark(
         "dc_frank_wolfe",
         methods=["dcfw_tabu", "tabu", "frank_wolfe_tabu", "dcfw", "dcfw_saving", "frank_wolfe"],
+        assignments={f"uniform-{n}": {"kind": "uniform", "size": n} for n in (10, 12, 14)},
         problems={"simplex": {"kind": "simplex", "calls": 500}},
     )

@@ -1,8 +1,8 @@
-from optatlas.firstorder.inverse import baselines, total_variation
+from optatlas.firstorder.inverse import baselines, methods, total_variation
 from optatlas.firstorder.inverse.schedule import Schedule
 from tests.verdicts.breaking import breaks
 
-CT = {"size": 16, "angles": 6, "steps": 4000, "iterations": 30}
+CT = {"size": 16, "angles": 6, "steps": 4000}
 
 
 @breaks(
@@ -12,8 +12,6 @@ CT = {"size": 16, "angles": 6, "steps": 4000, "iterations": 30}
     "ode_falling",
     "stable",
     "always_helps",
-    "beats_lsqr_on_noise",
-    "total_variation",
     "rates_exponent",
     "rates_sampled",
     "falls_inside",
@@ -22,21 +20,22 @@ CT = {"size": 16, "angles": 6, "steps": 4000, "iterations": 30}
 def test_a_penalty_of_the_wrong_sign(benchmark, monkeypatch):
     at = Schedule.at
     monkeypatch.setattr(Schedule, "at", lambda self, k: (at(self, k)[0], -at(self, k)[1]))
-    monkeypatch.setattr(total_variation, "total_variation", baselines.lsqr)
-    both = {"only": ["reg_sgd", "sgd"]}
     problems = {
-        "ct": CT | both,
-        "ode": {"kind": "ode", "steps": 4000} | both,
-        "zero": CT | both | {"start": "zero"},
-        "shaken": CT | both | {"start": "zero", "gradient_noise": 1},
-        "noisy": CT | {"start": "zero", "data_noise": 0.05},
+        "ct": CT,
+        "ode": {"kind": "ode", "steps": 4000},
+        "zero": CT | {"start": "zero"},
+        "shaken": CT | {"start": "zero", "gradient_noise": 1},
     }
-    methods = ["reg_sgd", "sgd", "lsqr", "total_variation"]
-    return benchmark("reg_sgd", methods=methods, problems=problems)
+    return benchmark("reg_sgd", methods=["reg_sgd", "sgd"], problems=problems)
 
 
-@breaks("stalls_outside")
-def test_a_schedule_that_ignores_its_exponents(benchmark, monkeypatch):
+@breaks("stalls_outside", "beats_lsqr_on_noise", "total_variation")
+def test_ignored_exponents_no_steps_and_no_variation(benchmark, monkeypatch):
     at = Schedule.at
     monkeypatch.setattr(Schedule, "at", lambda self, k: at(Schedule(self.step, self.strength), k))
-    return benchmark("reg_sgd", seeds=[0], methods=["lsqr"])
+    monkeypatch.setattr(methods, "advance", lambda *arguments: None)
+    monkeypatch.setattr(total_variation, "total_variation", baselines.lsqr)
+    noisy = {"size": 40, "angles": 20, "iterations": 30, "start": "zero", "data_noise": 0.05}
+    return benchmark(
+        "reg_sgd", methods=["reg_sgd", "lsqr", "total_variation"], problems={"ct": noisy}
+    )

@@ -29,7 +29,7 @@ class OutlineNetwork(KernelNetwork):
         self.head = mlp(spec.embedding, *hidden, spec.dimension + 1)
         with torch.no_grad():  # it starts near the plain matching
             for parameter in self.head[-1].parameters():
-                parameter *= 0.1
+                parameter.mul_(0.1)
         toward = torch.tensor(anchors(spec.size, spec.dimension), dtype=torch.float32)
         self.register_buffer("toward", toward)
 
