@@ -35,7 +35,7 @@ def test_ignored_exponents_no_steps_and_no_variation(benchmark, monkeypatch):
     monkeypatch.setattr(Schedule, "at", lambda self, k: at(Schedule(self.step, self.strength), k))
     monkeypatch.setattr(methods, "advance", lambda *arguments: None)
     monkeypatch.setattr(total_variation, "total_variation", baselines.lsqr)
-    noisy = {"size": 40, "angles": 20, "iterations": 30, "start": "zero", "data_noise": 0.05}
+    noisy = {"size": 64, "angles": 60, "iterations": 40, "start": "zero", "data_noise": 0.05}
     return benchmark(
         "reg_sgd", methods=["reg_sgd", "lsqr", "total_variation"], problems={"ct": noisy}
     )
