@@ -4,4 +4,5 @@ cases:
     plots:
       input: auctions/bids.txt
       menu_size: 32
-      steps: 300
+      steps: 150
+      flow: {steps: 100}

@@ -6,4 +6,4 @@ cases:
       weight: capacity
       capacity: shares
       source_options: {bounds: [[0, 60], [0, 40]]}
-      samples: 65536
+      method: newton  # it is exact here, so no other method need be tried

@@ -6,7 +6,7 @@ from optatlas.core.files import read_json
 from optatlas.core.intervals import exact
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import judge
-from optatlas.report.findings import Headline
+from optatlas.report.findings import Headline, Score
 from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.auctions.comparison import (
@@ -15,7 +15,6 @@ from optatlas.studies.auctions.comparison import (
     ranking,
     revenue,
     revenue_ratio,
-    score,
     truthful,
 )
 from optatlas.studies.auctions.verdicts import METHOD, PAPERS, revenue_claims, strongest
@@ -49,5 +48,5 @@ def main(step: Step) -> None:
         sentence,
         claims=claims,
         notes=[*NOTES, *dict.fromkeys(cautions)],
-        score=score(problem),
+        score=Score("revenue", "Revenue from a held-out buyer", [problem], higher_is_better=True),
     ).save(step.public)

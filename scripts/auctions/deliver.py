@@ -7,7 +7,7 @@ from optatlas.auctions.menu_files import describe_offers, load_menu, save_menu, 
 from optatlas.auctions.menus import Menu
 from optatlas.core.errors import InputError
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Headline, Listing
+from optatlas.report.findings import Headline, Listing, Score
 from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.auctions.comparison import (
@@ -16,7 +16,6 @@ from optatlas.studies.auctions.comparison import (
     ranking,
     revenue,
     revenue_ratio,
-    score,
     truthful,
 )
 
@@ -50,7 +49,7 @@ def main(step: Step) -> None:
     pair.findings(
         Headline("Revenue on held-out buyers", gain, "times the grand bundle's"),
         pair.by(partial(revenue_ratio, step, problem), 1),
-        against(step, problem, pair.names),
+        f"The menu is that of {step.labels[method]}. {against(step, problem, pair.names)}",
         claims=[truthful(step)],
         warnings=[few] if len(test) < FEW_BUYERS else [],
         tables=[popular_offers(menu, test)] if len(menu.prices) else [],
@@ -61,7 +60,12 @@ def main(step: Step) -> None:
             f"The menu was chosen on validation buyers. Revenue and shares come from {len(test)} "
             "other buyers, who played no part in training or in that choice.",
         ],
-        score=score(problem, [name for name in ranked if name not in allowed]),
+        score=Score(
+            "validation_revenue",
+            "Revenue from a validation buyer",
+            higher_is_better=True,
+            references=[name for name in ranked if name not in allowed],
+        ),
     ).save(step.public)
 
 

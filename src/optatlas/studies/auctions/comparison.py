@@ -10,7 +10,6 @@ from optatlas.core.files import read_json
 from optatlas.core.intervals import Estimate, exact, mean_interval, ratio_interval
 from optatlas.pipeline.step import Step
 from optatlas.report.claims import Claim, judge
-from optatlas.report.findings import Score
 from optatlas.report.metrics import best_first
 from optatlas.report.wording import number
 
@@ -48,11 +47,6 @@ def ranking(step: Step, problem: str) -> list[str]:
     """The methods, best first on validation buyers: the test buyers choose nothing."""
     revenues = best_first(step.metrics(), "validation_revenue", problem, higher_is_better=True)
     return list(revenues.index)
-
-
-def score(problem: str, barred: Sequence[str] = ()) -> Score:
-    label = "Revenue from a held-out buyer"
-    return Score("revenue", label, [problem], higher_is_better=True, references=barred)
 
 
 def against(step: Step, problem: str, names: Sequence[str]) -> str:
