@@ -69,19 +69,25 @@ def _best_bars(worth: np.ndarray, width: int, space: int, area: int = 0) -> np.n
     sums = np.pad(worth.cumsum(0).cumsum(1), (1, 0))
     sizes = {(w, n) for w in (width, width + 1) for n in _LENGTHS if n >= w}
     sizes = {(w, n) for w, n in sizes if w * n * CELL**2 >= area}
-    found, values = [np.zeros((4, 0), np.int16)], [np.zeros(0)]
-    for tall, wide in sorted(sizes | {size[::-1] for size in sizes}):
-        value = (
-            sums[tall:, wide:] - sums[tall:, :-wide] - sums[:-tall, wide:] + sums[:-tall, :-wide]
+    shapes = np.array(sorted(sizes | {size[::-1] for size in sizes}), int).reshape(-1, 2)
+    rows, columns = worth.shape
+    values = np.zeros((rows, len(shapes), columns), np.float32)  # by lower left corner and shape
+    for number, (tall, wide) in enumerate(shapes.tolist()):
+        strips = sums[tall:] - sums[:-tall]
+        values[: len(strips), number, : max(columns + 1 - wide, 0)] = (
+            strips[:, wide:] - strips[:, :-wide]
         )
-        y, x = np.nonzero(value > _LEAST_WORTH)
-        found.append(np.stack([x, y, x + wide, y + tall]).astype(np.int16))
-        values.append(value[y, x])
-    candidates = np.concatenate(found, 1)[:, np.argsort(-np.concatenate(values), kind="stable")]
-    bars: list[list[int]] = []
-    while candidates.size and len(bars) < _MAX_BARS:
-        left, bottom, right, top = candidates
-        bars.append(candidates[:, 0].tolist())
-        clear = (left >= right[0] + space) | (right + space <= left[0])
-        candidates = candidates[:, clear | (bottom >= top[0] + space) | (top + space <= bottom[0])]
+    # A bar is in the way of those whose corner lies before it by less than their size and a space.
+    reach = int(shapes.max(initial=0)) + space
+    clear = np.arange(-reach, reach + space)[:, None] <= -(shapes.T[:, None] + space)
+    spared = (clear[0][:, :, None] | clear[1].T).astype(np.float32)
+    best, bars = values.max((1, 2), initial=0), []
+    while len(bars) < _MAX_BARS and best[y := int(best.argmax())] > _LEAST_WORTH:
+        number, x = divmod(int(values[y].argmax()), columns)
+        top, right = (shapes[number] + (y, x)).tolist()
+        bars.append([x, y, right, top])
+        low, left = max(y - reach, 0), max(x - reach, 0)
+        near = values[low : top + space, :, left : right + space]
+        near *= spared[low - y + reach :, :, left - x + reach :][: len(near), :, : near.shape[2]]
+        best[low : top + space] = values[low : top + space].max((1, 2))
     return np.array(bars, np.int64).reshape(-1, 4)
