@@ -5,24 +5,24 @@ smoke:
   clips: 2
   optics: {source: quasar}
   correction: {steps: 20}
-  network: {width: 16, blocks: 1, denoising_steps: 1, clips: 8, updates: 20}
-  ablation: {clips: 2, budgets: [3, 6]}
+  network: {width: 16, blocks: 1, denoising_steps: 4, clips: 2, updates: 4}
+  ablation: {clips: 1, budgets: [3]}
 
 quick:
   seeds: [0]
   methods: [tokman, edge_ilt, network, multilevel_ilt, model_opc, uncorrected]
   clips: 3
-  correction: {steps: 300}
-  network: {denoising_steps: 3, clips: 64, updates: 100}
-  ablation: {clips: 3, budgets: [5, 20, 80]}
+  correction: {steps: 150}
+  network: {denoising_steps: 10, clips: 12, updates: 50}
+  ablation: {clips: 2, budgets: [10, 100]}
 
 standard:
   seeds: [0, 1, 2]
   clips: 10
-  field: 5000
+  field: 4000
   correction: {steps: null}
-  network: {clips: 1280, updates: 400}
-  ablation: {clips: 6, budgets: [5, 10, 20, 40, 160], aligned: true}
+  network: {clips: 96, updates: 300}
+  ablation: {clips: 10, budgets: [10, 30, 100]}
 
 paper:
   seeds: [0, 1, 2]
@@ -40,4 +40,4 @@ paper:
     batch: 40
     learning_rate: 3.0e-4
   correction: {draws: 4}
-  ablation: {clips: 100, budgets: [5, 10, 20, 40, 80, 160, 640], aligned: true}
+  ablation: {clips: 100, budgets: [10, 30, 100, 300, 1000], aligned: true}

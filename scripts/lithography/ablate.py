@@ -7,14 +7,12 @@ from dataclasses import replace
 import numpy as np
 
 from optatlas.core.files import write_json
-from optatlas.lithography.denoising import Scene, denoise, tokens_for
 from optatlas.lithography.edge_ilt import edge_ilt
-from optatlas.lithography.imaging import Imager
-from optatlas.lithography.network import load_network
+from optatlas.lithography.manufacture import count_shots
 from optatlas.lithography.scoring import score_mask
 from optatlas.lithography.settings import Correction
 from optatlas.lithography.task import MaskTask
-from optatlas.lithography.tokman import network_alone, tokman
+from optatlas.lithography.tokman import network_alone, paths, tokman
 from optatlas.pipeline.step import Step
 from optatlas.studies.lithography.stored import kernels_of, load_items, network_name
 
@@ -26,17 +24,18 @@ def main(step: Step) -> None:
     for seed in step.seeds():
         keys = step.setting("starts", dict[str, str])
         starts = {name: trained[key] / network_name(seed) for name, key in keys.items()}
-        rows = []
+        rows, budgets = [], step.setting("budgets", list[int])
+        first = MaskTask(items[0].layout, kernels, correction, network=starts["network"])
+        passes(step, first)  # before any timing, since a first call sets libraries up
         for clip, item in enumerate(items):
-            for start, network in {**starts, "edges_only": None}.items():
+            for start, network in {**starts, "edge_ilt": None}.items():
                 task = MaskTask(item.layout, kernels, correction, seed, step.device, network)
-                for budget in [0] * bool(network) + step.setting("budgets", list[int]):
+                for budget in [0] * bool(network) + budgets:
                     rows.append(
                         {"method": start, "clip": clip, "steps": budget} | attempt(task, budget)
                     )
         write_json(step / f"attempts/{seed}.json", {"rows": rows})
         trace(step, rows)
-        passes(step, MaskTask(items[0].layout, kernels, network=starts["network"]))
 
 
 def attempt(task: MaskTask, budget: int) -> dict[str, float]:
@@ -47,7 +46,7 @@ def attempt(task: MaskTask, budget: int) -> dict[str, float]:
     seconds = (time.perf_counter() if task.device != "cpu" else time.process_time()) - start
     score = score_mask(mask.shapes, task.layout, task.kernels, defects=False)
     cost = score.l2 + task.correction.band_weight * score.pvb
-    return {"l2": score.l2, "cost": cost, "seconds": seconds}
+    return {"l2": score.l2, "cost": cost, "seconds": seconds, "shots": count_shots(mask.shapes)}
 
 
 def trace(step: Step, rows: list[dict]) -> None:
@@ -65,10 +64,7 @@ def trace(step: Step, rows: list[dict]) -> None:
 
 def passes(step: Step, task: MaskTask) -> None:
     """Keep the first clip's offsets after each denoising pass, for a figure."""
-    assert task.network
-    network = load_network(task.network, task.kernels)
-    tokens = tokens_for(network, task.layout.target)
-    path = denoise(network, Scene(task.layout, tokens, Imager(task.kernels)), tokens)
+    tokens, path = next(paths(task))
     outline = tokens.outline
     np.savez(
         step / "passes.npz", points=outline.points, starts=outline.starts, offsets=np.stack(path)

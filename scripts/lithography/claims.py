@@ -7,7 +7,7 @@ import pandas as pd
 from optatlas.core.intervals import size_interval
 from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Headline
+from optatlas.report.findings import Headline, Score
 from optatlas.report.matchup import Matchup
 from optatlas.studies.lithography import comparison
 from optatlas.studies.lithography.comparison import described, ratio, scores
@@ -39,11 +39,18 @@ def main(step: Step) -> None:
     pair.findings(
         Headline("Print error (L2) on generated clips", size_interval(l2), "nm²"),
         pair.by(partial(ratio, table, "l2"), 1, higher_is_better=False),
-        " ".join(described(step, table, name) for name in pair.names),
-        claims=[clean(everything), *ratio_claims(table), *ablation_claims(step), seams(tables)],
+        f"{step.labels[order[0]]} prints closest to the layout. "
+        + " ".join(described(step, table, name) for name in pair.names),
+        claims=[
+            clean(everything),
+            *ratio_claims(table),
+            *ablation_claims(comparison.attempts(step)),
+            seams(tables),
+        ],
         notes=[
             comparison.RECONSTRUCTION,
             "Figures from computed kernels cannot be compared with published ones.",
         ],
         tables=[by_layout(step.labels[method], own)],
+        score=Score("l2", "Print error (L2)", ["generated"]),
     ).save(step.public)

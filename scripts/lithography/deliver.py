@@ -13,7 +13,7 @@ from optatlas.lithography.mask_files import load_mask, write_blocks, write_mask
 from optatlas.lithography.scoring import CORNERS, Hotspot, score_mask
 from optatlas.lithography.settings import Correction
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Headline, Listing
+from optatlas.report.findings import Headline, Listing, Score
 from optatlas.report.matchup import Matchup
 from optatlas.studies.lithography import comparison
 from optatlas.studies.lithography.assessment import by_severity
@@ -31,6 +31,8 @@ def main(step: Step) -> None:
     method = next(name for name in ranked.index if name in step.setting("candidates", list[str]))
     pair = Matchup.pick(ranked.index, [method])
     write_json(step / "choice.json", {"method": method})
+    for name, seed in table[["method", "seed"]].to_numpy():
+        step.measure("cost", ranked[name], "nm²", problem=data.problem, method=name, seed=seed)
 
     found, layout = details(step, data.problem, method), item.layout
     spots = by_severity(found["hotspots"])
@@ -67,6 +69,7 @@ def main(step: Step) -> None:
         ],
         tables=[Listing(f"The worst of {len(spots):,} hotspots", columns, spots[:LISTED])]
         * bool(spots),
+        score=Score("cost", "Print error, band and edge violations"),
     ).save(step.public)
 
 

@@ -16,6 +16,8 @@ CELL = 16
 _LENGTHS = (2, 3, 4, 5, 6, 8, 10, 12, 16, 20)  # in cells
 _WORTH_LIGHT, _WORTH_DECAY = 0.35, 1000  # a cell is worth its light above this, fading over nm
 _LEAST_WORTH, _MAX_BARS = 0.6, 100  # in a window
+HASTY_STEPS = 14
+"""So few steps place good bars if they are short, start greyer and weigh the band at once."""
 _BORDER = 4  # cells left free at the edge of a clip, whose window wraps around
 
 
@@ -29,7 +31,7 @@ def place_assists(
     # A keep-out is measured from the main features, which need room to grow.
     clearance = max(space, rules.keep_out / CELL + 1)
     border = layout.halo // CELL + -(-space // 2) if layout.halo else _BORDER
-    cost = PrintCost(layout, imager, CELL, sketch=sketch)
+    cost = PrintCost(layout, imager, CELL, sketch=sketch or steps <= HASTY_STEPS)
     crops, boxes = layout.crops(layout.target), []
     for number in track(range(len(cost.batches)), "placing assist features"):
         origins = layout.origins[cost.batches[number]]
@@ -53,14 +55,16 @@ def _grey_masks(
     imager = cost.imager
     waves = imager.basis(imager.tensor(np.arange(covers.shape[1] + 1) * CELL))
     spread = waves[:-1] - waves[1:]
-    logits = imager.tensor(4 * (covers - 0.6))
-    adam = Adam(logits)
+    hasty = steps <= HASTY_STEPS
+    dark, stride, band = (0.43, 0.55, 0.9) if hasty else (0.6, 1, 0)
+    logits = imager.tensor(4 * (covers - dark))
+    adam = Adam(logits, (0.7, 0.8)) if hasty else Adam(logits)
     for step, done in enumerate(np.linspace(0, 1, steps).tolist()):
         cost.refresh = step % REFRESH == 0
         grey = logits.sigmoid()
-        weights = Weights(30 + 50 * done, correction.band_weight * done)
+        weights = Weights(30 + 50 * done, correction.band_weight * (band + (1 - band) * done))
         pull = spread @ cost.gradient(number, spread.T @ grey @ spread, weights) @ spread.T
-        logits.sub_(adam.direction(pull * grey * (1 - grey))).clamp_(-12, 12)
+        logits.sub_(adam.direction(pull * grey * (1 - grey)), alpha=stride).clamp_(-12, 12)
     return torch.sigmoid(logits).cpu().numpy()
 
 

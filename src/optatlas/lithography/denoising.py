@@ -1,8 +1,6 @@
 """From a layout to a mask in a few passes of the network, and its training without labels."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import NamedTuple
+from collections.abc import Iterator
 
 import numpy as np
 import torch
@@ -10,93 +8,25 @@ from torch import Tensor
 
 from optatlas.core.checkpoints import Loop
 from optatlas.core.progress import track
+from optatlas.lithography.assists import HASTY_STEPS, place_assists
 from optatlas.lithography.generators import generate_clip
-from optatlas.lithography.imaging import Imager
+from optatlas.lithography.imaging import Imager, imager_for
 from optatlas.lithography.layout import Layout, batch_clips, lay_out
-from optatlas.lithography.network import PROBES, Denoiser, Sequences, Trained
-from optatlas.lithography.objective import MAX_OFFSET, PrintCost, Renderer, Weights, padded
+from optatlas.lithography.network import Denoiser, Trained
+from optatlas.lithography.objective import Weights
 from optatlas.lithography.optics import Kernels
-from optatlas.lithography.settings import Network
+from optatlas.lithography.scene import Scene
+from optatlas.lithography.settings import Correction, Network
 from optatlas.lithography.shapes import Shapes
 from optatlas.lithography.tokens import Tokens, tokenise
 
-_MOVE = 10  # nm for an output of 1
-_CONTEXT = 192  # nm around a core whose tokens are attended to
-_TRAINING_CELL, _TRAINING_WEIGHTS = 16, Weights(steepness=50, band=0.3, epe=100)
-_WARM_UP = 20
-_PATCHES, _PATCH_CONTEXT = 4, 64  # along each side of a core, and the nm around each
-_KEPT_PAIRS = 8e6  # up to so many pairs of tokens, their biases are kept from pass to pass
-
-
-class _Batch(NamedTuple):
-    sequences: Sequences
-    edges: Tensor
-    """Which edge of the outline each token is."""
-    owned: Tensor
-    """Whether the token is in its window's core."""
-
-
-class Scene:
-    """A layout as the network sees it.
-
-    Attention costs the square of the tokens in a sequence. So with ``fast`` each core is cut into
-    patches, which are sequences of their own with a narrower context.
-    """
-
-    def __init__(self, layout: Layout, tokens: Tokens, imager: Imager, fast: bool = False) -> None:
-        self.imager, self.renderer, device = imager, Renderer(tokens, layout, imager), imager.device
-        outline, pieces = tokens.outline, np.flatnonzero(tokens.outwards)
-        middles, normals, turns = tokens.middles, outline.normals, outline.turns
-        traits = imager.tensor(np.stack([outline.lengths / 100, turns, turns[outline.after]], 1))
-        order = np.arange(len(middles)) - outline.starts[outline.loop]
-        parts = _PATCHES if fast and layout.halo else 1
-        side, context = (
-            layout.core // parts,
-            min(layout.halo, _CONTEXT if parts == 1 else _PATCH_CONTEXT),
-        )
-        shifts = side * np.argwhere(np.ones((parts, parts)))
-        origins = layout.origins.repeat(len(shifts), 0)
-        corners = (layout.origins[:, None] + shifts).reshape(-1, 2)
-        patches = replace(layout, origins=corners, window=side + 2 * layout.halo)
-        seen = [pieces[own] for own in patches.members(middles[pieces], context)]
-        self._probes = torch.tensor(PROBES, device=device)[:, None]
-        self.batches = []
-        for windows in self.renderer.batches:
-            batch = slice(windows.start * len(shifts), windows.stop * len(shifts))
-            own = seen[batch]
-            local = padded(
-                [middles[e] - at for e, at in zip(own, origins[batch], strict=True)], device
-            )
-            polygons = padded(
-                [np.unique(outline.loop[e], return_inverse=True)[1] for e in own], device, -1
-            )
-            edges = padded(own, device)
-            sequences = Sequences(
-                local,
-                padded([normals[e] for e in own], device),
-                traits[edges],
-                polygons,
-                padded([order[e] for e in own], device),
-            )
-            low = torch.as_tensor((corners - origins)[batch, None] + layout.halo, device=device)
-            in_core = ((local >= low) & (local < low + side)).all(-1)
-            self.batches.append(_Batch(sequences, edges, in_core & (polygons >= 0)))
-
-    def denoise(
-        self, model: Denoiser, offsets: Tensor, step: int, biases: Sequence[Tensor] = ()
-    ) -> Tensor:
-        """One pass. Gradients reach the model, and not the offsets that came in."""
-        offsets = offsets.detach()
-        moves = torch.zeros_like(offsets)
-        for number in track(range(len(self.batches)), f"denoising, pass {step + 1}"):
-            tokens, edges, owned = self.batches[number]
-            probes = tokens.middles[:, :, None] + self._probes * tokens.normals[:, :, None]
-            images = self.renderer.images(offsets, number)[:, 0]
-            light = self.imager.at(images, probes.view(len(images), -1, 2))
-            light = light.view(probes.shape[:3]) - self.imager.kernels.threshold
-            bias = biases[number] if biases else model.attention_bias(tokens)
-            moves[edges[owned]] = model(tokens, bias, offsets[edges], light, step)[owned]
-        return (offsets + _MOVE * moves).clamp(-MAX_OFFSET, MAX_OFFSET)
+START_NOISE = 5.0
+"""In nm: the most noise that a training start has, and that of every draw but the first."""
+_STRIDE, _STEEPNESS = (5, 1), (45, 160)  # at the first pass and at the last
+_LAST_WEIGHTS = Weights(steepness=200, band=1, epe=300)
+_EARLY_SHARE = 0.1  # the weight in the loss of each pass before the last
+_WARM_UP = 10
+_BARE_EVERY = 8  # one training layout in so many has no assist features
 
 
 def tokens_for(network: Trained, shapes: Shapes) -> Tokens:
@@ -104,22 +34,29 @@ def tokens_for(network: Trained, shapes: Shapes) -> Tokens:
     return tokenise(shapes, network.piece, aligned=network.model.settings.aligned)
 
 
-@torch.no_grad()
-def denoise(
-    network: Trained, scene: Scene, tokens: Tokens, noise: float = 0.0, seed: int = 0
-) -> list[Tensor]:
-    """The offsets after each pass, from a start with ``noise`` nm of Gaussian noise.
-
-    They may break the mask rules; a guard's walk makes them legal.
-    """
-    draws = np.random.default_rng(seed).normal(0, noise, len(tokens.outwards))
-    path = [scene.imager.tensor(draws * np.abs(tokens.outwards))]
-    model, sequences = network.model, [batch.sequences for batch in scene.batches]
-    pairs = sum(part.polygon.numel() * part.polygon.shape[1] for part in sequences)
-    biases = [model.attention_bias(part) for part in sequences] if pairs < _KEPT_PAIRS else []
-    for step in range(model.settings.denoising_steps):
-        path.append(scene.denoise(model, path[-1], step, biases))
-    return path[1:]
+def passes(model: Denoiser, scene: Scene, offsets: Tensor) -> Iterator[tuple[Tensor, Tensor]]:
+    """For each pass, the print cost's gradient that it read and the offsets that it left."""
+    count, correction = model.settings.denoising_steps, scene.correction
+    own, bias = model.prepare(scene.sequence)
+    state = torch.zeros_like(own)
+    move = mean = square = torch.zeros_like(offsets)
+    for step in track(range(count), "denoising"):
+        done = step / max(count - 1, 1)
+        stride, steepness = (first + (last - first) * done for first, last in (_STRIDE, _STEEPNESS))
+        band = correction.band_weight * min(0.3 + 2 * done, 1)
+        scene.cost.refresh = step % 4 == 0
+        gradient = scene.gradient(offsets, Weights(steepness, band, correction.epe_weight))
+        pull = gradient / scene.lengths
+        mean = mean.lerp(pull, 0.3 if step else 1)
+        square = square.lerp(pull.detach().square(), 0.2 if step else 1)
+        size = (square + 1e-6).sqrt()
+        tight = [(-room / 10).clamp(-20, 0.7).exp() for room in scene.room(offsets.detach())]
+        directions = [pull / size, mean / size, move / 3, (5 * pull).asinh() / 3]
+        signals = torch.stack([*directions, size.log() / 2, offsets / 20, *tight], 1)
+        wanted, state = model(own, bias, scene.sequence.neighbours, signals, state, step)
+        before, offsets = offsets, scene.parted(offsets + stride * wanted)
+        move = offsets - before
+        yield gradient.detach(), offsets
 
 
 def train_network(
@@ -130,7 +67,9 @@ def train_network(
     seed: int = 0,
     device: str = "cpu",
 ) -> Trained:
-    """Train on generated layouts. The only signal is how the masks of each pass print.
+    """Train on generated layouts with assist features, half of them from a noisy start.
+
+    The only signal is how the masks of each pass print.
 
     Args:
         kernels: The process to train for.
@@ -146,32 +85,37 @@ def train_network(
     with torch.random.fork_rng(devices=[]):
         torch.manual_seed(seed)
         model = Denoiser(settings).to(device)
-    network, imager = Trained(model, kernels.digest, piece), Imager(kernels, device)
+    network, imager = Trained(model, kernels.digest, piece), imager_for(kernels, device)
     optimiser = torch.optim.AdamW(model.parameters(), betas=(0.9, 0.95), fused=True)
-    clips: dict[int, Layout] = {}
+    examples: dict[int, tuple[Layout, Shapes]] = {}
     for update in Loop(settings.updates, "training", model=model, optimiser=optimiser, rng=rng):
         chosen = rng.integers(settings.clips, size=settings.batch).tolist()
-        for number in set(chosen) - set(clips):
-            clips[number] = lay_out(
-                generate_clip(number, "train", seed, kernels.window), kernels.window, "clip"
-            )
-        layout, _ = batch_clips([clips[number] for number in chosen])
+        examples |= {n: _example(n, seed, imager) for n in set(chosen) - set(examples)}
+        layout, moves = batch_clips([examples[number][0] for number in chosen])
+        bars = Shapes.join([examples[n][1].moved(by) for n, by in zip(chosen, moves, strict=True)])
+        scene = Scene(layout, tokens_for(network, layout.target).beside(bars), imager)
+        noise = max(rng.uniform(-START_NOISE, START_NOISE), 0)
+        start = imager.tensor(rng.normal(0, noise, len(scene.pieces)))
         optimiser.zero_grad()
-        _linearised_cost(network, layout, imager).backward()
-        torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0)
+        _linearised_cost(model, scene, start).backward()
         share = min((update + 1) / _WARM_UP, 1) * (1 - update / settings.updates)
         optimiser.param_groups[0]["lr"] = settings.learning_rate * share
-        optimiser.step()
+        if torch.nn.utils.clip_grad_norm_(model.parameters(), 1.0).isfinite():
+            optimiser.step()
     return network
 
 
-def _linearised_cost(network: Trained, layout: Layout, imager: Imager) -> Tensor:
+def _example(number: int, seed: int, imager: Imager) -> tuple[Layout, Shapes]:
+    """A training layout and its assist features."""
+    window = imager.kernels.window
+    clip = lay_out(generate_clip(number, "train", seed, window), window, "clip")
+    if number % _BARE_EVERY == _BARE_EVERY - 1:
+        return clip, Shapes.join([])
+    return clip, place_assists(clip, imager, Correction(), HASTY_STEPS)
+
+
+def _linearised_cost(model: Denoiser, scene: Scene, start: Tensor) -> Tensor:
     """A scalar with the same gradient in the weights as the print cost summed over the passes."""
-    model, tokens = network.model, tokens_for(network, layout.target)
-    scene, cost = Scene(layout, tokens, imager), PrintCost(layout, imager, _TRAINING_CELL)
-    biases = [model.attention_bias(batch.sequences) for batch in scene.batches]
-    offsets, terms = imager.tensor(np.zeros(len(tokens.outwards))), []
-    for step in range(model.settings.denoising_steps):
-        offsets = scene.denoise(model, offsets, step, biases)
-        terms.append(offsets @ scene.renderer.gradient(offsets.detach(), cost, _TRAINING_WEIGHTS))
-    return torch.stack(terms).sum()
+    gradients, path = zip(*passes(model, scene, start), strict=True)
+    early = sum(offsets @ gradient for offsets, gradient in zip(path, gradients[1:], strict=False))
+    return path[-1] @ scene.slope(path[-1], _LAST_WEIGHTS) + _EARLY_SHARE * early

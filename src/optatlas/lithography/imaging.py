@@ -4,6 +4,8 @@ A mask enters as real moments, sums over its corners of ``sign * basis(y) basis(
 maps are ordinary torch, so autograd works on them; the written adjoints are faster.
 """
 
+from functools import lru_cache
+
 import numpy as np
 import scipy.fft
 import torch
@@ -108,6 +110,12 @@ class Imager:
         spectra = torch.fft.fft2(fields.mul_(gradient[:, :, None].to(fields.dtype)))
         orders = torch.view_as_real(spectra.mul_(self._conjugates)).flatten(1, 2).sum(1)
         return (self._from_orders.T @ torch.view_as_complex(orders) @ self._from_orders).real
+
+
+@lru_cache(maxsize=4)
+def imager_for(kernels: Kernels, device: str, pairs: int | None = None) -> Imager:
+    """An imager that layouts of one process share."""
+    return Imager(kernels, device, pairs)
 
 
 def _paired(stack: np.ndarray, pairs: int) -> np.ndarray:

@@ -13,121 +13,83 @@ from torch.nn import functional
 from optatlas.core.errors import InputError
 from optatlas.core.files import FORMAT
 from optatlas.formats.networks import save_network
+from optatlas.lithography.attention import Block, sinusoids, zeroed
+from optatlas.lithography.corrector import Corrector
 from optatlas.lithography.optics import Kernels
 from optatlas.lithography.settings import Network
 
-PROBES = (-150, -100, -60, -30, -10, 0, 10, 30, 60, 100, 150, 220)
-"""Where a token reads the image, in nm along its normal."""
-_SCALE = 100.0  # nm
+SIGNALS, DIRECTIONS = 8, 4
+"""What a token reads at each pass, and how many of those, at the front, it may move along."""
+# Before any training, a pass is a step of descent with momentum.
+_UNTRAINED_MIX = (-0.2, -0.7, 0, 0, 0, 0)
 
 
-class Sequences(NamedTuple):
-    """The tokens of a batch of windows, padded to (windows, tokens, ...)."""
+class Sequence(NamedTuple):
+    """What stays the same about the tokens from pass to pass."""
 
-    middles: Tensor
-    """Integer x and y in the window."""
-    normals: Tensor
     traits: Tensor
-    """Length / 100 nm, and the turn at each end: 1 convex, -1 concave, 0 a cut."""
-    polygon: Tensor
-    """-1 for padding."""
-    order: Tensor
-    """The place along its polygon."""
-
-
-def sinusoids(values: Tensor, width: int) -> Tensor:
-    """The usual embedding of whole numbers."""
-    rates = 1000.0 ** -torch.linspace(0, 1, width // 2, device=values.device)
-    angles = values[..., None] * rates
-    return torch.cat([angles.sin(), angles.cos()], -1)
-
-
-class Block(nn.Module):
-    """Attention and a perceptron, each shifted, scaled and gated by the time (adaLN-Zero)."""
-
-    def __init__(self, width: int, heads: int) -> None:
-        super().__init__()
-        self.heads = heads
-        self.project, self.merge = nn.Linear(width, 3 * width), nn.Linear(width, width)
-        self.perceptron = nn.Sequential(
-            nn.Linear(width, 4 * width), nn.SiLU(), nn.Linear(4 * width, width)
-        )
-        self.modulate = _zeroed(nn.Linear(width, 6 * width))
-
-    def forward(self, state: Tensor, time: Tensor, bias: Tensor) -> Tensor:
-        """Update (windows, tokens, width) states."""
-        shift, scale, gate, shift2, scale2, gate2 = self.modulate(time).chunk(6, -1)
-        normed = functional.layer_norm(state, state.shape[-1:], 1 + scale, shift)
-        query, key, value = (
-            self.project(normed).unflatten(-1, (3, self.heads, -1)).permute(2, 0, 3, 1, 4)
-        )
-        attended = functional.scaled_dot_product_attention(query, key, value, bias)
-        state = state + gate * self.merge(attended.transpose(1, 2).flatten(2))
-        normed = functional.layer_norm(state, state.shape[-1:], 1 + scale2, shift2)
-        return state + gate2 * self.perceptron(normed)
+    """(tokens, 4): length / 100 nm, the turn at each end, and 1 on an assist feature."""
+    places: Tensor
+    """(tokens, 2): the place along its polygon, and the polygon's in its window."""
+    neighbours: Tensor
+    """(tokens, k): the nearest tokens, which it attends to."""
+    pairs: Tensor
+    """(tokens, k, 7): each neighbour's geometry in the token's frame, with the distance first."""
 
 
 class Denoiser(nn.Module):
-    """Predicts one move for each token, in units of 10 nm."""
+    """Predicts one move for each token, and carries a state from pass to pass."""
 
     def __init__(self, settings: Network) -> None:
         super().__init__()
         self.settings, width = settings, settings.width
-        self.embed = nn.Sequential(
-            nn.Linear(len(PROBES) + 4, width), nn.SiLU(), nn.Linear(width, width)
-        )
+        self.embed, self.describe = nn.Linear(SIGNALS, width), nn.Linear(4, width, bias=False)
+        self.carry = nn.Linear(width, width, bias=False)
         self.clock = nn.Sequential(nn.Linear(width, width), nn.SiLU())
-        self.relate = nn.Sequential(nn.Linear(5, 8), nn.ReLU(), nn.Linear(8, settings.heads))
+        self.relate = nn.Sequential(nn.Linear(7, 16), nn.SiLU(), nn.Linear(16, settings.heads))
         self.position = nn.Linear(2 * width, width) if settings.embeddings else None
         self.blocks = nn.ModuleList(Block(width, settings.heads) for _ in range(settings.blocks))
-        self.head = _zeroed(nn.Linear(width, 1))
+        self.head = zeroed(nn.Linear(width, DIRECTIONS + 2))
+        with torch.no_grad():
+            self.carry.weight *= 0.3
+            self.head.bias += torch.tensor(_UNTRAINED_MIX)
+            for block in self.blocks:  # closed gates would take most of a short training to open
+                block.modulate.bias.view(6, -1)[2::3] = 1 / settings.blocks
 
-    def attention_bias(self, tokens: Sequences) -> Tensor:
-        """(windows, heads, tokens, tokens), from each pair's geometry in the query's frame."""
-        x, y = (tokens.middles / _SCALE).unbind(-1)
-        dx, dy = x[:, None] - x[..., None], y[:, None] - y[..., None]
-        normals = tokens.normals.float()
-        nx, ny = normals[..., None].unbind(2)
-        distance = torch.hypot(dx, dy)
-        together = (tokens.polygon[:, None] == tokens.polygon[..., None]).float()
-        pairs = [
-            dx * nx + dy * ny,
-            (dx * ny - dy * nx).abs(),
-            distance,
-            normals @ normals.mT,
-            together,
-        ]
-        bias = self.relate(torch.stack(pairs, -1)).permute(0, 3, 1, 2) - distance[:, None]
-        # Far tokens are shut out, since their tiny weights would be slow denormal numbers.
-        ignored = (tokens.polygon < 0)[:, None, None] | (bias < -30)
-        return bias.masked_fill(ignored, -1e4).contiguous()
+    def prepare(self, tokens: Sequence) -> tuple[Tensor, Tensor]:
+        """The tokens' own embedding, and the attention's bias, (heads, k, tokens)."""
+        own = self.describe(tokens.traits)
+        if self.position is not None:
+            own = own + self.position(sinusoids(tokens.places, self.settings.width).flatten(1))
+        bias = self.relate(tokens.pairs) - tokens.pairs[..., :1]
+        return own, bias.permute(2, 1, 0).contiguous()
 
     def forward(
-        self, tokens: Sequences, bias: Tensor, offsets: Tensor, light: Tensor, step: int
-    ) -> Tensor:
-        """The moves at one denoising step. ``light`` is intensity minus threshold at the probes."""
+        self,
+        own: Tensor,
+        bias: Tensor,
+        neighbours: Tensor,
+        signals: Tensor,
+        state: Tensor,
+        step: int,
+    ) -> tuple[Tensor, Tensor]:
+        """The moves of one pass, in units of its stride, and the next state."""
         width = self.settings.width
-        state = self.embed(torch.cat([tokens.traits, offsets[..., None] / 20, 10 * light], -1))
-        if self.position is not None:
-            places = [sinusoids(tokens.order, width), sinusoids(tokens.polygon, width)]
-            state = state + self.position(torch.cat(places, -1))
-        time = self.clock(sinusoids(offsets.new_tensor(step), width))
+        time = self.clock(sinusoids(signals.new_tensor(step), width))
+        state = own + self.embed(signals) + self.carry(state)
         for block in self.blocks:
-            state = block(state, time, bias)
-        return self.head(functional.layer_norm(state, (width,)))[..., 0]
-
-
-def _zeroed(layer: nn.Linear) -> nn.Linear:
-    nn.init.zeros_(layer.weight)
-    nn.init.zeros_(layer.bias)
-    return layer
+            state = block(state, time, bias, neighbours)
+        state = functional.layer_norm(state, (width,))
+        mix, free, scale = self.head(state).split([DIRECTIONS, 1, 1], 1)
+        moves = (mix * signals[:, :DIRECTIONS]).sum(1) + free[:, 0]
+        return moves * scale[:, 0].clamp(max=3).exp(), state
 
 
 @dataclass(frozen=True)
 class Trained:
     """A network, and what it was trained for."""
 
-    model: Denoiser
+    model: Denoiser | Corrector
     process: str
     """The digest of its kernels."""
     piece: int
@@ -147,8 +109,9 @@ def load_network(path: Path, kernels: Kernels, device: str = "cpu") -> Trained:
     try:
         with safe_open(path, "pt") as stored:
             about = json.loads((stored.metadata() or {})["about"])
-            model = Denoiser(Network.model_validate(about["settings"]))
             names = stored.keys()
+            kind = Denoiser if "carry.weight" in names else Corrector
+            model: Denoiser | Corrector = kind(Network.model_validate(about["settings"]))
             model.load_state_dict({name: stored.get_tensor(name) for name in names})
             trained = Trained(model.to(device), about["process"], about["piece"])
     except (OSError, SafetensorError, KeyError, ValueError, RuntimeError) as error:

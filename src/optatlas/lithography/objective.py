@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from optatlas.lithography.imaging import Imager
+from optatlas.lithography.imaging import Imager, imager_for
 from optatlas.lithography.layout import Layout, along_normals
 from optatlas.lithography.shapes import Corners
 from optatlas.lithography.tokens import Tokens, window_vertices
@@ -60,7 +60,7 @@ class PrintCost:
     ) -> None:
         self.imager, self.cell, device = imager, cell, imager.device
         self.batches = window_batches(layout, device)
-        self._sketch = Imager(imager.kernels, device, _SKETCH_PAIRS) if sketch else None
+        self._sketch = imager_for(imager.kernels, device, _SKETCH_PAIRS) if sketch else None
         shape = len(layout.origins) * sketch, 2, imager.samples, imager.samples
         self.faint, self.refresh = torch.zeros(shape, device=device), True
         cells, corner = layout.core // cell, np.full(2, layout.halo)

@@ -7,11 +7,11 @@ import torch
 from torch import Tensor
 
 from optatlas.core.checkpoints import Loop
-from optatlas.lithography.assists import place_assists
+from optatlas.lithography.assists import HASTY_STEPS, place_assists
 from optatlas.lithography.descent import Adam
 from optatlas.lithography.graphs import Replayed
 from optatlas.lithography.guard import Guard
-from optatlas.lithography.imaging import Imager
+from optatlas.lithography.imaging import Imager, imager_for
 from optatlas.lithography.layout import inner_halo, windows_on
 from optatlas.lithography.objective import MAX_OFFSET, REFRESH, PrintCost, Renderer, Weights
 from optatlas.lithography.shapes import Shapes
@@ -19,6 +19,7 @@ from optatlas.lithography.task import Mask, MaskTask
 from optatlas.lithography.tokens import Tokens
 
 _POLISH_REACH = 30
+_FEW_STEPS = 40  # up to here, assist features are placed in haste
 _SPECK = 2  # an assist feature that shrank to this many smallest squares is not worth its shot
 _LEAST_AREA = 1.05  # nor is one that only the rule for area keeps from vanishing
 
@@ -47,6 +48,13 @@ POLISHING = (
     Stage("refining", 0.35, 16, stride=(2, 0.5), steepness=(60, 70)),
     Stage("polishing", 0.25, 4, stride=(0.6, 0.05), steepness=(300, 300)),
 )
+GENTLE = (
+    Stage("shaping", 0.4, 8, stride=(0.5, 0.25), steepness=(130, 130)),
+    Stage("refining", 0.35, 8, stride=(0.5, 0.15), steepness=(130, 160)),
+    Stage("polishing", 0.25, 4, stride=(0.4, 0.05), steepness=(300, 300)),
+)
+"""For a start that is nearly finished, where few steps could not repair what long strides undo."""
+_GENTLE_STEPS = 80
 FAST_SHAPING = Stage("shaping", 0.6, 16, (4, 1.5), (45, 70), band=(0, 1), decays=(0.7, 0.9))
 FAST_WARM_SHAPING = replace(FAST_SHAPING, stride=(3, 1.5), steepness=(55, 70), band=(0.3, 1))
 FAST_POLISHING = (Stage("polishing", 0.4, 8, (1.5, 0.1), (100, 180), decays=(0.7, 0.9)),)
@@ -62,32 +70,53 @@ def _sketches(task: MaskTask) -> bool:
     return bool(task.correction.fast) and task.device == "cpu"
 
 
+def prepared(task: MaskTask) -> MaskTask:
+    """With its effort settled, and the wider cores of a fast correction."""
+    correction, layout = task.settled, task.layout
+    if correction.fast and layout.halo > (halo := inner_halo(layout.window, fast=True)):
+        origins = windows_on([task.start], layout.origins.min(0) + layout.halo, layout.window, halo)
+        layout = replace(layout, origins=origins, halo=halo)
+    if (correction, layout) == (task.correction, task.layout):
+        return task
+    ready = replace(task, layout=layout, correction=correction)
+    vars(ready)["start"] = task.start  # the target is the same, and mending it takes time
+    return ready
+
+
+def with_assists(task: MaskTask, tokens: Tokens, steps: int) -> Tokens:
+    """Add the task's assist features, placed with the care that so many steps deserve."""
+    if not task.correction.assists:
+        return tokens.beside(Shapes.join([]))
+    effort = HASTY_STEPS if steps <= _FEW_STEPS else min(max(steps // 3, 20), 100)
+    around, imager = replace(task.layout, target=task.start), imager_for(task.kernels, task.device)
+    return tokens.beside(place_assists(around, imager, task.correction, effort, _sketches(task)))
+
+
 def refine(task: MaskTask, tokens: Tokens, start: Tensor | None = None) -> Mask:
-    """Add assist features, shape the pieces from ``start``, then polish every edge.
+    """Add assist features unless the tokens have them, shape the pieces, then polish every edge.
 
     After the first stage, short jogs are flattened and the mask's own edges become the tokens.
     Jogs can then slide, and no later step adds a shot.
     """
-    correction, imager = task.settled, Imager(task.kernels, task.device)
-    layout, steps, drawn = task.layout, default_steps(task), task.start
-    if correction.fast and layout.halo > (halo := inner_halo(layout.window, fast=True)):
-        origins = windows_on([drawn], layout.origins.min(0) + layout.halo, layout.window, halo)
-        layout = replace(layout, origins=origins, halo=halo)
-    task = replace(task, layout=layout, correction=correction)
-    bars = Shapes.join([])
-    if correction.assists:
-        around, effort = replace(layout, target=drawn), min(max(steps // 3, 20), 100)
-        bars = place_assists(around, imager, correction, effort, _sketches(task))
-    main_loops, tokens = len(tokens.outline), tokens.beside(bars)
+    task, imager, steps = prepared(task), imager_for(task.kernels, task.device), default_steps(task)
+    correction = task.correction
+    cold, warm = (FAST_SHAPING, FAST_WARM_SHAPING) if correction.fast else (SHAPING, WARM_SHAPING)
+    first, *later = (
+        cold if start is None else warm,
+        *(FAST_POLISHING if correction.fast else POLISHING),
+    )
+    if tokens.main_loops is None:
+        tokens = with_assists(task, tokens, steps)
+    elif start is not None and steps <= _GENTLE_STEPS and not correction.fast:
+        first, *later = GENTLE
     guard = Guard(tokens, correction.rules, MAX_OFFSET, task.device)
     guard.confine(tokens, task.layout)
     if start is not None:
-        guard.walk(torch.cat([start, start.new_zeros(len(bars.points))]))
-    cold, warm = (FAST_SHAPING, FAST_WARM_SHAPING) if correction.fast else (SHAPING, WARM_SHAPING)
-    descend(task, imager, tokens, guard, cold if start is None else warm, steps)
-    mask = split_mask(tokens, guard.legal, main_loops)
+        guard.walk(torch.cat([start, start.new_zeros(len(guard.offsets) - len(start))]))
+    descend(task, imager, tokens, guard, first, steps)
+    mask = split_mask(tokens, guard.legal, tokens.main_loops)
     speck = max(_SPECK * correction.rules.width**2, _LEAST_AREA * correction.rules.area)
-    for stage in FAST_POLISHING if correction.fast else POLISHING:
+    for stage in later:
         useful = mask.assists.areas > speck
         mask = _flatten_jogs(task, Mask(mask.main, mask.assists.select(useful)))
         tokens = Tokens(mask.main).beside(mask.assists)
@@ -98,9 +127,10 @@ def refine(task: MaskTask, tokens: Tokens, start: Tensor | None = None) -> Mask:
     return mask
 
 
-def split_mask(tokens: Tokens, offsets: Tensor, main_loops: int) -> Mask:
+def split_mask(tokens: Tokens, offsets: Tensor, main_loops: int | None) -> Mask:
     """The mask at these offsets, where the loops after ``main_loops`` are assist features."""
-    main, values = np.arange(len(tokens.outline)) < main_loops, offsets.cpu().numpy()
+    main, values = np.zeros(len(tokens.outline), bool), offsets.cpu().numpy()
+    main[:main_loops] = True
     return Mask(tokens.shapes(values, main), tokens.shapes(values, ~main))
 
 

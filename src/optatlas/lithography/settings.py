@@ -68,7 +68,7 @@ class Optics(Settings):
 
 
 class MaskRules(Settings):
-    """What the mask shop can write. Distances are Euclidean, so corner to corner counts."""
+    """What the mask shop can write. Distances are Euclidean, and 0 turns a rule off."""
 
     width: int = Field(default=20, ge=4, le=100)
     """The least width of a mask feature, in nm."""
@@ -79,7 +79,7 @@ class MaskRules(Settings):
     area: int = Field(default=0, ge=0, le=40_000)
     """The least area of a feature or a hole, in nm²."""
     jog: int = Field(default=0, ge=0, le=40)
-    """The least length of an edge, in nm."""
+    """The least length of an edge, in nm; at most width and space."""
     keep_out: int = Field(default=0, ge=0, le=300)
     """The least distance from an assist feature to a main feature, if it is more than space."""
 
@@ -110,7 +110,7 @@ class Correction(Settings):
     piece: int = Field(default=60, ge=20)
     """The length of the edge pieces that move independently, in nm."""
     band_weight: float = Field(default=1, ge=0, le=3)
-    """The cost of 1 nm² of process band, against 1 for print error."""
+    """The cost of 1 nm² of process band, against 1 for print error; more narrows the band."""
     epe_weight: float = Field(default=300, ge=0)
     """The cost of an EPE violation, in nm² of print error."""
     epe_tolerance: int = Field(default=15, ge=1, le=39)
@@ -138,23 +138,23 @@ class Correction(Settings):
 class Network(Settings):
     """The diffusion transformer and its training."""
 
-    width: int = Field(default=48, ge=4, multiple_of=4)
+    width: int = Field(default=32, ge=4, multiple_of=4)
     """The size of a token's state."""
-    blocks: int = Field(default=2, ge=1)
+    blocks: int = Field(default=1, ge=1)
     """Transformer blocks."""
     heads: int = Field(default=4, ge=1)
     """Attention heads."""
-    denoising_steps: int = Field(default=4, ge=1)
-    """Passes from the drawn layout to the mask."""
+    denoising_steps: int = Field(default=14, ge=1)
+    """Passes from the drawn layout to the mask. Each simulates the mask once."""
     embeddings: bool = False
     """Whether tokens carry sinusoidal embeddings of point order and polygon."""
     aligned: bool = False
     """Whether edges are cut near corners and opposite their neighbours' corners."""
-    clips: int = Field(default=256, ge=1)
+    clips: int = Field(default=64, ge=1)
     """Generated layouts to train on."""
-    updates: int = Field(default=300, ge=1)
+    updates: int = Field(default=150, ge=1)
     """Gradient updates."""
-    batch: int = Field(default=2, ge=1)
+    batch: int = Field(default=1, ge=1)
     """Layouts in an update."""
     learning_rate: float = Field(default=4e-3, gt=0)
     """AdamW's peak rate."""

@@ -53,7 +53,7 @@ def trade_offs(gallery: Gallery, tables: Mapping[str, pd.DataFrame], contest: bo
 
 def convergence(gallery: Gallery, attempts: pd.DataFrame) -> None:
     caption = (
-        "Refinement without assist features, from each start, at growing budgets: the mean over "
+        "Refinement from each start, at growing budgets: the mean over "
         "clips, and the range over seeds. Times include the network's passes but not its training."
     )
     means = attempts.groupby(["method", "seed", "steps"], as_index=False).mean()

@@ -11,8 +11,8 @@ from optatlas.report.claims import Claim, judge
 from optatlas.report.wording import number
 
 RECONSTRUCTION = (
-    "The network is a reconstruction: TokMan has no public code, and its description was "
-    "available only second-hand. Assist features, refinement and the rule guard are ours."
+    "The network is a reconstruction from published summaries of TokMan, which has no public "
+    "code. Its inputs, the assist features, the refinement and the rule guard are ours."
 )
 
 

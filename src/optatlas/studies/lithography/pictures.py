@@ -151,11 +151,14 @@ def _legend(figure: Any, columns: int) -> None:
 
 
 def passes(gallery: Gallery, tokens: Tokens, path: np.ndarray) -> None:
-    """The tokens after each denoising pass, coloured by their offsets."""
-    caption = "The tokens of the first clip after each denoising pass, before the rule guard."
+    """The tokens after some denoising passes, coloured by their offsets."""
+    caption = "The tokens of the first clip as denoising goes on, before the rule guard."
+    shown = np.unique(np.geomspace(1, len(path), 4).round().astype(int))
     pieces, limit = tokens.outwards != 0, max(np.abs(path).max(), 1)
-    with gallery.figure("denoising", caption, 1, len(path), size=(3.6, 3.4), sharey=True) as panels:
-        for number, (axes, offsets) in enumerate(zip(panels, path, strict=True), 1):
+    with gallery.figure(
+        "denoising", caption, 1, len(shown), size=(3.6, 3.4), sharey=True
+    ) as panels:
+        for axes, number, offsets in zip(panels, shown, path[shown - 1], strict=True):
             points = (tokens.lines + tokens.outwards * offsets)[tokens.vertex_lines]
             edges = np.stack([points, points[tokens.outline.after]], 1)[pieces]
             lines = LineCollection(

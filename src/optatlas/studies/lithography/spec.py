@@ -15,7 +15,7 @@ METHODS = {
     "tokman": Method(f"{_AREA}.tokman:tokman", "TokMan, refined"),
     "edge_ilt": Method(f"{_AREA}.edge_ilt:edge_ilt", "Edge ILT"),
     "network": Method(f"{_AREA}.tokman:network_alone", "TokMan's network alone"),
-    "regressor": Method(f"{_AREA}.tokman:network_alone", "One-step regressor"),
+    "regressor": Method(f"{_AREA}.tokman:network_alone", "One-pass regressor"),
     "edges_only": Method(f"{_AREA}.edge_ilt:edges_only", "Edge ILT, no assists"),
     "multilevel_ilt": Method(f"{_AREA}.pixel_ilt:multilevel_ilt", "Multi-level pixel ILT"),
     "multilevel_snapped": Method(f"{_AREA}.pixel_ilt:multilevel_snapped", "Multi-level, snapped"),
@@ -61,7 +61,7 @@ def plan_benchmark(run: Run, settings: LithographyBenchmark) -> None:
                 },
                 clips=settings.ablation.clips,
                 budgets=sorted(set(settings.ablation.budgets)),
-                correction=settings.correction.replace(assists=False, steps=None),
+                correction=settings.correction.replace(steps=None),
             )
     run.gather("claims")
     run.gather("plot")

@@ -1,12 +1,11 @@
 """The benchmark's claims."""
 
+import math
 from collections.abc import Iterator
 
-import numpy as np
 import pandas as pd
 
-from optatlas.core.intervals import exact, ratio_interval
-from optatlas.pipeline.step import Step
+from optatlas.core.intervals import Estimate, exact, ratio_interval
 from optatlas.report.claims import Claim, Source, judge, untested
 from optatlas.studies.lithography import comparison
 from optatlas.studies.lithography.comparison import ratio
@@ -23,7 +22,9 @@ RATIOS: tuple[tuple[str, Source, str, tuple[str, ...], str, float, str], ...] = 
     ("lower_l2", "ours", "tokman", PIXELS, "l2", 1.0,
      "TokMan's rule-clean masks have a lower L2 than the best pixel ILT's, which keep no rules."),
 )  # fmt: skip
-NEAR, DENOISING_BUDGET = 1.05, 20
+GOAL_STEPS, DENOISING_BUDGET = 100, 10
+AS_GOOD = 1.02
+"""A cost within this factor of another counts as reaching it."""
 
 
 def clean(table: pd.DataFrame) -> Claim:
@@ -44,52 +45,45 @@ def ratio_claims(table: pd.DataFrame) -> Iterator[Claim]:
         yield judge(id, statement, source, found, at_most=bound, samples="clips")
 
 
-def ablation_claims(step: Step) -> Iterator[Claim]:
-    attempts = comparison.attempts(step)
-    missing = "Add tokman to methods, and set ablation.clips above 0."
-    for unit in ("steps", "seconds"):
-        statement = (
-            f"From the network's start, refinement gets within 5% of its converged cost in fewer "
-            f"{unit} than from the drawn layout."
-        )
-        if attempts.empty:
-            yield untested(f"faster_{unit}", statement, "paper", missing)
-            continue
-        warm, cold = (effort(attempts, start, unit) for start in ("network", "edges_only"))
-        note = "The cost is L2 plus the weighted band. Training is not counted."
-        yield judge(
-            f"faster_{unit}",
-            statement,
-            "paper",
-            ratio_interval(warm, cold),
-            at_most=1,
-            samples="clips",
-            note=note,
-        )
-    statement = "After a short refinement, several denoising steps cost less than one."
-    if attempts.empty:
-        yield untested("denoising_helps", statement, "paper", missing)
+def ablation_claims(attempts: pd.DataFrame) -> Iterator[Claim]:
+    """From a row for each start, seed, clip and number of refinement steps."""
+    goal = f"the cost of edge ILT's {GOAL_STEPS} steps"
+    wanted: dict[str, tuple[str, Source]] = {
+        "network_cost": (
+            f"With no refinement, the network's masks are within 2% of {goal}.",
+            "ours",
+        ),
+        "third_of_the_time": (
+            f"TokMan comes within 2% of {goal} in a third of their time.",
+            "ours",
+        ),
+        "faster_seconds": (f"From the network's start, refinement reaches {goal} sooner.", "paper"),
+        "denoising_helps": ("After a short refinement, many passes cost less than one.", "paper"),
+    }
+    if attempts.empty or GOAL_STEPS not in set(attempts["steps"]):
+        reason = f"It needs tokman, and {GOAL_STEPS} among ablation.budgets, as at quick size."
+        yield from (untested(id, *about, reason) for id, about in wanted.items())
         return
-    budget = min(set(attempts["steps"]) - {0}, key=lambda steps: abs(steps - DENOISING_BUDGET))
-    costs = attempts[attempts["steps"] == budget].pivot_table("cost", "seed", "method")
-    found = ratio_interval(costs["network"], costs["regressor"])
-    yield judge(
-        "denoising_helps", statement, "paper", found, at_most=1, note=f"After {budget} steps."
+    cost, seconds = (
+        attempts.pivot_table(name, "clip", ["method", "steps"]) for name in ("cost", "seconds")
     )
+    rival, totals = ("edge_ilt", GOAL_STEPS), cost["network"].sum()
 
+    def claim(id: str, found: Estimate, most: float, note: str) -> Claim:
+        return judge(id, *wanted[id], found, at_most=most, samples="clips", note=note)
 
-def effort(attempts: pd.DataFrame, start: str, unit: str) -> np.ndarray:
-    """For each clip, the least budget that comes near the cold start's last cost."""
-    means = attempts.groupby(["clip", "method", "steps"], as_index=False)[
-        ["cost", "seconds"]
-    ].mean()
-    needed = []
-    for _, clip in means.groupby("clip"):
-        goal = NEAR * clip[clip["method"] == "edges_only"]["cost"].min()
-        own = clip[clip["method"] == start]
-        enough = own[own["cost"] <= goal]
-        needed.append(enough[unit].iloc[0] if len(enough) else 2 * own[unit].max())
-    return np.array(needed)
+    found = ratio_interval(cost["network", 0], cost[rival])
+    yield claim("network_cost", found, AS_GOOD, "The cost is L2 plus the weighted band.")
+    for id, factor, most in (("third_of_the_time", AS_GOOD, 1 / 3), ("faster_seconds", 1, 1)):
+        if len(enough := totals.index[totals <= factor * cost[rival].sum()]):
+            found = ratio_interval(seconds["network", enough[0]], seconds[rival])
+            note = f"That is with {enough[0]} steps of refinement. All but training is timed."
+        else:
+            found, note = exact(math.inf), "No budget reaches that cost."
+        yield claim(id, found, most, note)
+    budget = min(set(attempts["steps"]) - {0}, key=lambda steps: abs(steps - DENOISING_BUDGET))
+    found = ratio_interval(cost["network", budget], cost["regressor", budget])
+    yield claim("denoising_helps", found, 0.99, f"That is after {budget} steps.")
 
 
 def seams(tables: dict[str, pd.DataFrame]) -> Claim:
