@@ -4,7 +4,7 @@ from functools import partial
 
 from optatlas.core.intervals import mean_interval
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Headline
+from optatlas.report.findings import Headline, Score
 from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.heat_kernels.verdicts import (
@@ -14,7 +14,7 @@ from optatlas.studies.heat_kernels.verdicts import (
     reactions,
     relocation,
 )
-from optatlas.studies.shared.campaigns.comparison import Searches
+from optatlas.studies.shared.campaigns.comparison import RELOCATED, Searches
 from optatlas.studies.shared.campaigns.keys import Search
 
 NOTES = (
@@ -32,19 +32,23 @@ def main(step: Step) -> None:
         for job in step.inputs("search")
         if "file" not in job.spec.settings
     }
-    long = [name for name, plan in plans.items() if plan.task == "pest"]
+    pests = [name for name, plan in plans.items() if plan.task == "pest"]
+    long = [name for name in found.problems if name.removesuffix(RELOCATED) in pests]
     problem = (long or found.problems)[0]
     best = found.best(problem)
     method = next((name for name in HEAT if name in best), str(best.columns[0]))
     baseline = found.strongest(problem, (*HEAT, method))
     pair = Matchup(method, baseline)
-    sentence = f"On {problem}, {found.labels[method]} reaches {number(best[method].mean())}"
-    if baseline:
-        sentence += f"; {found.labels[baseline]} reaches {number(best[baseline].mean())}"
+    highest, first = found.maximises(problem), str(found.strongest(problem, ()))
+    reached = "; ".join(
+        f"{found.labels[name]} reaches {number(best[name].mean())}"
+        for name in dict.fromkeys([first, *pair.names])
+    )
     pair.findings(
         Headline(f"Mean best value on {problem}", mean_interval(best[method].dropna())),
         pair.by(partial(found.lead, problem), 0),
-        f"{sentence} ({'higher' if found.maximises(problem) else 'lower'} is better).",
+        f"On {problem}, {found.labels[first]} finds the best values on average. {reached} "
+        f"({'higher' if highest else 'lower'} is better).",
         claims=[
             *identities(found),
             relocation(found, "bodi"),
@@ -53,4 +57,5 @@ def main(step: Step) -> None:
             reactions(found),
         ],
         notes=NOTES,
+        score=Score("highest" if highest else "lowest", "Best value found", [problem], highest),
     ).save(step.public)

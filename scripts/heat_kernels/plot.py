@@ -20,7 +20,7 @@ def main(step: Step) -> None:
     best_so_far(gallery, curves, "relocation", pairs[:2])
     best_so_far(gallery, curves, "relocation_others", pairs[2:])
     best_so_far(gallery, curves, "best_so_far", [p for p in found.problems if p not in pairs])
-    cost(gallery, found, [p for p in found.problems if not p.endswith(RELOCATED)])
+    cost(gallery, found, [p for p in found.problems if p + RELOCATED not in found.problems])
     kernels(gallery, step)
 
 

@@ -4,7 +4,7 @@ import math
 
 from optatlas.core.intervals import exact
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Headline
+from optatlas.report.findings import Headline, Score
 from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.online_to_batch.verdicts import COUNT, VARIANTS, ratio, verdicts
@@ -35,10 +35,15 @@ def main(step: Step) -> None:
         for name in pair.names
     )
     if behind.low > 1:
-        sentence += f". L-BFGS wins: the best variant needs {number(behind.value)} times as many"
+        sentence += (
+            f". L-BFGS is the better tool on a smooth loss: the best variant needs "
+            f"{number(behind.value)} times its gradients. The paper does not claim to beat it"
+        )
     headline = Headline("Gradients, as a share of UniXGrad's", ratio(counts, (method,), "unixgrad"))
     if math.isnan(headline.estimate.value):
         headline = Headline("Median gradients to the target", exact(counts[method].median()))
     outcome = pair.by(lambda own, other: ratio(counts, (own,), other), 1, higher_is_better=False)
     notes = [*NOTES, *skips(step)]
-    pair.findings(headline, outcome, sentence + ".", claims, notes).save(step.public)
+    raced = list(counts.index.unique("problem"))
+    score = Score(COUNT, "Gradients to the target", raced, average="median")
+    pair.findings(headline, outcome, sentence + ".", claims, notes, score=score).save(step.public)

@@ -6,7 +6,7 @@ from optatlas.core.intervals import exact
 from optatlas.firstorder.convex.task import NOT_CONVEX
 from optatlas.firstorder.meter import DIVERGED, EXHAUSTED, STALLED
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Headline, Listing
+from optatlas.report.findings import Headline, Listing, Score
 from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.online_to_batch.held_out import held_out
@@ -39,7 +39,15 @@ def main(step: Step) -> None:
 
     pair = Matchup.pick(sorted(runs, key=rank))
     method, best, outcome = pair.method, runs[pair.method], pair.by_rank(rank)
-    gap = best["value"] - bound
+    gap, score = best["value"] - bound, Score("objective", "Objective")
+    if not rank(method)[0]:
+        score = Score("gradients_to_converge", "Gradients to converge")
+        for job in step.inputs("fit"):
+            if job.method in runs:
+                needed = math.inf if rank(job.method)[0] else runs[job.method]["calls"]
+                step.measure(
+                    score.metric, needed, problem=job.problem, method=job.method, seed=job.seeds[0]
+                )
     sentence = " ".join(
         f"{step.labels[name]} reached {runs[name]['value']:.10g} in {runs[name]['calls']:,} "
         f"gradients ({runs[name]['status']})."
@@ -80,4 +88,5 @@ def main(step: Step) -> None:
         notes=[best["about"], proof, *notes, *skips(step)],
         warnings=warnings,
         tables=[*tables, Listing("Runs", columns, rows)],
+        score=score,
     ).save(step.public)

@@ -29,7 +29,10 @@ def main(step: Step) -> None:
     step.measure(
         "share_of_bound", (gaps * t * (t + 1) / 4).max(), problem="checks", method="convex"
     )
-    step.measure("gradients_a_round", run.calls / len(gaps), problem="checks", method="convex")
+    enclosed = Problem(flat, start, enclosure=Ball(2.0), optimum=0)
+    run = minimize(enclosed, methods.universal, calls=COMPARED, tolerance=0, spacing=1)
+    rounds = len(run.trace["calls"]) - 1
+    step.measure("gradients_a_round", run.calls / rounds, problem="checks", method="universal")
 
     model = generated_model("logistic", 270, 13, 1, 1e-3, 0)
     weights, optimum = reference(model)

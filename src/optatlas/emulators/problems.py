@@ -54,6 +54,14 @@ def fourier_states(
     return states / np.abs(states).max(axis=tuple(range(1, states.ndim)), keepdims=True)
 
 
+def shifted_waves(count: int, rng: np.random.Generator, *, points: int) -> np.ndarray:
+    """The authors' Burgers states, [count, 1, points]: offset + A cos(x + phase), with A in
+    U(−1, 1) and the offset in U(−0.5, 0.5), scaled to max |u| = 1."""
+    amplitude, phase, offset = rng.uniform(-1, 1, (3, count, 1, 1))
+    states = offset / 2 + amplitude * np.cos(np.pi * (2 * np.arange(points) / points + phase))
+    return states / np.abs(states).max(-1, keepdims=True)
+
+
 def set_up(problem: Problem, device: str = "cpu") -> Setup:
     """Build a problem's solvers and laws of states."""
     if problem.equation == "burgers":
@@ -86,7 +94,7 @@ def _burgers(problem: Problem) -> Setup:
     return Setup(
         Domain.periodic(grid),
         "nrmse",
-        states=partial(fourier_states, grid=grid, offset=0.5),
+        states=partial(shifted_waves, points=grid[0]),
         coarse=partial(picard_burgers, iterations=problem.picard),
         better=partial(picard_burgers, iterations=problem.picard + 1),
         reference=partial(picard_burgers, iterations=100, tolerance=1e-5),

@@ -1,6 +1,5 @@
 """The benchmark's claims."""
 
-import math
 from dataclasses import replace
 
 from optatlas.bayesopt.rules import DELTA
@@ -10,14 +9,15 @@ from optatlas.report.claims import Claim, judge, untested
 from optatlas.report.wording import number
 from optatlas.studies.gp_ucb.plays import Plays
 
-CLEARLY_STEEPER, GRID_EFFECT, SHORT_HORIZON = 0.7, 0.1, 1000
+GRID_EFFECT, SHORT_HORIZON = 0.1, 1000
 
 
 def rate(plays: Plays, *, matern: bool) -> Claim:
+    """Matern's theorem leaves the power of its logarithm open, so it is held to a plain root."""
     id = "matern_regret" if matern else "se_regret"
     statement = "With the squared exponential kernel, regret grows no faster than sqrt(T) ln T."
     if matern:
-        statement = "With a smooth Matern kernel, regret grows more slowly than the older bound."
+        statement = "With a smooth Matern kernel, regret grows no faster than sqrt(T)."
     fitting = [
         name
         for name in plays.with_methods("gp_ucb")
@@ -28,19 +28,23 @@ def rate(plays: Plays, *, matern: bool) -> Claim:
             id, statement, "paper", "Run gp_ucb on such paths with refine, as at quick size."
         )
     problem, paths = fitting[0], plays.paths[fitting[0]]
-    coarse, fine = (plays.table(problem, m)["gp_ucb"] for m in ("regret_slope", "finer_grid_slope"))
-    slopes = coarse if matern else plays.table(problem, "excess_slope")["gp_ucb"]
+    coarse, fine, excess = (
+        plays.table(problem, name)["gp_ucb"]
+        for name in ("regret_slope", "finer_grid_slope", "excess_slope")
+    )
+    slopes, limit = (coarse, 0.5) if matern else (excess, 0.0)
     note = (
         f"It is the median exponent of {'regret' if matern else 'regret / (sqrt(t) ln t)'} on "
         f"{problem}; its 90% quantile is {number(slopes.quantile(0.9))}. On a finer grid the "
         f"median exponent of regret goes from {number(coarse.median())} to {number(fine.median())}."
     )
-    limit = older_exponent(paths.nu or math.inf, paths.dimension) if matern else 0.0
+    if paths.nu:
+        note += f" The older bound's is {number(older_exponent(paths.nu, paths.dimension))}."
     slope = median_interval(slopes)
     claim = judge(id, statement, "paper", slope, at_most=limit, samples="paths", note=note)
     if abs(coarse.median() - fine.median()) > GRID_EFFECT:
         return undecided(claim, "The grid affects the slope: raise side, or add paths.")
-    if matern and claim.verdict == "does not hold" and slope.low <= CLEARLY_STEEPER:
+    if matern and claim.verdict == "does not hold" and median_interval(excess).low <= 0:
         return undecided(claim, "A logarithm could explain the excess: raise steps.")
     return unless_short(claim, paths.steps)
 

@@ -1,16 +1,18 @@
 """The benchmark's claims."""
 
-from dataclasses import replace
+import pandas as pd
 
-from optatlas.core.intervals import exact, mean_interval
-from optatlas.report.claims import Claim, Verdict, judge, untested
+from optatlas.core.intervals import Estimate, exact, mean_interval
+from optatlas.report.claims import Claim, judge, untested
 from optatlas.report.wording import number
 from optatlas.studies.shared.campaigns.comparison import RELOCATED, Searches
 from optatlas.studies.shared.campaigns.keys import Search
 
 HEAT = ("heat", "heat_paper", "hamming_matern", "hamming_rational", "additive", "invariant")
 TASKS = ("maxsat", "pest", "labs", "contamination", "ackley")
-ENOUGH_SEEDS, PAPER_EVALUATIONS, ROUNDING = 10, 200, 1e-10
+PAPER_EVALUATIONS, ROUNDING = 200, 1e-10
+MARGIN = 0.1
+"""A difference under this share of the gain over random search is too small to matter."""
 
 
 def identities(found: Searches) -> list[Claim]:
@@ -23,47 +25,57 @@ def identities(found: Searches) -> list[Claim]:
     ]
 
 
+def _gain(losses: pd.DataFrame) -> float:
+    """What the best method gains over random search, which puts tasks on one scale."""
+    return losses["random"].mean() - losses.mean().min()
+
+
 def relocation(found: Searches, method: str) -> Claim:
     """On the first relocated problem: with several, one interval in twenty would mislead."""
-    id, moved = f"{method}_relocation", [name for name in found.problems if RELOCATED in name]
-    effect = "gets worse" if method == "bodi" else "does neither better nor worse"
-    statement = f"{found.labels[method]} {effect} when the optimum is relocated."
-    if not moved or method not in found.best(moved[0]):
-        return untested(id, statement, "paper", f"Run {method} on a problem with relocate: true.")
-    problem = moved[0].removesuffix(RELOCATED)
-    loss = mean_interval(found.losses(moved[0])[method] - found.losses(problem)[method])
-    note = f"The figure is the loss in best value on {problem}."
-    claim = judge(id, statement, "paper", loss, at_least=ROUNDING, note=note)
-    if loss.count < ENOUGH_SEEDS:
-        return replace(claim, verdict="inconclusive", reason=f"Run {ENOUGH_SEEDS} seeds. {note}")
-    if method == "bodi":
-        return claim
-    verdict: Verdict = "holds" if loss.low <= 0 <= loss.high else "does not hold"
-    reason = (
-        f"Measured {number(loss.value)} ({number(loss.low)} to {number(loss.high)} over "
-        f"{loss.count} seeds); the interval must include 0. {note}"
+    id = f"{method}_relocation"
+    moved = [name + RELOCATED for name in found.problems if name + RELOCATED in found.problems]
+    effect = "loses more than" if method == "bodi" else "changes by less than"
+    statement = (
+        f"When the optimum is relocated, {found.labels[method]} {effect} a tenth of the best "
+        "method's gain over random search."
     )
-    return replace(claim, threshold=0.0, verdict=verdict, reason=reason)
+    if not moved or not {method, "random"} <= set(found.best(moved[0])):
+        reason = f"Run {method} and random on a problem with relocate: true."
+        return untested(id, statement, "paper", reason)
+    problem = moved[0].removesuffix(RELOCATED)
+    before, after = found.losses(problem), found.losses(moved[0])
+    if (gain := _gain(before)) <= 0:
+        return untested(id, statement, "paper", "No method beats random search: raise evaluations.")
+    loss = mean_interval((after[method] - before[method]) / gain)
+    note = f"On {problem} that gain is {number(gain)}."
+    if method == "bodi":
+        return judge(id, statement, "paper", loss, at_least=MARGIN, note=note)
+    return judge(id, statement, "paper", loss, at_least=-MARGIN, at_most=MARGIN, note=note)
 
 
 def matches_the_best(found: Searches, plans: dict[str, Search]) -> Claim:
+    """A task counts only if its whole interval is within the margin, so noise cannot help."""
     id = "matches_the_best"
     statement = (
-        "With relocated optima, the heat kernel is no more than 2 standard errors behind the best "
-        "baseline on at least 4 of the 5 tasks."
+        "With relocated optima, on at least 4 of the 5 tasks the heat kernel trails the best "
+        "baseline by less than a tenth of the gain over random search."
     )
-    close = {}
+    leads = {}
     for name, plan in plans.items():
         full = plan.task in TASKS and plan.relocate and plan.evaluations >= PAPER_EVALUATIONS
-        if full and (other := found.strongest(name + RELOCATED, HEAT)):
-            losses = found.losses(name + RELOCATED)
-            if "heat" in losses and len(lead := (losses[other] - losses["heat"]).dropna()) > 2:
-                close[plan.task] = lead.mean() >= -2 * lead.sem() - ROUNDING
-    if len(close) < len(TASKS):
-        return untested(id, statement, "paper", "Run heat and a baseline at standard size.")
-    behind = ", ".join(task for task, near in close.items() if not near) or "none"
-    note = f"Tasks where it is behind: {behind}."
-    return judge(id, statement, "paper", exact(sum(close.values())), at_least=4, note=note)
+        if full and {"heat", "random"} <= set(losses := found.losses(name + RELOCATED)):
+            lead = losses[found.strongest(name + RELOCATED, HEAT)] - losses["heat"]
+            leads[plan.task] = mean_interval(lead.dropna() / max(_gain(losses), ROUNDING))
+    if len(leads) < len(TASKS):
+        return untested(id, statement, "paper", "Run heat and its baselines at standard size.")
+    value, low, high = (
+        sum(getattr(lead, end) >= -MARGIN for lead in leads.values())
+        for end in ("value", "low", "high")
+    )
+    shares = ", ".join(f"{task} {number(lead.value)}" for task, lead in leads.items())
+    count = Estimate(value, low, high, min(lead.count for lead in leads.values()))
+    note = f"Its lead, as a share of that gain: {shares}."
+    return judge(id, statement, "paper", count, at_least=4, note=note)
 
 
 def reactions(found: Searches) -> Claim:

@@ -5,7 +5,7 @@ import math
 import pandas as pd
 
 from optatlas.core.intervals import Estimate, exact, geometric_interval, log_slope, mean_interval
-from optatlas.report.claims import Claim, Source, judge, untested
+from optatlas.report.claims import Claim, judge, untested
 from optatlas.report.wording import number
 from optatlas.studies.shared.firstorder.results import Results
 
@@ -14,9 +14,13 @@ COUNT = "gradients_to_target"
 
 
 def ratio(counts: pd.DataFrame, top: tuple[str, ...], bottom: str) -> Estimate:
-    """The best of ``top`` over ``bottom``: the geometric mean where both reached the target."""
+    """The best of ``top`` over ``bottom``: the geometric mean where ``bottom`` reached the target.
+
+    If ``top`` missed it there even once, the ratio is infinite.
+    """
     ratios = counts.reindex(columns=top).min(axis=1) / counts.get(bottom, math.nan)
-    return geometric_interval(ratios[(ratios > 0) & (ratios < math.inf)])
+    ratios = ratios[ratios > 0]
+    return exact(math.inf) if (ratios == math.inf).any() else geometric_interval(ratios)
 
 
 def verdicts(results: Results, counts: pd.DataFrame) -> list[Claim]:
@@ -29,12 +33,11 @@ def verdicts(results: Results, counts: pd.DataFrame) -> list[Claim]:
         statement: str,
         found: Estimate,
         limit: float,
-        source: Source = "paper",
-        note: str = "",
+        note: str = ""
     ) -> Claim:
         if math.isnan(found.value):
-            return untested(id, statement, source, "Run the methods that it names, at quick size.")
-        return judge(id, statement, source, found, at_most=limit, samples="runs", note=note)
+            return untested(id, statement, "paper", "Run the methods that it names, at quick size.")
+        return judge(id, statement, "paper", found, at_most=limit, samples="runs", note=note)
 
     def single(metric: str, method: str, names: list[str]) -> Estimate:
         return exact(next(iter(results.values(metric, method, names)), math.nan))
@@ -44,7 +47,6 @@ def verdicts(results: Results, counts: pd.DataFrame) -> list[Claim]:
     tie = ratio(counts, ("universal",), "jrgs").value
     against_jrgs = "" if math.isnan(tie) else f"Against JRGS the ratio is {number(tie)}."
     active = single("distance_to_nag", "convex", ["an active ball"]).value
-    behind = ratio(counts, VARIANTS, "lbfgs")
     return [
         claim(
             "acceleration",
@@ -74,8 +76,8 @@ def verdicts(results: Results, counts: pd.DataFrame) -> list[Claim]:
         ),
         claim(
             "one_gradient",
-            "A round takes one gradient.",
-            single("gradients_a_round", "convex", ["checks"]),
+            "A round of the universal form takes one gradient.",
+            single("gradients_a_round", "universal", ["checks"]),
             1,
         ),
         claim(
@@ -92,23 +94,18 @@ def verdicts(results: Results, counts: pd.DataFrame) -> list[Claim]:
             1e-10,
             note=f"With an active projection they differ by {number(active)}.",
         ),
-        claim(
-            "beats_lbfgs",
-            "The best variant needs no more gradients than L-BFGS on a smooth loss.",
-            behind,
-            1,
-            "ours",
-            "The paper does not claim this.",
-        ),
     ]
 
 
 def kappa_claim(results: Results) -> Claim:
     id, statement = "root_kappa", "Under strong convexity, gradients grow like the root of kappa."
     kappas = {n: p["kappa"] for n, p in results.settings("solve").items() if p["kappa"]}
-    counts = results.table(COUNT, kappas).groupby("problem").first().replace(math.inf, math.nan)
+    counts = results.table(COUNT, kappas).groupby("problem").first()
     if "strong_paper" not in counts or len(own := counts["strong_paper"].dropna()) < 3:
         return untested(id, statement, "paper", "Run strong_paper on three kappas, at quick size.")
+    if (own == math.inf).any():
+        note = "It missed the target within its budget of gradients."
+        return judge(id, statement, "paper", exact(math.inf), at_most=0.6, note=note)
     slope = log_slope([kappas[name] for name in own.index], own)
     slower = (own / counts.get("strong", math.nan)).mean()
     note = (

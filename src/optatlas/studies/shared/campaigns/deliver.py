@@ -8,14 +8,16 @@ import numpy as np
 from optatlas.core.errors import listing
 from optatlas.core.intervals import exact
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, Listing, compare
+from optatlas.report.findings import Findings, Headline, Listing, Score, compare
 from optatlas.report.wording import number
 from optatlas.studies.shared.campaigns import artefacts
 from optatlas.studies.shared.campaigns.plans import (
     Plan,
     best_run,
     explained,
+    front_sizes,
     lead,
+    log_densities,
     read_plans,
     results,
 )
@@ -64,7 +66,28 @@ def deliver(step: Step, remarks: Sequence[str] = ()) -> None:
         notes=notes,
         warnings=warnings,
         tables=tables,
+        score=score(step, plans) if baseline else None,
     ).save(folder)
+
+
+def score(step: Step, plans: dict[str, Plan]) -> Score | None:
+    """Measure the figure by which the plans were compared, if there is one."""
+    first = next(iter(plans.values()))
+    targets = first["targets"]
+    if not first["searched"]:
+        if not first["models"]:
+            return None
+        found = Score("left_out_log_density", "Log density of left-out runs", (), True)
+        values = [log_densities(plan).mean() for plan in plans.values()]
+    elif targets.plain:
+        found = Score("best_value", "Best value found", (), next(iter(targets)).sign > 0)
+        values = [results(plan)[best_run(plan), 0] for plan in plans.values()]
+    else:
+        found = Score("front_size", "Size of the front", (), True)
+        values = front_sizes(list(plans.values()))
+    for name, value in zip(plans, values, strict=True):
+        step.measure(found.metric, value, problem=targets.names[0], method=name)
+    return found
 
 
 def headline(plan: Plan) -> Headline:

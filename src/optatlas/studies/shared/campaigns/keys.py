@@ -33,8 +33,8 @@ class Search(Settings):
     """Random runs that every method starts from."""
     batch: PositiveInt = 1
     """Runs to ask for at a time."""
-    relocate: bool = False
-    """Whether to search again with each factor's levels shuffled."""
+    relocate: bool | Literal["only"] = False
+    """Whether to search again with each factor's levels shuffled; only skips the first search."""
     only: tuple[str, ...] = ()
     """The built-in methods to run on this problem; empty is all that are chosen."""
     peers: dict[Literal["optuna_gp", "optuna_tpe"], PositiveInt] = {}  # noqa: RUF012

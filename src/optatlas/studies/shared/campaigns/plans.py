@@ -56,13 +56,19 @@ def lead(plan: Plan, other: Plan) -> Estimate:
     """By how much ``plan`` is better: in what its search found, or else in predicting the sheet."""
     if not plan["searched"]:
         return mean_interval(log_densities(plan) - log_densities(other))
-    targets, found = plan["targets"], (results(plan), results(other))
-    fronts = [targets.utilities(own[targets.front(own)]) for own in found]
-    if not targets.goals or not all(map(len, fronts)):
-        return exact(len(fronts[0]) - len(fronts[1]))
-    if len(targets.goals) == 1:
-        return exact(fronts[0].max() - fronts[1].max())
-    both = np.vstack(fronts)
-    reference = both.min(0) - 0.1 * np.where(np.ptp(both, axis=0) > 0, np.ptp(both, axis=0), 1)
-    ours, theirs = (moocore.hypervolume(own, ref=reference, maximise=True) for own in fronts)
+    ours, theirs = front_sizes([plan, other])
     return exact(ours - theirs)
+
+
+def front_sizes(plans: list[Plan]) -> list[float]:
+    """The hypervolume of each search's front, its best value for one goal, or else its length."""
+    targets = plans[0]["targets"]
+    fronts = [targets.utilities(own[targets.front(own)]) for own in map(results, plans)]
+    if not targets.goals or not all(map(len, fronts)):
+        return [len(front) for front in fronts]
+    if len(targets.goals) == 1:
+        return [front.max() for front in fronts]
+    joined = np.vstack(fronts)
+    spans = np.ptp(joined, axis=0)
+    reference = joined.min(0) - 0.1 * np.where(spans > 0, spans, 1)
+    return [moocore.hypervolume(front, ref=reference, maximise=True) for front in fronts]

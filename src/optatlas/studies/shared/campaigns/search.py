@@ -28,7 +28,7 @@ def run(step: Step, method: SearchMethod | None) -> None:
     for seed in step.seeds():
         task = Task(problem.space, problem.goal, seed, search.initial, generations)
         start = Campaign(problem.space, seed=derive_seed(seed, "start")).ask(search.initial)
-        placements = {step.problem: problem}
+        placements = {} if search.relocate == "only" else {step.problem: problem}
         if search.relocate:
             placements[step.problem + RELOCATED] = problem.relocated(seed)
         for name, placed in placements.items():
