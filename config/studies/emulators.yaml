@@ -17,8 +17,8 @@ quick:
       equation: burgers
       train: 500
       methods: [convnet]
-      training: {updates: 1000}
-      sizes: {convnet: {width: 24, depth: 4}}
+      training: {updates: 600}
+      sizes: {convnet: {width: 16, depth: 8}}
     advection:
       equation: advection
       test: 10

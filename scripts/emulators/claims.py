@@ -2,20 +2,20 @@
 
 from optatlas.core.intervals import median_quartiles
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, Listing, compare
+from optatlas.report.findings import Findings, Headline, Listing, Score, compare
 from optatlas.report.wording import number
 from optatlas.studies.emulators.comparison import Results
 from optatlas.studies.emulators.data import BASELINES, CLAIM_STEP
 from optatlas.studies.emulators.theory_verdicts import theory_claims
-from optatlas.studies.emulators.verdicts import experiment_claims
+from optatlas.studies.emulators.verdicts import experiment_claims, over_seeds
 
 NOTES = (
     "ξ is an emulator's mean error over the coarse solver's, both against the reference; below 1 "
-    "the emulator is the better. Intervals are quartiles over seeds, on fixed test states.",
+    "the emulator is the better. Claims take its geometric mean over seeds, on fixed test states.",
     "Where a claim names one network, it is the best on separate validation states.",
     "The better solver takes one more Picard iteration, two half steps of implicit advection, "
     "or ETDRK2 for ETDRK1. It needs no training.",
-    "This is a reconstruction from the authors' code and notebooks, not from the paper's text.",
+    "This is a reconstruction from the authors' code and notebooks.",
 )
 
 
@@ -27,7 +27,7 @@ def main(step: Step) -> None:
     rivals = [name for name in ranked if name not in (method, *results.networks(problem))]
     at = min(CLAIM_STEP, results.data[problem].truth().shape[1] - 1)
     own, other = (results.values(problem, name, f"xi_{at}") for name in (method, rivals[0]))
-    xi, rival = median_quartiles(own), median_quartiles(other).value
+    xi, rival = over_seeds(own), over_seeds(other).value
     still = median_quartiles(results.values(problem, "persistence", f"xi_{at}")).value
     Findings(
         Headline(f"ξ at step {at} on {problem}", xi, "times the coarse solver's error"),
@@ -42,6 +42,7 @@ def main(step: Step) -> None:
         notes=NOTES,
         warnings=[] if xi.value < still else ["The model does no better than persistence."],
         tables=[ratios(results)],
+        score=Score(f"xi_{at}", "Error over the coarse solver's", [problem], average="geometric"),
     ).save(step.public)
 
 

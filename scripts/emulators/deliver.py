@@ -4,21 +4,17 @@ import shutil
 
 import numpy as np
 
-from optatlas.core.files import write_text
 from optatlas.core.intervals import ratio_interval, size_interval
-from optatlas.emulators.fields import SPACE, Field
 from optatlas.emulators.metrics import ratio_of_means
-from optatlas.formats.tables import write_table
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, Listing, compare
+from optatlas.report.findings import Findings, Headline, Score, compare
 from optatlas.report.wording import number
+from optatlas.studies.emulators import artefacts
 from optatlas.studies.emulators.comparison import EQUATIONS, Results
 from optatlas.studies.emulators.data import Data, learnt, rollouts
 
-FEW_TRAJECTORIES, LISTED_STEPS = 5, 20
-# Shares of persistence's error: above the first a model is no better, and above the second an
-# equation is not to be read as the data's law.
-NO_BETTER, POOR_EQUATION = 0.95, 0.3
+FEW_TRAJECTORIES = 5
+NO_BETTER = 0.95  # above this share of persistence's error, a model is no better
 UNDEFINED = (
     "The superiority ratio ξ is undefined, since there is no reference: errors are against "
     "held-out trajectories of the solver that taught the model. Set reference to measure it."
@@ -36,7 +32,7 @@ def main(step: Step) -> None:
     job, truth = step.input("train", method=method), data.truth()
     shutil.copytree(job / f"models/{job.seeds[0]}", step.public, dirs_exist_ok=True)
     predicted = rollouts(job)
-    save_rollouts(step, data, predicted)
+    artefacts.write_rollouts(step, data, predicted)
     own, last = data.errors(predicted, truth), truth.shape[1] - 1
     still = data.errors(np.broadcast_to(data.coarse()[:, :1], truth.shape), truth)
     columns = {"error": own.mean(0), "persistence_error": still.mean(0)}
@@ -69,17 +65,12 @@ def main(step: Step) -> None:
     first, *others = (
         f"{number(e[:, last].mean())} ({results.labels[m]})" for m, e in scores.items()
     )
-    found, equation_notes = equation(step, data, still[:, last].mean())
+    found, equation_notes = artefacts.write_equation(step, data, still[:, last].mean())
     if len(truth) < FEW_TRAJECTORIES:
         warnings.append(
             f"The test has only {len(truth)} of the trajectories, so errors are uncertain."
         )
 
-    rows = [[t, *(float(values[t]) for values in columns.values())] for t in range(1, last + 1)]
-    write_table(step.public / "errors.csv", ["step", *columns], rows)
-    listed = np.unique(np.linspace(0, last - 1, LISTED_STEPS).round().astype(int))
-    table = [[t + 1, *map(number, rows[t][1:])] for t in listed.tolist()]
-    names = ["ξ" if name == "xi" else name.replace("_", " ") for name in columns]
     Findings(
         headline,
         method,
@@ -95,37 +86,9 @@ def main(step: Step) -> None:
             described(data),
             *data.about["notes"],
         ],
-        tables=[Listing("Errors step by step", ["step", *names], table)],
+        tables=[artefacts.write_errors(step, columns)],
+        score=Score("final_error", "Error at the last step", references=["zero"]),
     ).save(step.public)
-
-
-def equation(step: Step, data: Data, persistence: float) -> tuple[str, list[str]]:
-    """Write ``equation.txt``. Gives a sentence for the headline, if it is earned, and notes."""
-    jobs = [job for job in step.inputs("train") if learnt(job)["equation"]]
-    if not jobs:
-        return "", []
-    job = min(jobs, key=lambda job: job.method != "equation")
-    lines, domain = learnt(job)["equation"], data.domain
-    error = data.errors(rollouts(job), data.truth())[:, -1].mean()
-    units = ["t in frames"] * (not domain.dt) + ["length in grid points"] * (not domain.spacing)
-    stated = f", with {' and '.join(units)}" if units else ""
-    unit = (
-        f"The equation is written{stated[1:]}; the keys dt and dx set your units."
-        if units
-        else "The equation is in the data's units."
-    )
-    who = "Alone" if job.method == "equation" else "With its network"
-    about = (
-        f"{unit} {who}, it has a test error of "
-        f"{number(error)}, where persistence has {number(persistence)}."
-    )
-    if not (good := error < POOR_EQUATION * persistence):
-        about += " It describes the data poorly, so do not read it as their law."
-    write_text(step.public / "equation.txt", "\n".join([*lines, "", about, ""]))
-    sentence = f"The equation found is {'; '.join(lines)}{stated}."
-    if good:
-        return f" {sentence}", [about]
-    return "", [f"{sentence} {about}"]
 
 
 def described(data: Data) -> str:
@@ -138,23 +101,4 @@ def described(data: Data) -> str:
         f"Read {', '.join(domain.channels)} on a grid of {' × '.join(map(str, domain.grid))}"
         f"{constants} (layout: {data.about['layout']}). Trajectories: {train} to train, "
         f"{validation} to choose the checkpoint and the method, {test} to test."
-    )
-
-
-def save_rollouts(step: Step, data: Data, predicted: np.ndarray) -> None:
-    """The test rollouts, in a plain array's own axes."""
-    axes = data.about["axes"] or "STC" + SPACE[: predicted.ndim - 3]
-    axes = axes.replace("S", "", max(0, axes.count("S") - 1))
-    dtype, components = (
-        (complex, predicted.shape[2] // 2) if data.about["complex"] else (float, predicted.shape[2])
-    )
-    axes += "C" * (components > 1 and "C" not in axes)  # the fields of several arrays
-    like = Field("", np.empty([components if axis == "C" else 1 for axis in axes], dtype), axes)
-    arranged = [like.arrange(rollout) for rollout in predicted]
-    np.savez(
-        step.public / "rollouts.npz",
-        rollouts=np.stack(arranged, axes.index("S")) if "S" in axes else arranged[0],
-        axes=axes,
-        trajectories=data.about["test"]["samples"],
-        first_frame=data.about["test"]["first"],
     )

@@ -48,6 +48,8 @@ def main(step: Step) -> None:
     for own in (view, *others):
         step.measure("changed_samples", (own.changes > 0).sum(), method=own.method)
         step.measure("largest_change", own.changes.max(), method=own.method)
+        if "losses" in own.run:
+            step.measure("validation_loss", own.run["losses"].mean(), method=own.method)
         record(step, own.method, own.drawn, own.repairs)
     findings = conclude(step, view, next(iter(others), None), about["notes"])
     for warning in findings.warnings:

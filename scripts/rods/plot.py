@@ -32,7 +32,7 @@ def main(step: Step) -> None:
 
 def cost(gallery: Gallery, found: list[Pool], metrics: pd.DataFrame) -> None:
     caption = (
-        "The share of test seeds that end hallucinated, with Wilson's interval, against forward "
+        "The share of test seeds that end faulty, with Wilson's interval, against forward "
         "and backward passes. Lower and further left is better."
     )
     calls = metrics[metrics["metric"].isin(["forward_calls", "backward_calls"])]
@@ -45,9 +45,7 @@ def cost(gallery: Gallery, found: list[Pool], metrics: pd.DataFrame) -> None:
             for name, marker in zip(counted, "osD^vP<X>p*" * len(counted), strict=False):
                 flags = pool[f"bad_{name}"]
                 charts.rate_point(axes, calls[pool.problem, name], flags, marker, gallery, name)
-            axes.set(
-                title=pool.problem, xlabel="network passes a sample", ylabel="hallucinated (%)"
-            )
+            axes.set(title=pool.problem, xlabel="network passes a sample", ylabel="faulty (%)")
             axes.set_ylim(0, None)
             if counted:
                 axes.legend(loc="center left", bbox_to_anchor=(1, 0.5), fontsize="small")

@@ -37,9 +37,12 @@ def main(step: Step) -> None:
         kept: dict[str, Any] = {}
         for name, method in samplers.items():
             found, seconds = timed(method, task, seeds)
-            repairs = Repairs(plain["bad"], law.hallucinated(found.x))
+            bad, lost = law.hallucinated(found.x), law.lost(plain["x"], found.x)
+            repairs = Repairs(plain["bad"], bad | lost)
             kept |= {f"bad_{name}": repairs.after, f"x_{name}": found.x}
-            record(step, name, found, repairs)
+            record(step, name, found, repairs, bad)
+            step.measure("lost_an_object", 100 * lost.mean(), "%", method=name)
+            step.measure("faulty", 100 * repairs.after.mean(), "%", method=name)
             shift = total_variation(law.modes(found.x), plain["modes"])
             step.measure("mode_shift", shift, method=name)
             for metric, value in law.quality(found.x).items():

@@ -11,7 +11,7 @@ from optatlas.studies.rods.stored import calibrated_task, noise_seeds
 
 def main(step: Step) -> None:
     setup = step.setting("setup", Problem)
-    judge, rates = PROBLEMS[setup.kind].hallucinated, step.setting("flag_rates", tuple[float, ...])
+    law, rates = PROBLEMS[setup.kind], step.setting("flag_rates", tuple[float, ...])
     for seed in step.seeds():
         base, seeds = calibrated_task(step, seed), noise_seeds(setup, seed)["tuning"]
         trials: list[tuple[str, float, Steering, tuple[float, ...]]] = []
@@ -23,11 +23,12 @@ def main(step: Step) -> None:
                 trials.append(("window", factor, moved, (moved.flag_rate,)))
         for key, factor, steering, flag_rates in trials:
             plain = inspect(base.model, seeds, base.schedule, steering)
-            before = judge(plain.x)
+            before = law.hallucinated(plain.x)
             for rate in flag_rates:
                 task = fit(base.model, base.schedule, steering.replace(flag_rate=rate), plain)
                 task.remember(seeds, plain)
-                found = Repairs(before, judge(rods(task, seeds).x))
+                x = rods(task, seeds).x
+                found = Repairs(before, law.hallucinated(x) | law.lost(plain.x, x))
                 shares = {"corrected": found.corrected.value, "new_failures": found.broken.value}
                 for name, value in shares.items():
                     metric, x_name = f"{name}_flagging_{100 * rate:g}", f"{key}_factor"

@@ -200,6 +200,32 @@ def test_stored_networks_and_thresholds_come_back(trained, task, tmp_path):
         Thresholds.load(tmp_path / "denoiser.json")
 
 
+def shrink(x, sigma):
+    return x / (1 + sigma**2)
+
+
+@pytest.mark.parametrize(
+    ("call", "message"),
+    [
+        (lambda: Model("net", (2,)), "denoiser: should be a function"),
+        (lambda: Model(shrink, 2), "shape: should be sizes"),
+        (lambda: Model(shrink, (0,)), "shape: should be sizes"),
+        (lambda: calibrate(shrink), "should be a Model"),
+        (lambda: calibrate(Model(shrink, (2,)), seeds=[]), "needs 2 or more"),
+        (lambda: calibrate(Model(shrink, (2,)), seeds=["a", "b"]), "list of integers"),
+        (lambda: calibrate(Model(shrink, (2,)), seeds=[0.5, 1.5]), "list of integers"),
+        (lambda: calibrate(Model(lambda x, sigma: x[:, :1], (2,))), "should return a tensor"),
+        (lambda: calibrate(Model(lambda x, sigma: x.detach() / 2, (2,))), "cannot differentiate"),
+        (lambda: methods.rods(Model(shrink, (2,)), [0]), "should be a Task"),
+        (lambda: train(np.zeros((4, 8, 8))), "does not suit the network"),
+        (lambda: train(np.zeros((4, 2)), {"updates": 1}), "should be a Recipe"),
+    ],
+)
+def test_a_wrong_argument_is_named(call, message):
+    with pytest.raises(InputError, match=message):
+        call()
+
+
 def test_a_broken_model_and_an_empty_window_are_named():
     with pytest.raises(InputError, match="NaN or infinity for seed 5"):
         sample(Model(lambda x, sigma: x * math.nan, (2,)), [5], Schedule(steps=2).levels())

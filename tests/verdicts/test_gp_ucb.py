@@ -18,7 +18,11 @@ def played(benchmark, monkeypatch):
 
 @breaks("matern_regret", "se_regret", "inputs_concentrate", "concentration_grows")
 def test_a_rule_that_drops_the_mean(played):
-    return played(lambda belief: belief.sd * belief.rng.uniform(1, 2, len(belief.sd)), matern=PATHS, se=PATHS | {"nu": None})
+    return played(
+        lambda belief: belief.sd * belief.rng.uniform(1, 2, len(belief.sd)),
+        matern=PATHS,
+        se=PATHS | {"nu": None},
+    )
 
 
 @breaks("regret_bound")

@@ -24,7 +24,6 @@ def test_a_rate_of_zero_and_a_wasted_gradient(benchmark, monkeypatch):
     update = Conversion.update
     monkeypatch.setattr(Conversion, "update", lambda conversion, g: update(conversion, 0 * g))
     monkeypatch.setattr(methods, "convert", wasteful)
-    monkeypatch.setattr("scripts.online_to_batch.probe.FACTORS", (1,))
     problems = {f"kappa-{kappa}": {"calls": 1500} for kappa in (10, 100, 1000)}
     problems["flat"] = {"loss": "quadratic", "calls": 1000, "only": ["convex", "universal"]}
     problems["kinked"] = {"loss": "absolute", "l2": 0, "calls": 500, "only": ["universal"]}

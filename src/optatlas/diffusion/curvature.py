@@ -9,6 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
+from optatlas.core.errors import InputError
 from optatlas.diffusion.model import Model
 from optatlas.diffusion.thresholds import FLOOR
 
@@ -82,6 +83,8 @@ def score_and_gradient(
     with torch.enable_grad():
         x = x.detach().requires_grad_()
         denoised = model.denoise(x, sigma, seeds)
+    if not denoised.requires_grad:
+        raise InputError("torch cannot differentiate the denoiser in x; remove no_grad and detach")
     s = (denoised.detach() - x.detach()) / sigma**2
     # Only the network is differentiated: ∇‖s‖ = (Jᵀ - I) s / (σ² ‖s‖), with J its Jacobian.
     way = unit(s) / sigma**2

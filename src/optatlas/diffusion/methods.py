@@ -7,11 +7,15 @@ import numpy as np
 from optatlas.diffusion.curvature import Gate
 from optatlas.diffusion.samplers import residual, sample
 from optatlas.diffusion.samples import Samples
-from optatlas.diffusion.settings import Seeds
+from optatlas.diffusion.settings import Seeds, require
 from optatlas.diffusion.task import Task
 from optatlas.diffusion.thresholds import upper_cut, window_steps
 
 MAX_REDRAWS = 4
+
+
+def _check(task: Task) -> None:
+    require("task", task, Task, "; calibrate(model) makes one")
 
 
 def _gated(task: Task, seeds: Seeds, gate: Gate) -> Samples:
@@ -34,6 +38,7 @@ def rods(task: Task, seeds: Seeds) -> Samples:
     Returns:
         The samples, with ``x`` as [n, *shape] in the model's units.
     """
+    _check(task)
     return _gated(task, seeds, task.gate())
 
 
@@ -69,6 +74,7 @@ def two_pass(task: Task, seeds: Seeds) -> Samples:
     Returns:
         The samples, with ``x`` as [n, *shape] in the model's units.
     """
+    _check(task)
     model, steering = task.model, task.steering
     steps = window_steps(task.levels, steering.repair_window, "repair_window")
     if (plain := task.known(seeds)) is None:
@@ -94,6 +100,7 @@ def euler(task: Task, seeds: Seeds) -> Samples:
     Returns:
         The samples, with ``x`` as [n, *shape] in the model's units.
     """
+    _check(task)
     return sample(task.model, seeds, task.levels)
 
 
@@ -107,6 +114,7 @@ def heun(task: Task, seeds: Seeds) -> Samples:
     Returns:
         The samples, with ``x`` as [n, *shape] in the model's units.
     """
+    _check(task)
     return sample(task.model, seeds, task.levels, heun=True)
 
 

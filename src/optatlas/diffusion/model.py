@@ -2,12 +2,14 @@
 
 import math
 from collections.abc import Callable, Sequence
+from numbers import Integral
 from typing import Protocol
 
 import numpy as np
 import torch
 from torch import Tensor
 
+from optatlas.core.errors import InputError
 from optatlas.diffusion.settings import SEED_SPAN, Schedule, Seeds
 
 _DRAW_STRIDE = 0x9E3779B1  # far from every small multiple of the gaps between seed ranges
@@ -65,6 +67,11 @@ class Model:
         device: str = "cpu",
         dtype: torch.dtype = torch.float32,
     ) -> None:
+        if not callable(denoiser):
+            raise InputError(f"denoiser: should be a function D(x, sigma), not {denoiser!r:.40}")
+        sizes = shape if isinstance(shape, Sequence | np.ndarray) else ()
+        if not len(sizes) or not all(isinstance(n, Integral) and n > 0 for n in sizes):
+            raise InputError(f"shape: should be sizes such as (2,) or (3, 32, 32), not {shape!r}")
         self.denoiser, self.shape, self.units = denoiser, tuple(shape), units
         self.device, self.dtype = device, dtype
         self.centre, self.dimension = self.tensor(centre), math.prod(shape)
@@ -77,7 +84,11 @@ class Model:
 
     def denoise(self, x: Tensor, sigma: float, seeds: np.ndarray) -> Tensor:
         """D(x, σ). A conditional model takes each sample's class from its seed."""
-        return self.denoiser(x, self.tensor(sigma)).to(x.dtype)
+        found = self.denoiser(x, self.tensor(sigma))
+        if not isinstance(found, Tensor) or found.shape != x.shape:
+            given = list(found.shape) if isinstance(found, Tensor) else f"a {type(found).__name__}"
+            raise InputError(f"the denoiser should return a tensor of {list(x.shape)}, not {given}")
+        return found.to(x.dtype)
 
     def levels(self, schedule: Schedule) -> np.ndarray:
         """The schedule's noise levels, as far as the model knows them."""

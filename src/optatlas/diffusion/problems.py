@@ -18,6 +18,9 @@ class Labelled(Protocol):
     def hallucinated(self, x: np.ndarray) -> np.ndarray:
         """Whether each sample is one that the law does not give."""
 
+    def lost(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """Whether each sample lost content on the way, even if what is left is legal."""
+
     def modes(self, x: np.ndarray) -> np.ndarray:
         """The mode of each sample, as a small whole number."""
 
@@ -41,6 +44,10 @@ class Grid:
     def hallucinated(self, x: np.ndarray) -> np.ndarray:
         """Whether each sample lies between the modes."""
         return self._distances(x).min(1) > 5 * self.deviation
+
+    def lost(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """A point has nothing to lose."""
+        return np.zeros(len(before), bool)
 
     def modes(self, x: np.ndarray) -> np.ndarray:
         """The nearest centre."""
@@ -108,6 +115,10 @@ class Shapes:
         """Whether a column holds two objects, or an object is malformed."""
         counts, malformed = self.objects(x)
         return (counts > 1).any(1) | malformed
+
+    def lost(self, before: np.ndarray, after: np.ndarray) -> np.ndarray:
+        """Whether a column that held an object is now empty."""
+        return ((self.objects(before)[0] > 0) & (self.objects(after)[0] == 0)).any(1)
 
     def modes(self, x: np.ndarray) -> np.ndarray:
         """The number of objects."""

@@ -13,7 +13,7 @@ from optatlas.core.watching import watching
 from optatlas.diffusion.curvature import Gate, norms, score, steer
 from optatlas.diffusion.model import Model, Stepper
 from optatlas.diffusion.samples import Samples
-from optatlas.diffusion.settings import PURE_NOISE, Seeds, steps_in
+from optatlas.diffusion.settings import PURE_NOISE, Seeds, as_seeds, steps_in
 
 
 @watching()
@@ -41,11 +41,8 @@ def sample(
         path: Keep the state before each step.
         draw: Above 0, other noise for the same seeds.
     """
-    if np.ndim(seeds) != 1:
-        raise InputError(
-            f"seeds: should be a list of integers, such as range(8), not {seeds!r:.40}"
-        )
-    seeds, count, steps = np.asarray(seeds, np.int64), len(seeds), len(levels) - 1
+    seeds = as_seeds(seeds)
+    count, steps = len(seeds), len(levels) - 1
     real = torch.empty(0, dtype=model.dtype).numpy().dtype
     out = Samples(
         np.zeros((count, *model.shape), real),

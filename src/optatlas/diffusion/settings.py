@@ -42,6 +42,23 @@ def seed_range(
     return (first + offset + np.arange(count, dtype=np.int64)) % SEED_SPAN
 
 
+def as_seeds(seeds: Seeds) -> np.ndarray:
+    """The seeds as an array, or a refusal that names what they should be."""
+    try:
+        found = np.asarray(seeds)
+        if found.ndim == 1 and (found == (whole := found.astype(np.int64))).all():
+            return whole
+    except (TypeError, ValueError, OverflowError):
+        pass
+    raise InputError(f"seeds: should be a list of integers, such as range(8), not {seeds!r:.40}")
+
+
+def require(name: str, value: object, kind: type, hint: str = "") -> None:
+    """Refuse an argument of another class."""
+    if not isinstance(value, kind):
+        raise InputError(f"{name}: should be a {kind.__name__}, not a {type(value).__name__}{hint}")
+
+
 class Schedule(Settings):
     """The noise levels of Karras et al."""
 

@@ -14,7 +14,15 @@ from optatlas.diffusion.model import Model
 from optatlas.diffusion.samplers import residual, sample
 from optatlas.diffusion.samples import Samples
 from optatlas.diffusion.settings import CALIBRATION_SEEDS as CALIBRATION_SEEDS
-from optatlas.diffusion.settings import Schedule, Seeds, Steering, seed_range, steps_in
+from optatlas.diffusion.settings import (
+    Schedule,
+    Seeds,
+    Steering,
+    as_seeds,
+    require,
+    seed_range,
+    steps_in,
+)
 from optatlas.diffusion.thresholds import Thresholds, window_steps
 
 
@@ -43,7 +51,10 @@ class Task:
     _known: tuple[np.ndarray, Samples] | None = field(default=None, repr=False)
 
     def __post_init__(self) -> None:
-        found = self.thresholds
+        require("model", self.model, Model)
+        require(
+            "thresholds", found := self.thresholds, Thresholds, "; Thresholds.load reads a file"
+        )
         self.schedule, self.steering = found.schedule, found.steering
         self.levels = self.model.levels(self.schedule)
         self.steps = steps_in(self.levels, self.steering.window)
@@ -72,6 +83,7 @@ class Task:
         Returns:
             [n] risks.
         """
+        require("plain", plain, Samples, "; pass what inspect returns")
         return (plain["curvature"][:, self.steps] / self.thresholds.medians).max(1)
 
     def inspect(self, seeds: Seeds) -> Samples:
@@ -138,13 +150,11 @@ def calibrate(
     Returns:
         The model with its thresholds, which every sampler takes.
     """
-    given = {"model": model, "steering": steering or Steering(), "schedule": schedule or Schedule()}
-    for (name, value), kind in zip(given.items(), (Model, Steering, Schedule), strict=True):
-        if not isinstance(value, kind):
-            hint = "; load_pretrained makes one of a pipeline" * (kind is Model)
-            raise InputError(
-                f"{name}: should be a {kind.__name__}, not a {type(value).__name__}{hint}"
-            )
+    require("model", model, Model, "; wrap a function in one, or use load_pretrained")
+    require("steering", steering or Steering(), Steering)
+    require("schedule", schedule or Schedule(), Schedule)
+    if seeds is not None and len(as_seeds(seeds)) < 2:
+        raise InputError("seeds: calibration needs 2 or more, and 500 are advised")
     schedule = schedule or model.schedule
     steering = default_steering(
         model, schedule, steering.model_dump(exclude_unset=True) if steering else {}

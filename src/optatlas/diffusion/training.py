@@ -9,13 +9,13 @@ import torch
 from safetensors.torch import load_file, save
 
 from optatlas.core.checkpoints import Loop
-from optatlas.core.errors import InputError, damage_reported
+from optatlas.core.errors import InputError, damage_reported, suggest
 from optatlas.core.files import atomic, read_json, write_json
 from optatlas.core.seeds import derive_seed
 from optatlas.core.watching import watching
 from optatlas.diffusion.model import Model
 from optatlas.diffusion.networks import DEVIATION, NETWORKS, Network
-from optatlas.diffusion.settings import CARD, WEIGHTS
+from optatlas.diffusion.settings import CARD, WEIGHTS, require
 
 _WARM_UP = 50
 
@@ -94,7 +94,7 @@ class Trained:
         Args:
             folder: Where they go.
         """
-        state = {**self.network.state_dict(), "centre": self.centre}
+        folder, state = Path(folder), {**self.network.state_dict(), "centre": self.centre}
         with atomic(folder / WEIGHTS) as partial:
             partial.write_bytes(save({k: v.cpu().contiguous() for k, v in state.items()}))
         card = {"recipe": asdict(self.recipe), "scale": self.scale, "offset": self.offset}
@@ -110,7 +110,7 @@ class Trained:
         Returns:
             The network, on the CPU.
         """
-        card = read_json(folder / CARD)
+        card = read_json((folder := Path(folder)) / CARD)
         with damage_reported(
             folder, f"its {WEIGHTS} and {CARD} are damaged or differ", "train again"
         ):
@@ -154,6 +154,18 @@ def train(
             "data: should be finite numbers, as [n, d] or [n, channels, height, width]"
         )
     recipe, shape = recipe or recipe_for(data.shape[1:]), data.shape[1:]
+    require("recipe", recipe, Recipe)
+    if recipe.network not in NETWORKS:
+        raise InputError(
+            f"there is no network '{recipe.network}'; {suggest(recipe.network, NETWORKS)}"
+        )
+    if min(recipe.width, recipe.updates, recipe.batch) < 1:
+        raise InputError("recipe: width, updates and batch must be 1 or more")
+    if len(shape) not in ((1,) if recipe.network == "vector" else (3,)):
+        raise InputError(
+            f"data: the shape {list(data.shape)} does not suit the network '{recipe.network}'; "
+            "vectors are [n, d], and images [n, channels, height, width]"
+        )
     scale, offset = np.array(1.0), np.array(0.0)
     if standardise:
         scale, offset = data.std(0) / DEVIATION, data.mean(0)

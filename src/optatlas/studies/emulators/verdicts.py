@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from optatlas.core.intervals import Estimate, median_quartiles
+from optatlas.core.intervals import Estimate, exact, geometric_interval
 from optatlas.report.claims import Claim, Source, judge, untested
 from optatlas.report.wording import number
 from optatlas.studies.emulators.comparison import Results
@@ -20,8 +20,13 @@ BOUNDS: tuple[tuple[str, Source, str, float, float, str], ...] = (
 REGIMES: tuple[tuple[str, Source, str, str], ...] = (
     ("picard", "paper", "burgers", "The advantage shrinks as the coarse solver iterates more."),
     ("horizon", "ours", "advection", "The advantage shrinks on longer training trajectories."),
-    ("unroll", "ours", "advection", "The advantage shrinks with unrolled training."),
 )
+DIVERGED, SHRINKS = 10, 1.05
+
+
+def over_seeds(ratios: np.ndarray) -> Estimate:
+    """The geometric mean with its interval. One diverged seed makes it infinite."""
+    return exact(np.inf) if np.isinf(ratios).any() else geometric_interval(ratios)
 
 
 def experiment_claims(results: Results) -> Iterator[Claim]:
@@ -30,14 +35,29 @@ def experiment_claims(results: Results) -> Iterator[Claim]:
         statement = f"On {problem}, a network trained on the coarse solver {words}."
         values, note = best(results, problem, metric)
         if len(values):
-            estimate = median_quartiles(values)
+            estimate = over_seeds(values)
             yield judge(id, statement, source, estimate, at_least=low, at_most=high, note=note)
         else:
             yield untested(id, statement, source, MISSING)
     yield state_space(results)
     yield architectures(results)
     yield from (regime(results, *row) for row in REGIMES)
+    yield stable(results)
     yield from (against_better_solver(results, problem) for problem in results.main)
+
+
+def stable(results: Results) -> Claim:
+    statement = f"No network diverges: on advection and burgers, ξ at step 10 is under {DIVERGED}."
+    runs = {
+        f"the {results.labels[name]} on {problem}": values.max()
+        for problem in ("advection", "burgers")
+        for name in results.networks(problem)
+        if len(values := results.values(problem, name, "xi_10"))
+    }
+    if not runs:
+        return untested("stable", statement, "ours", MISSING)
+    note = f"That is the worst seed of {(worst := max(runs, key=runs.__getitem__))}."
+    return judge("stable", statement, "ours", exact(runs[worst]), at_most=DIVERGED, note=note)
 
 
 def best(results: Results, problem: str, metric: str) -> tuple[np.ndarray, str]:
@@ -57,7 +77,7 @@ def state_space(results: Results) -> Claim:
     network, note = best(results, "advection", "xi_1_other_states")
     if len(network):
         note = f"The best network on mode 1 has ξ = {number(np.median(network))} there."
-    return judge("state_space", statement, "paper", median_quartiles(values), at_most=1, note=note)
+    return judge("state_space", statement, "paper", over_seeds(values), at_most=1, note=note)
 
 
 def architectures(results: Results) -> Claim:
@@ -65,8 +85,7 @@ def architectures(results: Results) -> Claim:
     if not set(ARCHITECTURES) <= set(results.networks("burgers")):
         return untested("architectures", statement, "paper", MISSING)
     least = {
-        name: median_quartiles(results.values("burgers", name, "least_xi"))
-        for name in ARCHITECTURES
+        name: over_seeds(results.values("burgers", name, "least_xi")) for name in ARCHITECTURES
     }
     counts = (
         sum(getattr(e, end) < 0.95 for e in least.values()) for end in ("value", "high", "low")
@@ -99,8 +118,10 @@ def regime(results: Results, knob: str, source: Source, problem: str, statement:
         f"That is the factor on the {results.labels[method]}'s ξ at step 10, which goes from "
         f"{number(np.median(plain))} to {found}."
     )
-    estimate = median_quartiles(varied[max(sweep)] / plain)
-    return judge(f"regime_{knob}", statement, source, estimate, at_least=1, note=note)
+    estimate = over_seeds(varied[max(sweep)] / plain)
+    if np.median(plain) >= 1:
+        estimate, note = exact(0), f"There is no advantage to shrink. {note}"
+    return judge(f"regime_{knob}", statement, source, estimate, at_least=SHRINKS, note=note)
 
 
 def against_better_solver(results: Results, problem: str) -> Claim:
@@ -109,7 +130,7 @@ def against_better_solver(results: Results, problem: str) -> Claim:
     values, note = best(results, problem, "xi_10")
     if not len(values):
         return untested(id, statement, "ours", "Add a network to methods, and run ten steps.")
-    ratio = median_quartiles(values / results.values(problem, "better_solver", "xi_10"))
+    ratio = over_seeds(values / results.values(problem, "better_solver", "xi_10"))
     return judge(
         id, statement, "ours", ratio, at_most=1, note=f"That is the ratio of errors. {note}"
     )

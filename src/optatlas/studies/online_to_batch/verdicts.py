@@ -28,13 +28,7 @@ def verdicts(results: Results, counts: pd.DataFrame) -> list[Claim]:
     flat = [n for n, p in problems.items() if p["loss"] == "quadratic" and not p["kappa"]][:1]
     kinked = [n for n, p in problems.items() if p["loss"] == "absolute"][:1]
 
-    def claim(
-        id: str,
-        statement: str,
-        found: Estimate,
-        limit: float,
-        note: str = ""
-    ) -> Claim:
+    def claim(id: str, statement: str, found: Estimate, limit: float, note: str = "") -> Claim:
         if math.isnan(found.value):
             return untested(id, statement, "paper", "Run the methods that it names, at quick size.")
         return judge(id, statement, "paper", found, at_most=limit, samples="runs", note=note)

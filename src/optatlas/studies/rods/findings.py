@@ -7,7 +7,7 @@ import numpy as np
 from optatlas.core.intervals import exact, mean_interval
 from optatlas.diffusion.scores import auc, recall_at, share
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Findings, Headline, Listing, Outcome, compare
+from optatlas.report.findings import Findings, Headline, Listing, Outcome, Score, compare
 from optatlas.report.wording import number
 from optatlas.studies.rods.notes import cautions, notes
 from optatlas.studies.rods.pooled import DETECTORS
@@ -28,6 +28,14 @@ def duel(view: Screening, rival: Screening, label: str) -> tuple[Outcome, str]:
         f"It was chosen on {len(own):,} further seeds, where its {what} is {spell(own.mean())}, "
         f"against {spell(other.mean())} for {label}."
     )
+
+
+def score(view: Screening) -> Score | None:
+    """What the methods were chosen by. With nothing to judge the samples, there is no ranking."""
+    if "losses" not in view.run:
+        return None
+    what = "Share hallucinated" if view.repairs else "Distance beyond the training vectors"
+    return Score("validation_loss", f"{what}, on further seeds")
 
 
 def detection(step: Step, view: Screening) -> tuple[str, Listing]:
@@ -93,4 +101,5 @@ def conclude(step: Step, view: Screening, rival: Screening | None, about: list[s
         notes=[*about, *notes(view)],
         warnings=list(cautions(view)),
         tables=tables,
+        score=score(view) if rival else None,
     )

@@ -7,11 +7,12 @@ import numpy as np
 from optatlas.diffusion.scores import mean_auc, recall_at, share
 from optatlas.report.findings import Listing
 from optatlas.studies.rods.pooled import DETECTORS, Pool
+from optatlas.studies.rods.verdicts import FALSE_POSITIVES
 from optatlas.studies.rods.wording import percent, spanned
 
 
 def tables(pool: Pool, labels: dict[str, str]) -> Iterator[Listing]:
-    rates = np.array([0.05, share(pool["flagged"][~pool["bad"]]).value])
+    rates = np.array([0.05, FALSE_POSITIVES])
     rows = []
     for name in pool.detectors:
         recalls = np.mean([recall_at(*pair, rates) for pair in pool.scored(name)], axis=0)
@@ -23,5 +24,5 @@ def tables(pool: Pool, labels: dict[str, str]) -> Iterator[Listing]:
         found = pool.repairs(name)
         shares = (share(found.after), found.corrected, found.broken)
         rows.append([labels[name], *(spanned(value, percent) for value in shares)])
-    columns = ["sampler", "hallucinated", "corrected", "new failures"]
+    columns = ["sampler", "faulty", "corrected", "new failures"]
     yield Listing(f"Samplers on {pool.problem}, best first", columns, rows)

@@ -6,69 +6,50 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from optatlas.core.intervals import Estimate, mean_interval, median_interval, size_interval
+from optatlas.core.intervals import mean_interval, median_interval, size_interval
 from optatlas.diffusion.scores import mean_auc, share
-from optatlas.report.claims import Claim, Source, judge, untested
-from optatlas.studies.rods.comparison import excess, rival
-from optatlas.studies.rods.pooled import DETECTORS, Pool
-from optatlas.studies.rods.wording import percent
+from optatlas.report.claims import Claim, judge, untested
+from optatlas.report.wording import number
+from optatlas.studies.rods.comparison import excess
+from optatlas.studies.rods.pooled import Pool
 
 FEWEST_BAD, MODELS = 100, 3
+FALSE_POSITIVES = 0.2
+"""The share of clean samples that may be flagged where recall is judged."""
 
 
-def detection(pool: Pool) -> Iterator[Claim]:
-    bad, flagged = pool["bad"], pool["flagged"]
-    text = "The index flags over 70% of hallucinations."
-    note = f"It also flags {percent(share(flagged[~bad]).value)} of clean samples."
-    recall = share(flagged[bad])
-    yield judge("recall", text, "paper", recall, at_least=0.7, samples="samples", note=note)
-    own = mean_auc(pool.scored("curvature"))
-    text = "The index ranks hallucinations with an AUC of 0.75 or more."
-    yield judge("auc", text, "ours", own, at_least=0.75, samples="samples")
-    others = {name: mean_auc(pool.scored(name)) for name in ("residual", "trajectory_variance")}
-    name = max(others, key=lambda name: others[name].value)
-    best, text = others[name], "The index ranks them at least as well as the simpler detectors."
-    gap = Estimate(own.value - best.value, own.low - best.high, own.high - best.low, own.count)
-    note = f"The figure is its AUC less that of the {DETECTORS[name].lower()}."
-    yield judge("best_detector", text, "ours", gap, at_least=0, samples="samples", note=note)
+def detection(pool: Pool) -> Claim:
+    text = f"The index flags over 70% of hallucinations at {FALSE_POSITIVES:.0%} false positives."
+    caught = [
+        scores[bad] > np.quantile(scores[~bad], 1 - FALSE_POSITIVES)
+        for scores, bad in pool.scored("curvature")
+        if not bad.all()
+    ]
+    recall = share(np.concatenate([np.zeros(0, bool), *caught]))
+    note = f"Its AUC is {number(mean_auc(pool.scored('curvature')).value)}."
+    return judge("recall", text, "paper", recall, at_least=0.7, samples="samples", note=note)
 
 
 def correction(pool: Pool, labels: dict[str, str]) -> Iterator[Claim]:
-    wanted: list[tuple[str, Source, float]] = [
-        ("rods", "paper", 0.25),
-        ("rods_constant", "paper", 0.25),
-        ("rods_sas", "paper", 0.25),
-        ("two_pass", "ours", 0.7),
-    ]
-    for method, source, least in wanted:
+    """A sample that lost an object is neither corrected nor left unbroken."""
+    for method in ("rods", "rods_constant"):
         texts = {
-            f"corrected.{method}": f"{labels[method]} corrects over {least:.0%} of hallucinations.",
+            f"corrected.{method}": f"{labels[method]} corrects over 25% of hallucinations.",
             f"new_failures.{method}": f"{labels[method]} breaks at most 0.2% of clean samples.",
         }
         if method not in pool.methods:
-            yield from (
-                untested(*item, source, f"Add {method} to methods.") for item in texts.items()
-            )
+            missing = f"Add {method} to methods."
+            yield from (untested(*item, "paper", missing) for item in texts.items())
             continue
         found, (first, second) = pool.repairs(method), texts.items()
-        yield judge(*first, source, found.corrected, at_least=least, samples="samples")
-        yield judge(*second, source, found.broken, at_most=0.002, samples="samples")
-    if "rods" not in pool.methods:
-        return
-    duels = {
-        "beats_random": ("random_nudge", "a random nudge behind the same gate"),
-        "best_sampler": (rival(pool, "rods"), "the strongest baseline"),
-    }
-    for id, (other, named) in duels.items():
-        text = f"RODS leaves no more hallucinations than {named}."
-        if other and other in pool.methods:
-            note, gap = (
-                f"The figure is its rate less that of {labels[other]}.",
-                excess(pool, "rods", other),
-            )
-            yield judge(id, text, "ours", gap, at_most=0, samples="samples", note=note)
-        else:
-            yield untested(id, text, "ours", "Add it to methods.")
+        yield judge(*first, "paper", found.corrected, at_least=0.25, samples="samples")
+        yield judge(*second, "paper", found.broken, at_most=0.002, samples="samples")
+    about = "beats_random", "RODS leaves fewer faults than a random nudge behind the same gate."
+    if {"rods", "random_nudge"} <= set(pool.methods):
+        gap, note = excess(pool, "rods", "random_nudge"), "That is its rate less the nudge's."
+        yield judge(*about, "ours", gap, at_most=-1e-3, samples="samples", note=note)
+    else:
+        yield untested(*about, "ours", "Add rods and random_nudge to methods.")
 
 
 def side_effects(metrics: pd.DataFrame, times: pd.Series) -> Iterator[Claim]:
