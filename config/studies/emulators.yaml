@@ -35,41 +35,30 @@ standard:
       equation: burgers
       train: 500
       test: 100
-      training: {updates: 1500}
-      sizes: &small
-        convnet: {width: 24, depth: 4}
-        resnet: {width: 18, depth: 3}
-        dilated_resnet: {width: 20, depth: 1}
+      training: {updates: 1000}
+      # A shock moves up to 8 points a step, so a network of convolutions must see that far. The
+      # states hold modes 0 and 1 only, so an FNO's further modes would stay untrained.
+      sizes:
+        convnet: {width: 16, depth: 11}
+        resnet: {width: 12, depth: 5}
+        dilated_resnet: {width: 16, depth: 2}
         unet: {width: 6}
-        fno: {width: 8, depth: 4, modes: 12}
-        transformer: {width: 16, depth: 2}
-      sweep: {method: convnet, picard: [2, 4], reference: true}
+        fno: {width: 8, depth: 4, modes: 3}
+        transformer: {width: 16, depth: 1}
+      sweep: {method: convnet, picard: [4]}
     advection:
       equation: advection
       test: 10
       steps: 50
       training: {updates: 400}
-      sizes: *small
-      sweep: {method: fno, horizon: [5, 20], unroll: [5]}
-    kuramoto_sivashinsky:
-      equation: kuramoto_sivashinsky
-      train: 40
-      horizon: 25
-      test: 10
-      steps: 200
-      methods: [convnet, multiplier]
-      training: {updates: 1000, batch: 8, standardise: true, increment: true}
-      sizes: *small
-    kolmogorov:
-      equation: kolmogorov
-      points: 32
-      train: 20
-      horizon: 10
-      test: 5
-      steps: 20
-      methods: [fno, multiplier]
-      training: {updates: 600, batch: 4, standardise: true, increment: true}
-      sizes: {fno: {width: 8, depth: 2, modes: 10}}
+      sizes:
+        convnet: {width: 24, depth: 4}
+        resnet: {width: 18, depth: 3}
+        dilated_resnet: {width: 20, depth: 1}
+        unet: {width: 6}
+        fno: {width: 8, depth: 4, modes: 12}
+        transformer: {width: 16, depth: 1}
+      sweep: {method: fno, horizon: [20]}
 
 paper:
   seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11, 12, 13, 14, 15, 16, 17, 18, 19, 20, 21, 22, 23,

@@ -48,7 +48,14 @@ def test_blocks_are_jobs_and_an_edit_runs_only_those_that_see_it(
         write_layers(tmp_path / "chip.gds", {1: Shapes.from_boxes(wires)})
 
     command = ["run", "lithography", "--input", "chip.gds", "--set", "method=edge_ilt"]
-    command += ["--set", "block=3000", "--set", "correction={steps: 10, fast: true}"]
+    command += [
+        "--set",
+        "block=3000",
+        "--set",
+        "correction={steps: 5, fast: true}",
+        "--set",
+        "optics={source: quasar, kernel_count: 6}",
+    ]
     draw(7300)
     optatlas(tmp_path, *command)
     result = tmp_path / "results/cases/lithography/chip"

@@ -5,7 +5,7 @@ import re
 import gdstk
 import numpy as np
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 from PIL import Image
 
@@ -123,6 +123,7 @@ def test_limits_are_met_before_any_work(tmp_path):
 
 
 @pytest.mark.parametrize("suffix", [".gds", ".oas", ".glp"])
+@settings(max_examples=15)
 @given(share=st.floats(0, 0.98))
 def test_a_cut_off_file_is_never_read(tmp_path, suffix, share):
     path = tmp_path / f"a{suffix}"

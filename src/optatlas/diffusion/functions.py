@@ -35,7 +35,7 @@ def load_denoiser(target: str, shape: tuple[int, ...] | None = None, device: str
         )
     model = Model(guarded(target, Denoiser), sides, device=device)
     x = model.noise(range(3)).requires_grad_()
-    denoised = model.denoise(x, 1.0, np.arange(3))
+    denoised = model.denoiser(x, model.tensor(1.0))
     if denoised.shape != x.shape:
         raise InputError(
             f"{target}: returned shape {list(denoised.shape)} for {list(x.shape)}; they must agree"

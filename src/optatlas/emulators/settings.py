@@ -108,7 +108,8 @@ class Reading(Settings):
     axes: str | None = None
     """A plain array's axes in order: S sample, T time, C channel, X Y Z space, as in STX."""
     parameters: tuple[str, ...] = ()
-    """Arrays with a value for each trajectory, such as [nu]. The model takes them as inputs."""
+    """Arrays with a value for each trajectory, such as [nu], or attributes of an HDF5 file. The
+    model takes them as inputs."""
     time: str | None = None
     """The array of the frames' times; null takes the vector that matches them."""
     dt: PositiveFloat | None = None

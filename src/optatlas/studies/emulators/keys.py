@@ -91,7 +91,8 @@ class EmulatorsCase(Case, Reading):
     """The best time stepper for the user's trajectories."""
 
     reference: UserFile | None = None
-    """An accurate solver's trajectories from some of the input's initial states."""
+    """An accurate solver's trajectories from some of the input's initial states, which become the
+    test set. A finer grid is restricted to the input's, and frames are matched by time."""
     reference_key: str | tuple[str, ...] | None = None
     """Its array, if not the input's key."""
     reference_axes: str | None = None
@@ -99,7 +100,7 @@ class EmulatorsCase(Case, Reading):
     reference_dt: PositiveFloat | None = None
     """The time between its frames, if its file does not say."""
     skip: tuple[NonNegativeInt, ...] = ()
-    """Trajectories to leave out, counting from 0."""
+    """Trajectories to leave out, counting from 0. One that holds NaN stops the run."""
     horizon: PositiveInt | None = None
     """The most steps of each trajectory to train on; null takes all."""
     steps: PositiveInt | None = None

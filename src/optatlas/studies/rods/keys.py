@@ -86,13 +86,16 @@ class RodsCase(Watched, Conditions, TableCase):
     """Samples of the user's model, ranked by risk and corrected."""
 
     input: Annotated[Path | str, PlainValidator(_source)]  # type: ignore[assignment]
-    """A diffusers folder or hub name; file.py:denoiser; or vectors or images to train on."""
+    """A diffusers folder or hub name; file.py:denoiser; vectors or images to train on; or the
+    folder of an earlier case, for the denoiser that it trained."""
     samples: Count | None = None
     """How many, from seed upwards; null is 1,000 vectors or 64 images, or fewer of a big model."""
     labels: FileOrFunction | None = None
-    """A table of seed and hallucinated; or file.py:function, from samples to true or false."""
+    """A table with the columns seed and hallucinated (1, 0, yes, no, true, false or blank), about
+    the plain samples; or file.py:function, from a batch of samples to true or false."""
     calibration: Annotated[int, Field(ge=0, le=MAX_SAMPLES)] | None = None
-    """Further seeds for the thresholds; null is 1,000 or 500, or fewer of a big model."""
+    """Further seeds for the thresholds; null is 1,000 or 500, or fewer of a big model. Below
+    500, the samples themselves serve too."""
     thresholds: UserFile | None = None
     """An earlier thresholds.json of this model, in place of calibrating."""
     steps: Steps | None = None
