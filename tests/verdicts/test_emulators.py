@@ -34,4 +34,4 @@ def test_a_stepper_that_doubles_its_state(benchmark, monkeypatch):
     burgers |= {"methods": ARCHITECTURES}
     burgers |= {"sizes": {name: {"width": 4, "depth": 1} for name in ARCHITECTURES}}
     problems = {"advection": small | advection, "burgers": small | burgers}
-    return benchmark("emulators", methods=[], problems=problems, seeds_per_job=2)
+    return benchmark("emulators", methods=None, problems=problems, seeds_per_job=2)
