@@ -95,6 +95,12 @@ def test_gp_ucb_stays_under_its_bound_and_grows_slowly():
     assert theory.late_slope(3 * np.arange(1, 500) ** 0.4) == pytest.approx(0.4)
 
 
+def test_upper_bounds_by_hand():
+    belief = rules.Belief(np.array([1.0]), np.array([0.5]), 0, 25, None, None)
+    widths = (rules.gp_ucb, rules.ucb_1, rules.ucb_4, rules.ucb_9)
+    assert [rule(belief)[0] for rule in widths] == [3.5, 1.5, 2, 2.5]
+
+
 def test_confidence_widths():
     assert rules.grid_beta(10, 256) == pytest.approx(25.90126)
     assert rules.continuous_beta(10, 2, a=1, b=20) == pytest.approx(53.7147)

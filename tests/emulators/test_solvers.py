@@ -141,3 +141,12 @@ def test_vrmse_spectrum_and_correlation_of_a_wave():
     assert energy_spectrum(u)[:3] == approx([0, 0.25, 0])
     moving = advect(u, 8, -1, "exact")  # the correlation is cos(2πt / 32)
     assert correlated_steps(moving, np.broadcast_to(u[:, None], moving.shape)) == 3
+
+
+def test_the_burgers_states_are_one_shifted_wave_of_uniform_amplitude():
+    u = set_up(Problem(equation="burgers")).states(4000, np.random.default_rng(0))[:, 0]
+    modes = np.abs(np.fft.rfft(u)) / 60
+    assert np.abs(u).max(1) == pytest.approx(1)
+    assert modes[:, 2:].max() < 1e-12
+    # |A| on (0, 1) is under |offset| on (0, 0.5) a quarter of the time.
+    assert (2 * modes[:, 1] < modes[:, 0]).mean() == pytest.approx(0.25, abs=0.02)

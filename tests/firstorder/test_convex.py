@@ -41,6 +41,16 @@ def test_the_first_rounds_by_hand():
     assert found == pytest.approx([0.75, 0.5, 0.2734375, 0.1096875], abs=1e-15)
 
 
+def test_the_universal_and_strongly_convex_learners_by_hand():
+    # x1 = 1 - 0.5 and x2 = x1 - 0.5 * 2 * 0.5 / sqrt(1 + 0.25), with the weights 1 and 2.
+    found = [b[0] for b in outputs(Universal(0.5, lambda x: x), Quadratic(1.0), np.ones(1), 2)]
+    assert found == pytest.approx([0.5, 0.5 - 2 / 3 / 5**0.5])
+    # c = 1/4 and tau = 1/5: x1 = 0.75, z2 = 0.91 and x2 = 0.75 - 0.1875 + 0.05.
+    learner = StronglyConvex(1.0, 1.0, tight=False)
+    found = [b[0] for b in outputs(learner, Quadratic(1.0), np.ones(1), 2)]
+    assert found == pytest.approx([0.95, 0.8825])
+
+
 def test_the_iterates_are_nesterovs():
     b = z = np.zeros(5)
     for t, ours in enumerate(outputs(Convex(MODEL.smoothness), MODEL, b, 500), 1):

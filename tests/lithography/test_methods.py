@@ -131,6 +131,14 @@ def test_the_network_moves_assist_features_and_trains_on_noisy_starts(task, monk
     assert 2 < max(spreads) < 6
 
 
+def test_edges_that_come_too_close_are_parted_by_halves(kernels):
+    layout = lay_out(Shapes.from_boxes([[0, 0, 60, 60], [100, 0, 160, 60]]))
+    scene = Scene(layout, tokenise(layout.target), Imager(kernels))
+    parted = scene.parted(torch.full((8,), 15.0))
+    assert sorted(parted.tolist()) == [10] * 2 + [15] * 6  # a space of 40 nm, where 20 must stay
+    assert scene.parted(torch.full((8,), -25.0)).tolist() == [-20] * 8
+
+
 def test_a_token_attends_to_its_neighbours_as_dense_attention_would():
     torch.manual_seed(0)
     block, state, bias = Block(8, 2), torch.randn(5, 8), torch.randn(2, 5, 5)
