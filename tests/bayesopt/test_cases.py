@@ -13,6 +13,7 @@ from optatlas.pipeline.config import load_config
 from optatlas.pipeline.layout import WORKFLOW
 from optatlas.studies.shared.campaigns.artefacts import write_workbook
 from optatlas.studies.shared.campaigns.objectives import load_objective
+from tests.cases import run_case
 
 EXAMPLE = WORKFLOW / "config/examples/heat_kernels"
 
@@ -47,13 +48,12 @@ def test_pasting_the_suggestions_back_gives_the_next_batch(optatlas, tmp_path):
     assert len(rows(result / "next.csv")) == 5
 
 
-def test_a_workbook_of_recipes_with_three_targets(optatlas, tmp_path):
+def test_a_workbook_of_recipes_with_three_targets(tmp_path):
     folder = WORKFLOW / "config/examples/gp_ucb"
     runs = pd.read_csv(folder / "recipes.csv")
     runs.to_excel(tmp_path / "recipes.xlsx", index=False)
     space = folder / "recipes.yaml"
-    optatlas(tmp_path, "run", "gp_ucb", "--input", "recipes.xlsx", "--set", f"space={space}")
-    result = tmp_path / "results/cases/gp_ucb/recipes"
+    result = run_case(tmp_path, "gp_ucb", input="recipes.xlsx", space=str(space), plot=True)
     batch = pd.read_excel(result / "next.xlsx", engine="openpyxl")
     pd.testing.assert_frame_equal(batch, pd.read_csv(result / "next.csv"), check_dtype=False)
     assert batch.loc[:, "resin":"fibre"].sum(axis=1).tolist() == [100] * 5
@@ -79,12 +79,14 @@ def test_text_stays_text_in_a_workbook(tmp_path):
     assert [row[1].value for row in cells] == ["b", 2.5, None]
 
 
-@pytest.mark.slow
-def test_a_wcnf_file_is_searched_until_its_space_is_used_up(optatlas, tmp_path):
+def test_a_wcnf_file_is_searched_until_its_space_is_used_up(tmp_path):
     (tmp_path / "a.wcnf").write_text("h -1 -2 0\n5 1 0\n3 2 0\n1 -3 0\n")
-    optatlas(tmp_path, "run", "heat_kernels", "--input", "a.wcnf")
-    result = tmp_path / "results/cases/heat_kernels/a"
-    summary = json.loads((result / "summary.json").read_text())
+    result = run_case(tmp_path, "heat_kernels", input="a.wcnf")
+    summary = json.loads((result / "findings.json").read_text())
+    assert (summary["score"]["metric"], summary["score"]["higher_is_better"]) == (
+        "best_value",
+        False,
+    )
     assert (summary["headline"]["value"], summary["baseline"]) == (3, "hill_climbing")
     assert "used up" in summary["warnings"][0]
     assert (len(rows(result / "runs.csv")), rows(result / "next.csv")) == (6, [])

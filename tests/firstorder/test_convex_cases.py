@@ -11,18 +11,18 @@ from optatlas.firstorder.settings import Fit
 from optatlas.firstorder.weights import apply_model, save_model
 from optatlas.formats.libsvm import read_examples
 from optatlas.pipeline.config import load_config
+from tests.cases import run_case
 
 
-def test_the_papers_method_fits_a1a(optatlas, public_data, tmp_path):
+def test_the_papers_method_fits_a1a(public_data, tmp_path):
     file = public_data / "firstorder/libsvm/a1a"
-    keys = ["--set=l2=1e-3", "--set=intercept=false", "--set=method=universal"]
-    optatlas(tmp_path, "run", "online_to_batch", "--input", file, *keys)
-    result, data = tmp_path / "results/cases/online_to_batch/a1a", read_examples(file)
+    keys = {"l2": 1e-3, "intercept": False, "method": "universal"}
+    result, data = run_case(tmp_path, "online_to_batch", input=file, **keys), read_examples(file)
     weights = pd.read_csv(result / "weights.csv")
     assert weights["feature"].tolist() == list(range(1, 120))
     value = LinearModel(data.features, data.signs(), l2=1e-3).value(weights["weight"].to_numpy())
     assert value == pytest.approx(0.32706213126, rel=1e-8)
-    assert json.loads((result / "summary.json").read_text())["warnings"] == []
+    assert json.loads((result / "findings.json").read_text())["warnings"] == []
 
     (tmp_path / "wider").write_text("-1 3:1 123:1\n")
     assert "never saw" in apply_model(result, tmp_path / "wider", tmp_path / "out.csv")
