@@ -8,7 +8,6 @@ import numpy as np
 
 from optatlas.bayesopt.gp import GaussianProcess
 from optatlas.bayesopt.optimizer import Optimizer
-from optatlas.bayesopt.search import sobol
 
 _LEVELS, _GRID, _DRAWS = 40, 11, 1200
 _SETTINGS, _JOINT_POINTS, _KERNEL_CELLS = 256, 400, 2e7
@@ -71,7 +70,8 @@ class _Factor:
         mean = self._weights(self._kept) @ model.mean(self._points[self._kept])
         order = rng.permutation(self._kept.shape[1])
         few = np.zeros_like(self._kept)
-        few[:, order] = self._kept[:, order].cumsum(1) <= _JOINT_POINTS // len(self.codes)
+        each = _JOINT_POINTS // max(len(self.codes), _GRID)
+        few[:, order] = self._kept[:, order].cumsum(1) <= each
         few &= self._kept
         variances, vectors = np.linalg.eigh(model.doubt(self._points[few], self._weights(few)))
         return mean, vectors * np.sqrt(np.maximum(variances, 0))
@@ -111,7 +111,9 @@ def factor_effects(optimizer: Optimizer, target: str | None = None) -> list[Effe
     count = 2 ** round(math.log2(np.clip(_KERNEL_CELLS / cost, 16, _SETTINGS)))
     others = space.sample(count, rng) if space.constraints else np.empty(0)
     if not len(others):
-        others = space.draw(sobol(count, len(space), rng))
+        # A Latin hypercube: Sobol points would need scipy.stats, which takes a second to import.
+        strata = np.tile((np.arange(count) + 0.5) / count, (len(space), 1))
+        others = space.draw(rng.permuted(strata, axis=1).T)
     factors = [_Factor(optimizer, i, others) for i in range(len(space))]
     means, draws = [], []
     for factor in factors:
