@@ -23,8 +23,8 @@ RATIOS: tuple[tuple[str, Source, str, tuple[str, ...], str, float, str], ...] = 
      "TokMan's rule-clean masks have a lower L2 than the best pixel ILT's, which keep no rules."),
 )  # fmt: skip
 GOAL_STEPS, DENOISING_BUDGET = 100, 10
-AS_GOOD = 1.02
-"""A cost within this factor of another counts as reaching it."""
+AS_GOOD, NEAR = 1.02, 1.05
+"""A cost within the first factor of another is as good, and within the second nearly converged."""
 
 
 def clean(table: pd.DataFrame) -> Claim:
@@ -57,7 +57,10 @@ def ablation_claims(attempts: pd.DataFrame) -> Iterator[Claim]:
             f"TokMan comes within 2% of {goal} in a third of their time.",
             "ours",
         ),
-        "faster_seconds": (f"From the network's start, refinement reaches {goal} sooner.", "paper"),
+        "faster_seconds": (
+            f"From the network's start, refinement comes within 5% of {goal} sooner.",
+            "paper",
+        ),
         "denoising_helps": ("After a short refinement, many passes cost less than one.", "paper"),
     }
     if attempts.empty or GOAL_STEPS not in set(attempts["steps"]):
@@ -67,19 +70,24 @@ def ablation_claims(attempts: pd.DataFrame) -> Iterator[Claim]:
     cost, seconds = (
         attempts.pivot_table(name, "clip", ["method", "steps"]) for name in ("cost", "seconds")
     )
-    rival, totals = ("edge_ilt", GOAL_STEPS), cost["network"].sum()
+    rival = "edge_ilt", GOAL_STEPS
+
+    def fewest(start: str, factor: float) -> int | None:
+        totals = cost[start].sum()
+        return next(iter(totals.index[totals <= factor * cost[rival].sum()]), None)
 
     def claim(id: str, found: Estimate, most: float, note: str) -> Claim:
         return judge(id, *wanted[id], found, at_most=most, samples="clips", note=note)
 
     found = ratio_interval(cost["network", 0], cost[rival])
     yield claim("network_cost", found, AS_GOOD, "The cost is L2 plus the weighted band.")
-    for id, factor, most in (("third_of_the_time", AS_GOOD, 1 / 3), ("faster_seconds", 1, 1)):
-        if len(enough := totals.index[totals <= factor * cost[rival].sum()]):
-            found = ratio_interval(seconds["network", enough[0]], seconds[rival])
-            note = f"That is with {enough[0]} steps of refinement. All but training is timed."
-        else:
-            found, note = exact(math.inf), "No budget reaches that cost."
+    races = [("third_of_the_time", AS_GOOD, GOAL_STEPS, 1 / 3)]
+    races += [("faster_seconds", NEAR, fewest("edge_ilt", NEAR) or GOAL_STEPS, 1)]
+    for id, factor, cold, most in races:
+        found, note = exact(math.inf), "No budget reaches that cost."
+        if (warm := fewest("network", factor)) is not None:
+            found = ratio_interval(seconds["network", warm], seconds["edge_ilt", cold])
+            note = f"That is {warm} steps of refinement against {cold}. All but training is timed."
         yield claim(id, found, most, note)
     budget = min(set(attempts["steps"]) - {0}, key=lambda steps: abs(steps - DENOISING_BUDGET))
     found = ratio_interval(cost["network", budget], cost["regressor", budget])
