@@ -1,3 +1,4 @@
+import json
 import re
 
 import numpy as np
@@ -14,6 +15,7 @@ from optatlas.lithography.scoring import score_mask
 from optatlas.lithography.settings import BLOCK, Correction, MaskRules
 from optatlas.lithography.shapes import Shapes
 from optatlas.lithography.task import MaskTask
+from tests.cases import run_case
 
 
 def test_an_array_has_nine_distinct_blocks_however_large():
@@ -47,26 +49,21 @@ def test_blocks_are_jobs_and_an_edit_runs_only_those_that_see_it(
         wires = [(0, 0, 7300, 90), (1900, 200, 2300, 290), (7000, 200, end, 300)]
         write_layers(tmp_path / "chip.gds", {1: Shapes.from_boxes(wires)})
 
-    command = ["run", "lithography", "--input", "chip.gds", "--set", "method=edge_ilt"]
-    command += [
-        "--set",
-        "block=3000",
-        "--set",
-        "correction={steps: 5, fast: true}",
-        "--set",
-        "optics={source: quasar, kernel_count: 6}",
-    ]
+    keys = {"input": "chip.gds", "method": "edge_ilt", "block": 3000}
+    keys |= {"correction": {"steps": 5, "fast": True}, "optics": {"source": "quasar"}}
     draw(7300)
-    optatlas(tmp_path, *command)
-    result = tmp_path / "results/cases/lithography/chip"
+    result = run_case(tmp_path, "lithography", plot=True, **keys)
     assert faults(region(result / "mask.gds", 1, 2)) == 0
     target, printed = (region(result / "mask.gds", layer) for layer in (3, 4))
     assert (target ^ region(tmp_path / "chip.gds", 1)).is_empty()
-    l2 = pd.read_csv(result / "metrics.csv").query("metric == 'l2'").set_index("method")["value"]
+    tiles = pd.read_csv(result / "tiles.csv")
+    l2 = {"edge_ilt": tiles["l2"].sum(), "uncorrected": tiles["l2_before"].sum()}
     assert l2["edge_ilt"] == pytest.approx((target ^ printed).area())
     assert l2["edge_ilt"] < l2["uncorrected"]
-    assert len(list(tmp_path.glob("work/lithography/case-chip/block/*"))) == 3
+    assert len(list(tmp_path.glob("work/lithography/case-own/block/*"))) == 3
 
     draw(7250)
-    pending = optatlas(tmp_path, *command, "--", "--dry-run")
+    config = {"cases": {"lithography": {"own": keys}}, "device": "cpu"}
+    (tmp_path / "own.yaml").write_text(json.dumps(config))
+    pending = optatlas(tmp_path, "run", "--config", "own.yaml", "--", "--dry-run")
     assert [len(re.findall(f"rule lithography_{s}:", pending)) for s in ("block", "seam")] == [1, 1]
