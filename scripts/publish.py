@@ -86,10 +86,10 @@ def rank(step: Step, findings: dict[str, Any], metrics: pd.DataFrame, folder: Pa
     (standings,) = ranked
     users = (job for job in step.finished if split_target(job.spec.target)[0] is not None)
     own = list(dict.fromkeys(job.method for job in users))
-    claims = [*map(asdict, own_claims(standings, own, step.labels)), *findings["claims"]]
+    claims = [*map(asdict, own_claims(standings, own, findings, step.labels)), *findings["claims"]]
     added = {"score": asdict(standings.score), "claims": claims}
     if step.spec.settings["about"]["kind"] == "benchmark":  # a case's headline is what it delivers
-        added |= own_headline(standings, own, step.labels)
+        added |= own_headline(standings, own, findings, step.labels)
     return added | ranking(standings, findings | added, step.labels)
 
 

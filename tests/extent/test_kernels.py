@@ -26,7 +26,7 @@ from optatlas.extent.shape_models import decode, encode, labelled, shape_clouds,
 from optatlas.extent.training import staggered, train_network
 from optatlas.extent.widths import Cloud, even_directions, widths
 from optatlas.pipeline.config import load_config
-from tests.delivering import delivered
+from tests.cases import run_case
 
 CLASSICAL = [kernels.grid, kernels.nearest, kernels.greedy, kernels.construction]
 DEVICES = ["cpu", pytest.param("cuda", marks=pytest.mark.gpu)]
@@ -189,7 +189,7 @@ def test_the_models_of_the_paper_size_take_two_steps(device):
 
 def test_a_forced_case_on_the_bunny_and_its_saved_network(public_data, tmp_path):
     bunny = public_data / "extent/bunny.ply"
-    case = delivered(tmp_path, "extent", bunny, method="network", network={"steps": 20})
+    case = run_case(tmp_path, "extent", bunny, method="network", network={"steps": 20})
     found = json.loads((case / "extent.json").read_text())
     assert found["ball"]["radius"] == pytest.approx(0.1000814, rel=1e-6)
     assert -0.05 < found["raw"]["network"]["ball"]["gap"] < 1e-9

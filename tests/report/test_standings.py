@@ -50,9 +50,9 @@ def test_a_users_method_is_judged_and_headlined_by_what_it_did(average, higher, 
         oracle=BASE * 2.0**sign,
     )
     ranked = Standings(metrics, Score("loss", "Loss", (), higher, average, ["oracle"]))
-    (claim,) = own_claims(ranked, ["mine"], {"builtin": "Built in"})
+    (claim,) = own_claims(ranked, ["mine"], {}, {"builtin": "Built in"})
     assert (claim.verdict, claim.statement[-9:]) == (verdict, "Built in.")
-    top = own_headline(ranked, ["mine"], {})
+    top = own_headline(ranked, ["mine"], {}, {})
     if verdict != "inconclusive":
         assert top.get("outcome") == ("better" if gain > 0 else None)
 
@@ -64,8 +64,8 @@ def test_a_users_method_is_judged_and_headlined_by_what_it_did(average, higher, 
 )
 def test_what_shows_nothing_does_not_win(mine, verdict):
     ranked = Standings(table(mine=mine, builtin=BASE), LOSS)
-    assert own_claims(ranked, ["mine"], {})[0].verdict == verdict
-    assert own_headline(ranked, ["mine"], {}).get("outcome") != "better"
+    assert own_claims(ranked, ["mine"], {}, {})[0].verdict == verdict
+    assert own_headline(ranked, ["mine"], {}, {}).get("outcome") != "better"
 
 
 def test_a_method_that_skipped_the_hard_problem_is_not_ranked():
@@ -110,3 +110,13 @@ def test_text_stays_text_in_latex(text, latex):
 
 def test_figures_are_set_as_mathematics():
     assert figure(-2.5e-7, -1234.0, math.inf) == r"$-2.5 \times 10^{-7}$ $[-1{,}234, \infty]$"
+
+
+def test_one_seed_decides_only_by_an_exact_score_or_the_studys_own_pairs():
+    def verdict(score, **findings):
+        ranked = Standings(table(mine=[1.0], builtin=[2.0]), score)
+        return own_claims(ranked, ["mine"], findings, {})[0].verdict
+
+    assert verdict(Score("loss", "Loss", exact=True)) == "holds"
+    assert verdict(LOSS, method="builtin", baseline="mine", outcome="worse") == "holds"
+    assert verdict(LOSS, method="builtin", baseline="mine", outcome="better") == "inconclusive"

@@ -33,7 +33,7 @@ from optatlas.transport.flows.perturbed import (
 from optatlas.transport.flows.settings import FlowSettings, Instance
 from optatlas.transport.flows.solve import certify, minimise
 from optatlas.transport.flows.walk import Walk
-from tests.delivering import delivered
+from tests.cases import run_case
 
 STATIONARY, UNITS = "second-order stationary", {"length": 1, "unit": 1}
 
@@ -243,7 +243,7 @@ def test_a_function_gets_its_data_and_a_table_is_regressed_on(tmp_path):
 
 def test_a_forced_case_fits_the_public_airports(public_data, tmp_path):
     file = public_data / "transport/2011_february_us_airport_traffic.csv"
-    case = delivered(tmp_path, "pwgf", file, method="pwgf", particles=20, start="zeros")
+    case = run_case(tmp_path, "pwgf", file, method="pwgf", particles=20, start="zeros")
     airports = pd.read_csv(file)
     found, trace = (
         json.loads((case / "certificate.json").read_text()),
