@@ -7,7 +7,7 @@ from optatlas.auctions.menu_files import describe_offers, load_menu, save_menu, 
 from optatlas.auctions.menus import Menu
 from optatlas.core.errors import InputError
 from optatlas.pipeline.step import Step
-from optatlas.report.findings import Headline, Listing
+from optatlas.report.findings import Headline, Listing, Score
 from optatlas.report.matchup import Matchup
 from optatlas.report.wording import number
 from optatlas.studies.auctions.comparison import (
@@ -32,7 +32,7 @@ def main(step: Step) -> None:
     method = next((name for name in allowed if name in step.setting("candidates", list[str])), None)
     if method is None:
         raise InputError(f"{ranked[0]}: its menu breaks menu_size or lotteries; relax those keys")
-    _, baseline = pair = Matchup.pick(allowed, [method])
+    pair = Matchup.pick(allowed, [method])
     menu = menus[method]
     save_menu(step.public / "menu.json", menu, method, test)
     save_menu_table(step.public / "menu.csv", menu, test)
@@ -49,7 +49,7 @@ def main(step: Step) -> None:
     pair.findings(
         Headline("Revenue on held-out buyers", gain, "times the grand bundle's"),
         pair.by(partial(revenue_ratio, step, problem), 1),
-        against(step, problem, method, baseline) if baseline else "No other method was run.",
+        f"The menu is that of {step.labels[method]}. {against(step, problem, pair.names)}",
         claims=[truthful(step)],
         warnings=[few] if len(test) < FEW_BUYERS else [],
         tables=[popular_offers(menu, test)] if len(menu.prices) else [],
@@ -60,6 +60,12 @@ def main(step: Step) -> None:
             f"The menu was chosen on validation buyers. Revenue and shares come from {len(test)} "
             "other buyers, who played no part in training or in that choice.",
         ],
+        score=Score(
+            "validation_revenue",
+            "Revenue from a validation buyer",
+            higher_is_better=True,
+            references=[name for name in ranked if name not in allowed],
+        ),
     ).save(step.public)
 
 

@@ -49,5 +49,7 @@ def main(step: Step) -> None:
         sentence + ".",
         claims,
         NOTES,
-        score=Score("drop_high", "Throughput lost (%)", [PAPER_PROBLEM], references=["restart"]),
+        score=Score(
+            "drop_high", "Throughput lost (%)", [PAPER_PROBLEM], references=["restart"], exact=True
+        ),
     ).save(step.public)

@@ -23,7 +23,7 @@ from optatlas.bilevel.surrogate import Surrogate
 from optatlas.core.errors import InputError
 from optatlas.pipeline.config import load_config
 from optatlas.pipeline.plan import Plan
-from tests.cases import run_case
+from tests.cases import findings_of, run_case
 
 STEPS = "episode,t,obs_0,act_0,terminated\nx,0,1,0,0\nx,1,2,0,0\nx,2,3,1,0\n7,0,4,0,0\n7,1,5,1,1\n"
 HEAD = "segment_a,segment_b,label\n"
@@ -189,7 +189,8 @@ def test_a_case_follows_the_users_teacher_and_not_the_environment(example, tmp_p
     shutil.copy(example / "parking.py", tmp_path)
     keys = {"input": "parking.py:Parking", "teacher": "parking.py:prefer_right", "episodes": 20}
     keys |= {"steps": 16000, "batch": 640, "lanes": 16, "labels": 100, "reward": "quadratic"}
-    case, summary = run_case(tmp_path, "bilevel_rl", **keys)
+    case = run_case(tmp_path, "bilevel_rl", plot=True, **keys)
+    summary = findings_of(case)
     assert summary["score"]["metric"] == "preferred"
     assert {summary["method"], summary["baseline"]} == {"penalty", "alternating"}
     assert summary["headline"]["value"] > 0.7

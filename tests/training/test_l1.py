@@ -24,7 +24,7 @@ from optatlas.training.l1.optimizer import AnalysedAdamW
 from optatlas.training.l1.probe import GradientProbe
 from optatlas.training.l1.records import array_sums, role_of, rows_of
 from optatlas.training.l1.theory import Constants, gaussian_norms, theorem_settings
-from tests.cases import run_case
+from tests.cases import findings_of, run_case
 
 USUAL = recipes.Recipe(0.01, weight_decay=0.1)
 
@@ -216,7 +216,8 @@ def test_a_case_on_saved_gradients(tmp_path):
     (tmp_path / "grads").mkdir()
     for step in (1, 2):
         np.savez(tmp_path / f"grads/{step}.npz", w=np.ones(64), b=np.zeros(36))
-    case, findings = run_case(tmp_path, "adamw_l1", input="grads")
+    case = run_case(tmp_path, "adamw_l1", plot=True, input="grads")
+    findings = findings_of(case)
     assert findings["headline"]["value"] == 0.8
     assert list(pd.read_csv(case / "probe.csv").query("group == 'b'")["flag"]) == ["zero"] * 2
 

@@ -26,7 +26,7 @@ from optatlas.training.mecefo.settings import Job, Supervision
 from optatlas.training.mecefo.supervisor import Supervisor
 from optatlas.training.mecefo.traces import Event
 from optatlas.training.model_files import load_model
-from tests.cases import run_case
+from tests.cases import findings_of, run_case
 
 SMALL = {"width": 16, "heads": 2}
 JOB = Job(model=SMALL, steps=10, batch=2, context=16, accumulation=2, evaluation_windows=8)
@@ -174,7 +174,8 @@ def test_a_case_learns_public_reviews_through_a_trace(public_data, tmp_path):
     keys = {"method": "mecefo", "steps": 50, "trace": "trace.csv", "context": 16, "lr": 0.01}
     keys |= {"accumulation": 1, "tensorboard": True}
     file = public_data / "training/sentiment_dev_paired.tsv"
-    case, findings = run_case(tmp_path, "mecefo", input=str(file), **keys)
+    case = run_case(tmp_path, "mecefo", plot=True, input=str(file), **keys)
+    findings = findings_of(case)
     shares = pd.Series(list(file.read_bytes())).value_counts(normalize=True)
     loss = findings["headline"]["value"]
     assert loss < -shares @ shares.map(math.log) - 0.1  # better than knowing each byte's share

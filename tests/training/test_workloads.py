@@ -40,7 +40,7 @@ from optatlas.training.pretrained import load_causal
 from optatlas.training.settings import Probing, Scoring, Training, Tuning
 from optatlas.training.trainer import schedule, window_losses
 from optatlas.training.tuning import on_edge, tune
-from tests.cases import measured, run_case
+from tests.cases import findings_of, measured, run_case
 
 SPIRALS = f"{WORKFLOW}/config/examples/training/spirals.py:workload"
 LOGBOOK = WORKFLOW / "config/examples/asgo/logbook.jsonl"
@@ -262,8 +262,9 @@ def test_time_on_a_link_and_to_a_target():
 
 
 def on_spirals(folder, study, **keys):
-    case, findings = run_case(folder, study, input=SPIRALS, steps=20, seeds=[0, 1], **keys)
-    scored = (metrics := measured(folder))[metrics["metric"] == findings["score"]["metric"]]
+    case = run_case(folder, study, SPIRALS, plot=True, steps=20, seeds=[0, 1], **keys)
+    findings, metrics = findings_of(case), measured(folder)
+    scored = metrics[metrics["metric"] == findings["score"]["metric"]]
     assert scored.groupby("seed")["method"].nunique().min() > 1
     return case, findings, metrics
 
@@ -305,7 +306,7 @@ def test_a_hugging_face_model_is_trained_afresh_and_saved(tmp_path):
     sizes |= {"num_hidden_layers": 1, "vocab_size": 256, "max_position_embeddings": 32}
     hf.LlamaConfig(**sizes).save_pretrained(tmp_path / "llama")
     keys = {"model": "llama", "fresh": True, "method": "asgo", "tuning": {"trials": 1}}
-    case, _ = run_case(tmp_path, "asgo", input=str(LOGBOOK), steps=20, context=16, **keys)
+    case = run_case(tmp_path, "asgo", plot=True, input=str(LOGBOOK), steps=20, context=16, **keys)
     loss = pd.read_csv(case / "ranking.csv")["test_loss"][0]
     score_text(case, LOGBOOK, tmp_path / "score.json", Scoring(tokens=4000))
     scored = json.loads((tmp_path / "score.json").read_text())["nats_per_token"]

@@ -48,6 +48,8 @@ class Score:
     """``geometric`` suits positive errors that span orders of magnitude."""
     references: Sequence[str] = ()
     """Yardsticks that no user could choose, such as training on the true reward."""
+    exact: bool = False
+    """Whether it has no sampling error, so that one value decides."""
 
 
 @dataclass(frozen=True)

@@ -109,7 +109,7 @@ def theory(curves: pd.DataFrame) -> Iterator[Claim]:
     statement = "With half the replicas degraded, the mean squared gradient falls as 1/√(nT)."
     claim = judge("rate", statement, "paper", mean_interval(slopes), at_most=-0.4, samples="draws")
     if claim.verdict != "holds" and runs["x"].max() < LONG_RUN:
-        reason = f"Measured {number(np.mean(slopes))}; it needs longer runs, as at standard size."
+        reason = f"Measured {number(claim.value)}; it needs longer runs, as at standard size."
         claim = replace(claim, verdict="inconclusive", reason=reason)
     yield claim
     errors = curves.query("metric == 'gradient_error' and method == 'mecefo'")["value"]
