@@ -24,7 +24,7 @@ quick:
   quality: {training: {replicas: 4, accumulation: 1, batch: 4}, schedules: [high], methods: [mecefo]}
 
 standard:
-  seeds: [0, 1, 2, 3, 4, 5]
+  seeds: [0, 1, 2, 3, 4, 5, 6, 7, 8, 9, 10, 11]
   seeds_per_job: 6
   training: {model: {blocks: 4}, steps: 60, batch: 2, context: 32, evaluation_windows: 256}
   kills: 10
