@@ -88,8 +88,13 @@ def test_the_first_screen_shows_every_study(browser, folder, tmp_path):
 
     stored = read_json(folder / "results/cases/auctions" / NAME / "summary.json")
     stored |= {"outcome": "no clear difference", "baseline_label": "A baseline of some length"}
-    verdicts = ["inconclusive", "holds", "does not hold"] * 7
-    claims = [{"id": f"c{i}", "statement": f"<{i}>", "verdict": v} for i, v in enumerate(verdicts)]
+    verdicts = ["inconclusive", "holds", "does not hold"] * 4
+    claims = [
+        {"id": f"c{i}", "statement": f"<{i}>", "verdict": v, "source": "paper"}
+        for i, v in enumerate(verdicts)
+    ]
+    claims.append(claims[1] | {"source": "ours"})
+    stored.pop("best", None)  # as an earlier release stored it
     for study in map(load_study, study_names()):
         result = tmp_path / "results/benchmarks/quick" / study.name
         write_json(result / "summary.json", stored | {"title": study.title})
@@ -102,7 +107,7 @@ def test_the_first_screen_shows_every_study(browser, folder, tmp_path):
     rows = browser.find_elements("css selector", ".overview tbody tr")
     assert len(rows) == len(study_names())
     assert rows[-1].rect["y"] + rows[-1].rect["height"] <= metrics["height"]
-    assert "no clear difference from A baseline of some length" in rows[0].text
+    assert "but not clearly ahead of A baseline of some length" in rows[0].text
     marks = rows[0].find_elements("css selector", ".mark")
-    assert "".join(mark.text for mark in marks) == "✓" * 7 + "✗" * 7 + "?" * 7
+    assert "".join(mark.text for mark in marks) == "✓" * 4 + "✗" * 4 + "?" * 4
     assert marks[0].get_attribute("title") == "<1> (holds)"

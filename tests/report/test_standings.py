@@ -9,6 +9,7 @@ from scipy import stats
 
 from optatlas.report.findings import Score
 from optatlas.report.latex import escape, figure
+from optatlas.report.pages import environment
 from optatlas.report.race import best, chart
 from optatlas.report.standings import Standings, own_claims, own_headline, ranking
 
@@ -80,6 +81,12 @@ def test_the_best_tool_need_not_be_the_papers():
     expected = {"label": "plain", "next": "paper", "clear": True}
     summary = findings | ranking(ranked, findings, {})
     assert expected.items() <= best(summary).items()
+    for outcome, words in (
+        ("worse", "plain</strong>, clearly"),
+        ("no clear difference", "but not"),
+    ):
+        stored = findings | {"outcome": outcome}
+        assert words in str(environment().get_template("base.html").module.best_tool(stored))
     assert best(findings) == expected  # as an earlier release stored it
     assert [row["method"] for row in chart(summary | {"method": "other"}, 2)["rows"]] == [
         "plain",

@@ -20,19 +20,24 @@ TRACKED_FILES = (
 SIGNS = {"holds": "✓", "does not hold": "✗", "inconclusive": "?"}
 
 
-def render(template: str, **values: Any) -> str:
-    """Fill a template; all text is escaped."""
-    environment = jinja2.Environment(
+def environment() -> jinja2.Environment:
+    """The templates, in which all text is escaped."""
+    found = jinja2.Environment(
         loader=jinja2.FileSystemLoader(Path(__file__).with_name("templates")),
         autoescape=True,
         undefined=jinja2.StrictUndefined,
         trim_blocks=True,
         lstrip_blocks=True,
     )
-    environment.filters.update(number=number, span=span, cell=cell, flatten=flatten)
-    environment.filters.update(best=best, chart=chart, has_race=has_race, bracketed=bracketed)
-    environment.globals["signs"] = SIGNS
-    return environment.get_template(template).render(**values)
+    found.filters.update(number=number, span=span, cell=cell, flatten=flatten)
+    found.filters.update(best=best, chart=chart, has_race=has_race, bracketed=bracketed)
+    found.globals["signs"] = SIGNS
+    return found
+
+
+def render(template: str, **values: Any) -> str:
+    """Fill a template."""
+    return environment().get_template(template).render(**values)
 
 
 def span(interval: list[Any] | None) -> str:

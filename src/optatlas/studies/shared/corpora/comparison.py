@@ -39,5 +39,5 @@ def loss_findings(
         other = losses[baseline].mean()
         sentence += f"; the strongest other method ({step.labels[baseline]}) at {other:.3f}"
     headline = Headline("Test loss", mean_interval(own), "nats a token")
-    rest = {"score": Score("test_loss", "Test loss (nats a token)")} | rest
+    rest = {"score": Score("test_loss", "Test loss")} | rest
     return pair.findings(headline, pair.by_difference(losses), sentence + ".", **rest)
