@@ -1,6 +1,7 @@
 """Judge the benchmark's claims."""
 
 import numpy as np
+import pandas as pd
 
 from optatlas.core.intervals import mean_interval
 from optatlas.pipeline.step import Step
@@ -16,15 +17,23 @@ def main(step: Step) -> None:
     metrics, problems = step.metrics(), step.setting("problems", dict[str, Problem])
     run = list(dict.fromkeys(metrics["problem"]))
     first = next(name for name in [*problems, *run] if name in run)
-    order, shifted = ranked(metrics, first), by_seed(metrics, first, SHIFTED)
+    order, ran = ranked(metrics, first), {name: by_seed(metrics, name, SHIFTED) for name in run}
+    # One easy problem would flatter a method that fails on another.
+    rivals = [name for name in order if name in ("cdro", "lora", "full")] or order
+    seeds = ran[first].index
+    raced = [p for p in run if set(rivals) <= set(ran[p]) and seeds.equals(ran[p].index)]
+    shifted = pd.concat(ran[name] for name in raced).dropna(axis=1).groupby("seed").mean()
+    means = metrics[metrics["problem"].isin(raced)].groupby(["method", "seed", "metric"])["value"]
+    averaged = means.mean().reset_index().assign(problem=first)
+    order = [name for name in ranked(averaged, first) if name in shifted]
     method = "cdro" if "cdro" in order else order[0]
     others = [name for name in order if name != method]
     baseline = next(iter([name for name in others if name not in ABLATIONS] or others), UNTOUCHED)
     names = step.labels | {UNTOUCHED: "the untouched model"}
     sentence = (
-        f"On shifted examples {names[method]} takes accuracy from {shifted[UNTOUCHED].mean():.3f} "
-        f"to {shifted[method].mean():.3f}; the strongest baseline ({names[baseline]}) reaches "
-        f"{shifted[baseline].mean():.3f}."
+        f"Over {', '.join(raced)}, {names[method]} takes shifted accuracy from "
+        f"{shifted[UNTOUCHED].mean():.3f} to {shifted[method].mean():.3f}; the strongest baseline "
+        f"({names[baseline]}) reaches {shifted[baseline].mean():.3f}."
     )
     models = {problems[name].model for name in run if name in problems} - {BUILTIN}
     models |= {job.spec.settings.get("model", BUILTIN) for job in step.inputs("prepare")}
@@ -46,5 +55,7 @@ def main(step: Step) -> None:
             "Robust accuracy is the lower of the accuracies in distribution and shifted.",
             f"Pretrained models run: {len(models - {BUILTIN})}; the paper has twelve.",
         ],
-        score=Score(SHIFTED, "Shifted accuracy", [first], higher_is_better=True),
+        score=Score(
+            SHIFTED, "Shifted accuracy", raced, higher_is_better=True, references=[UNTOUCHED]
+        ),
     ).save(step.public)
