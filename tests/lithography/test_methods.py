@@ -185,6 +185,15 @@ def test_a_batch_of_clips_is_as_good_as_each_alone(kernels, device):
         )
 
 
+@pytest.mark.gpu
+def test_the_network_trains_and_runs_on_cuda(task, tmp_path):
+    settings = Network(width=8, denoising_steps=2, clips=1, updates=2)
+    train_network(task.kernels, settings, device="cuda").save(tmp_path / "network")
+    masks = [network_alone(replace(task, device=device)) for device in ("cpu", "cuda")]
+    here, there = (share_left(mask, task.layout, task.kernels) for mask in masks)
+    assert there == pytest.approx(here, rel=0.15)
+
+
 @pytest.mark.parametrize("fast", [False, True])
 def test_an_interrupted_correction_resumes_to_the_same_mask(task, tmp_path, monkeypatch, fast):
     task = replace(task, correction=Correction(steps=20, assists=False, fast=fast))
