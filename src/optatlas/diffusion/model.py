@@ -67,7 +67,7 @@ class Model:
         device: str = "cpu",
         dtype: torch.dtype = torch.float32,
     ) -> None:
-        if not callable(denoiser):
+        if denoiser is not None and not callable(denoiser):  # a subclass may need none
             raise InputError(f"denoiser: should be a function D(x, sigma), not {denoiser!r:.40}")
         sizes = shape if isinstance(shape, Sequence | np.ndarray) else ()
         if not len(sizes) or not all(isinstance(n, Integral) and n > 0 for n in sizes):
