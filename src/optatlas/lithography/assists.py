@@ -85,7 +85,8 @@ def _best_bars(worth: np.ndarray, width: int, space: int, area: int = 0) -> np.n
     reach = int(shapes.max(initial=0)) + space
     clear = np.arange(-reach, reach + space)[:, None] <= -(shapes.T[:, None] + space)
     spared = (clear[0][:, :, None] | clear[1].T).astype(np.float32)
-    best, bars = values.max((1, 2), initial=0), []
+    best = values.max((1, 2), initial=0)
+    bars: list[list[int]] = []
     while len(bars) < _MAX_BARS and best[y := int(best.argmax())] > _LEAST_WORTH:
         number, x = divmod(int(values[y].argmax()), columns)
         top, right = (shapes[number] + (y, x)).tolist()

@@ -48,12 +48,13 @@ class Denoiser(nn.Module):
         self.clock = nn.Sequential(nn.Linear(width, width), nn.SiLU())
         self.relate = nn.Sequential(nn.Linear(7, 16), nn.SiLU(), nn.Linear(16, settings.heads))
         self.position = nn.Linear(2 * width, width) if settings.embeddings else None
-        self.blocks = nn.ModuleList(Block(width, settings.heads) for _ in range(settings.blocks))
+        blocks = [Block(width, settings.heads) for _ in range(settings.blocks)]
+        self.blocks = nn.ModuleList(blocks)
         self.head = zeroed(nn.Linear(width, DIRECTIONS + 2))
         with torch.no_grad():
             self.carry.weight *= 0.3
-            self.head.bias += torch.tensor(_UNTRAINED_MIX)
-            for block in self.blocks:  # closed gates would take most of a short training to open
+            self.head.bias.add_(torch.tensor(_UNTRAINED_MIX))
+            for block in blocks:  # closed gates would take most of a short training to open
                 block.modulate.bias.view(6, -1)[2::3] = 1 / settings.blocks
 
     def prepare(self, tokens: Sequence) -> tuple[Tensor, Tensor]:

@@ -1,5 +1,6 @@
 """Gradient descent on the edges of a mask, under the mask rules."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
 import numpy as np
@@ -101,14 +102,12 @@ def refine(task: MaskTask, tokens: Tokens, start: Tensor | None = None) -> Mask:
     task, imager, steps = prepared(task), imager_for(task.kernels, task.device), default_steps(task)
     correction = task.correction
     cold, warm = (FAST_SHAPING, FAST_WARM_SHAPING) if correction.fast else (SHAPING, WARM_SHAPING)
-    first, *later = (
-        cold if start is None else warm,
-        *(FAST_POLISHING if correction.fast else POLISHING),
-    )
+    first = cold if start is None else warm
+    later: Sequence[Stage] = FAST_POLISHING if correction.fast else POLISHING
     if tokens.main_loops is None:
         tokens = with_assists(task, tokens, steps)
     elif start is not None and steps <= _GENTLE_STEPS and not correction.fast:
-        first, *later = GENTLE
+        first, later = GENTLE[0], GENTLE[1:]
     guard = Guard(tokens, correction.rules, MAX_OFFSET, task.device)
     guard.confine(tokens, task.layout)
     if start is not None:
