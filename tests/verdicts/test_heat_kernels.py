@@ -24,5 +24,6 @@ def test_a_search_that_ignores_its_model(benchmark, monkeypatch):
     monkeypatch.setattr(methods, "heat", random_search)
     monkeypatch.setattr(verdicts, "PAPER_EVALUATIONS", 40)
     problems = {t: {"task": t, "relocate": "only", "evaluations": 40} for t in verdicts.TASKS}
+    problems["reaction"] = {"evaluations": 40}
     run = ["heat", "hill_climbing", "random"]
     return benchmark("heat_kernels", methods=run, problems=problems, seeds_per_job=2)

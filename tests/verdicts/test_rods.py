@@ -63,19 +63,25 @@ def judged(steering):
     "grid.new_failures.rods",
     "grid.new_failures.rods_constant",
     "grid.beats_random",
-    "grid.diversity",
-    "grid.quality",
     "grid.time",
 )
-def test_a_gradient_that_is_a_noisy_constant_at_every_step(monkeypatch):
+def test_a_wasteful_gradient_that_is_noise_and_is_not_scaled(monkeypatch):
     true, rng = curvature.score_and_gradient, torch.Generator().manual_seed(0)
 
     def noisy(*arguments):
-        score, gradient = true(*arguments)
-        return score, 1 + 0.1 * torch.randn(gradient.shape, generator=rng)
+        for _ in range(3):
+            score, gradient = true(*arguments)
+        return score, 30 + torch.randn(gradient.shape, generator=rng)
 
     monkeypatch.setattr(curvature, "score_and_gradient", noisy)
-    return judged(Steering(radius=0.3, window=(0.002, 80), flag_rate=0.99))
+    monkeypatch.setattr(curvature, "unit", lambda x: x)
+    return judged(Steering(radius=0.02, window=(0.017, 0.135)))
+
+
+@breaks("grid.diversity", "grid.quality")
+def test_a_nudge_that_is_far_too_long_and_points_one_way(monkeypatch):
+    monkeypatch.setattr(curvature, "unit", lambda x: torch.full_like(x, 20))
+    return judged(Steering(radius=0.02, window=(0.05, 0.8), flag_rate=0.99))
 
 
 @pytest.mark.parametrize(
