@@ -127,7 +127,7 @@ class Jobs:
         }
 
         def inputs_of(job: Job) -> list[Job]:
-            wildcards, files = Wildcards(fromdict=job.wildcards), []
+            wildcards, files = Wildcards(fromdict=job.wildcards), list[str]()
             for given in rules[job.path.partition("/")[0], job.spec.step].input[1:]:
                 files += given(wildcards) if callable(given) else [given.apply_wildcards(wildcards)]
             return self._behind(files)

@@ -30,7 +30,7 @@ def originals(
     alike = defaultdict(list)
     for job in dict.fromkeys(jobs):
         alike[identity(job)].append(job)
-    found = {}
+    found: dict[str, Job] = {}
     for same in alike.values():
         first = min(same, key=lambda job: job.path in outdated)  # one that has run, if any has
         found |= {job.path: first for job in same if job is not first}

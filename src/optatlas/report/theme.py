@@ -4,7 +4,7 @@ import io
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, cast
 
 import matplotlib as mpl
 import pandas as pd
@@ -121,7 +121,8 @@ def _save_pdf(figure: Figure, area: Bbox, path: Path) -> None:
     page = scaled.pages[0]
     content = StreamObject()  # scale_by would parse every stroke of the drawing
     scale = inches / area.width
-    content.set_data(f"{scale:f} 0 0 {scale:f} 0 0 cm\n".encode() + page["/Contents"].get_data())
+    strokes = cast("StreamObject", page["/Contents"]).get_data()
+    content.set_data(f"{scale:f} 0 0 {scale:f} 0 0 cm\n".encode() + strokes)
     page.replace_contents(content.flate_encode())
     page.mediabox = RectangleObject((0, 0, 72 * inches, 72 * scale * area.height))
     scaled.write(path)
