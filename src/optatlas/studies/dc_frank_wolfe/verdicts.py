@@ -68,12 +68,12 @@ def savings(results: Results) -> Iterator[Claim]:
     note = remark("It takes {} times the LMO calls.", price)
     yield judge("gradient_saving", text, "paper", found, at_most=1 / 3, samples="runs", note=note)
 
-    text = "For an equal gap on alignment, DC-FW needs a tenth of Frank-Wolfe's subgradients."
-    found, plain = (
-        to_equal_gap(results, aligned, "gradients", "dcfw", rival)
-        for rival in ("frank_wolfe", "open_loop")
-    )
-    note = remark("Against the step 2/(k+1), which the paper omits, it is {}.", plain)
+    text = "On each alignment, DC-FW needs a tenth of Frank-Wolfe's subgradients for an equal gap."
+    each = {n: to_equal_gap(results, [n], "gradients", "dcfw", "frank_wolfe") for n in aligned}
+    found = max(each.values(), key=lambda ratio: ratio.value, default=exact(math.nan))
+    plain = to_equal_gap(results, aligned, "gradients", "dcfw", "open_loop")
+    note = "".join(f"On {name} it is {number(ratio.value)}. " for name, ratio in each.items())
+    note += remark("Against the step 2/(k+1), which the paper omits, it is {}.", plain)
     yield judge("subgradient_saving", text, "paper", found, at_most=0.1, samples="runs", note=note)
 
 
