@@ -30,7 +30,7 @@ from optatlas.formats.functions import load_function
 from optatlas.studies.generalized_smoothness.inputs import pose
 from optatlas.studies.generalized_smoothness.keys import DecreaseCase
 from optatlas.studies.generalized_smoothness.spec import METHODS
-from tests.delivering import delivered
+from tests.cases import run_case
 
 RNG = np.random.default_rng(0)
 A, SIGNAL = RNG.standard_normal((60, 6)), on_sphere(6, 1, RNG)
@@ -244,7 +244,7 @@ def test_the_papers_method_finds_a_public_files_component(public_data, tmp_path)
     assert (second.loss, second.least_eigenvalue) == pytest.approx((2.1435756677, -1.2466237403))
     np.save(tmp_path / "second.npy", start)
     keys = {"start": str(tmp_path / "second.npy"), "method": "perturbed_gd"}
-    result = delivered(tmp_path, "generalized_smoothness", file, **keys)
+    result = run_case(tmp_path, "generalized_smoothness", file, **keys)
     stored = json.loads((result / "certificate.json").read_text())
     assert (stored["verdict"], stored["broken_promises"]) == ("second-order stationary", 0)
     assert stored["loss"] == pytest.approx(1.3149341782)

@@ -17,7 +17,7 @@ from optatlas.firstorder.inverse.settings import ScanKeys
 from optatlas.formats.account import accounting
 from optatlas.studies.reg_sgd.keys import InverseCase
 from optatlas.studies.reg_sgd.reading import inspect, is_system
-from tests.delivering import delivered
+from tests.cases import run_case
 
 HEAD = np.pad(shepp_logan(32), 4)
 
@@ -222,7 +222,7 @@ def test_guesses_are_warned_of(tmp_path):
 
 def test_several_slices_are_several_jobs(tmp_path):
     np.savez(file := tmp_path / "a.npz", projections=STACK[:, :3] * [[0], [1], [2]], angles=DEGREES)
-    result = delivered(tmp_path, "reg_sgd", file, rows="all", method="total_variation")
+    result = run_case(tmp_path, "reg_sgd", file, rows="all", method="total_variation")
     volume = tifffile.imread(result / "volume.tif")
     for density, image in enumerate(volume):
         assert np.linalg.norm(image - density * HEAD / 8) <= 0.15 * np.linalg.norm(
@@ -262,7 +262,7 @@ def test_what_is_no_scan_is_refused(tmp_path):
 
 def test_the_papers_method_reconstructs_a_raw_scan(public_data, tmp_path):
     file = public_data / "transport/tooth.h5"
-    result = delivered(tmp_path, "reg_sgd", file, method="reg_sgd", binning=6, steps=2000)
+    result = run_case(tmp_path, "reg_sgd", file, method="reg_sgd", binning=6, steps=2000)
     metrics = json.loads(next(tmp_path.glob("work/**/outcome.json")).read_text())
     assert metrics["axis"] == pytest.approx(296.2, abs=0.1)
     assert metrics["relative_residual"] <= 0.03

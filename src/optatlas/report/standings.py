@@ -8,13 +8,20 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from optatlas.core.intervals import Estimate, geometric_interval, mean_interval, median_interval
-from optatlas.report.claims import Claim, judge, untested
+from optatlas.core.intervals import (
+    Estimate,
+    exact,
+    geometric_interval,
+    mean_interval,
+    median_interval,
+)
+from optatlas.report.claims import Claim, Verdict, untested
 from optatlas.report.findings import Outcome, Score, compare
 from optatlas.report.wording import number
 
 COLUMNS = ["problem", "method", "metric", "unit", "value", "low", "high", "seeds"]
 _INTERVALS = {"mean": mean_interval, "geometric": geometric_interval, "median": median_interval}
+_VERDICTS: dict[Outcome, Verdict] = {"better": "holds", "worse": "does not hold"}
 _NO_SEED = -1
 
 
@@ -59,7 +66,8 @@ class Standings:
         return [method for method in self.samples if method not in self.score.references]
 
     def _average(self, values: pd.Series) -> Estimate:
-        return _INTERVALS[self.score.average](values.to_numpy(float))
+        found = _INTERVALS[self.score.average](values.to_numpy(float))
+        return exact(found.value) if self.score.exact and len(values) == 1 else found
 
     def contrast(self, own: pd.Series, other: pd.Series) -> Estimate:
         """``own`` against ``other``, on the seeds that both have."""
@@ -104,34 +112,60 @@ def every_score(metrics: pd.DataFrame) -> list[Score]:
     return [Score(metric, metric.replace("_", " "), [problem]) for problem, metric in pairs]
 
 
+def _outcome(standings: Standings, findings: Mapping[str, Any], method: str, other: str) -> Outcome:
+    """How ``method`` did against ``other``. Where the study has compared the two, its outcome may
+    rest on finer pairs than seeds, such as test buyers. It must agree with the standings."""
+    stated, outcome = (findings.get("method"), findings.get("baseline")), findings.get("outcome")
+    ahead, behind = sorted((method, other), key=list(standings.samples).index)
+    if (stated, outcome) in (((ahead, behind), "better"), ((behind, ahead), "worse")):
+        return "better" if method == ahead else "worse"
+    return (
+        "no clear difference" if {*stated} == {method, other} else standings.outcome(method, other)
+    )
+
+
 def own_claims(
-    standings: Standings, own: Collection[str], labels: Mapping[str, str]
+    standings: Standings,
+    own: Collection[str],
+    findings: Mapping[str, Any],
+    labels: Mapping[str, str],
 ) -> list[Claim]:
     """A verdict on each of a user's methods, against the best built-in one."""
-    best = next((method for method in standings.tools if method not in own), None)
-    claims = []
-    for method in own if best else ():
-        assert best
-        name = labels.get(best, best)
-        said = f"own_{method}", f"{method} beats the best built-in method, {name}."
+    if (best := next((method for method in standings.tools if method not in own), None)) is None:
+        return []
+    claims, rival = [], standings.estimates[best]
+    for method in own:
+        said = (
+            f"own_{method}",
+            f"{method} beats the best built-in method, {labels.get(best, best)}.",
+        )
         if method not in standings.samples:
-            reason = f"It did not run on {', '.join(standings.score.problems)}."
+            reason = f"It has no {standings.score.metric} on {', '.join(standings.score.problems)}."
             claims.append(untested(*said, "user", reason))
             continue
         found = standings.contrast(standings.samples[method], standings.samples[best])
-        higher, even = standings.score.higher_is_better, float(standings.is_ratio)
-        bounds = (even, math.inf) if higher else (-math.inf, even)
-        note = (
-            f"This is the paired {'ratio' if even else 'difference'} in: {standings.score.label}."
-        )
-        claim = judge(*said, "user", found, at_least=bounds[0], at_most=bounds[1], note=note)
+        even, value = float(standings.is_ratio), standings.estimates[method].value
+        verdict = _VERDICTS.get(_outcome(standings, findings, method, best), "inconclusive")
+        reason = f"{standings.score.label}: {number(value)} against {number(rival.value)}."
         if found.low == found.high == even:
-            claim = replace(claim, verdict="does not hold", reason="They tie on every seed.")
-        claims.append(claim)
+            verdict, reason = "does not hold", f"{reason} They tie on every seed."
+        elif found.low < found.high and math.isfinite(found.low):
+            reason += (
+                f" The paired {'ratio' if even else 'difference'} is {number(found.value)} "
+                f"({number(found.low)} to {number(found.high)} over {found.count} seeds)."
+            )
+        reason += " More seeds may decide it." * (verdict == "inconclusive")
+        interval = found.low, found.high
+        claims.append(Claim(*said, "user", found.value, interval, even, verdict, reason))
     return claims
 
 
-def own_headline(standings: Standings, own: Collection[str], labels: Mapping[str, str]) -> dict:
+def own_headline(
+    standings: Standings,
+    own: Collection[str],
+    findings: Mapping[str, Any],
+    labels: Mapping[str, str],
+) -> dict:
     """The findings that change where a user's method leads a benchmark; none where it does not."""
     leader, *rest = standings.tools or [""]
     rival = next((method for method in rest if method not in own), None)
@@ -145,7 +179,7 @@ def own_headline(standings: Standings, own: Collection[str], labels: Mapping[str
         "headline": {"label": f"{standings.score.label}, with {leader}", **figure},
         "method": leader,
         "baseline": rival,
-        "outcome": standings.outcome(leader, rival),
+        "outcome": _outcome(standings, findings, leader, rival),
         "sentence": f"Your method {leader} leads with {number(found.value)}; the best built-in "
         f"one ({labels.get(rival, rival)}) has {number(other.value)}.",
     }
@@ -160,12 +194,7 @@ def ranking(standings: Standings, findings: Mapping[str, Any], labels: Mapping[s
     ]
     best = None
     if len(pair := standings.tools[:2]) == 2:
-        stated = [findings["method"], findings["baseline"]]
-        # The study's own outcome may rest on finer pairs than seeds, such as test buyers.
-        if sorted(pair) == sorted(map(str, stated)):
-            clear = findings["outcome"] == ("better" if pair == stated else "worse")
-        else:
-            clear = standings.outcome(*pair) == "better"
+        clear = _outcome(standings, findings, *pair) == "better"
         names = {row["method"]: row["label"] for row in rows}
         best = {"method": pair[0], "label": names[pair[0]], "next": names[pair[1]], "clear": clear}
     return {"standings": {"unit": standings.unit, "rows": rows}, "best": best}
