@@ -28,10 +28,12 @@ def page(result: Result) -> str:
     rows = [[r["label"], number(r["value"]), span(r["interval"])] for r in standings["rows"]]
     parts = [
         f"# Results of `{study}`\n",
-        f"These figures are from `optatlas run {study} --size {summary['name']}`. "
+        f"These figures are from `optatlas run {study} --size {summary['name']}`"
+        f"{', with real data under `files`' if summary['settings'].get('files') else ''}. "
         f"[The study's page](../studies/{study}.md) explains the methods and the problems.\n",
         "## The best tool for the job\n",
-        f"{_best(result)} {summary['sentence']}\n",
+        f"{_best(result)}\n",
+        f"{summary['sentence']}\n",
         f"The table is on {', '.join(score['problems'])}. "
         f"{'Higher' if score['higher_is_better'] else 'Lower'} is better.\n",
         table(["Method", heading, "95% interval"], rows),
@@ -47,8 +49,8 @@ def page(result: Result) -> str:
 def _best(result: Result) -> str:
     if not (found := best(result.summary)):
         return "No two tools were compared."
-    lead = "clearly" if found["clear"] else "but not clearly"
-    return f"{found['label']} is first, {lead} ahead of {found['next']}."
+    lead = "clearly" if found["clear"] else "not clearly"
+    return f"**{found['label']}** is first, and is {lead} ahead of *{found['next']}*."
 
 
 def scoreboard(pages: Iterable[Path]) -> str:
@@ -58,7 +60,7 @@ def scoreboard(pages: Iterable[Path]) -> str:
         text = path.read_text(encoding="utf-8")
         papers = text.partition(f"## {SOURCES['paper']}")[2].partition("\n## ")[0]
         counts = " | ".join(str(papers.count(f" | {verdict} | ")) for verdict in VERDICTS)
-        first = text.partition("for the job\n\n")[2].partition(". ")[0]
-        rows.append(f"| [`{path.stem}`](results/{path.name}) | {counts} | {first}. |\n")
+        first = text.partition("for the job\n\n")[2].partition("\n")[0]
+        rows.append(f"| [`{path.stem}`](results/{path.name}) | {counts} | {first} |\n")
     columns = ["Study", "Claims that hold", "Do not hold", "Inconclusive", "The best tool"]
     return SCOREBOARD + table(columns, []) + "".join(rows)

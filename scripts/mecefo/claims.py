@@ -50,6 +50,6 @@ def main(step: Step) -> None:
         claims,
         NOTES,
         score=Score(
-            "drop_high", "Throughput lost (%)", [PAPER_PROBLEM], references=["restart"], exact=True
+            "drop_high", "Throughput lost", [PAPER_PROBLEM], references=["restart"], exact=True
         ),
     ).save(step.public)

@@ -173,8 +173,8 @@ class Menu:
             Each buyer's choice in ``offers`` [n] and its ``payments`` [n], with the
             ``probabilities`` [n, d] and ``bundles`` [n, d, m] of what it gets.
         """
-        outcomes = np.count_nonzero(self.probabilities)
-        rows = buyers.values.size / len(buyers) * max(outcomes, len(self.items))  # type: ignore[operator]
+        outcomes = int(np.count_nonzero(self.probabilities))
+        rows = buyers.values.size / len(buyers) * max(outcomes, len(self.items))
         parts = np.array_split(np.arange(len(buyers)), 1 + int(len(buyers) * rows // _CHUNK_CELLS))
         sold = [self._sell(buyers.take(part)) for part in parts if len(part)]
         return Sales(*(np.concatenate(column) for column in zip(*sold, strict=True)))
