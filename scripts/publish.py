@@ -50,6 +50,7 @@ def main(step: Step) -> None:
             save_frame(folder / "curves.csv", curves)
         findings |= rank(step, findings, metrics, folder)
         claims, tables = findings.pop("claims"), findings.pop("tables")
+        del findings["leads"]
         if claims or about["kind"] == "benchmark":
             write_json(folder / "claims.json", {"claims": claims})
         counts = Counter(claim["verdict"] for claim in claims)

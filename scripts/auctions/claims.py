@@ -12,6 +12,7 @@ from optatlas.report.wording import number
 from optatlas.studies.auctions.comparison import (
     about,
     against,
+    leads,
     ranking,
     revenue,
     revenue_ratio,
@@ -49,4 +50,5 @@ def main(step: Step) -> None:
         claims=claims,
         notes=[*NOTES, *dict.fromkeys(cautions)],
         score=Score("revenue", "Revenue from a held-out buyer", [problem], higher_is_better=True),
+        leads=leads(step, problem),
     ).save(step.public)

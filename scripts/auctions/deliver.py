@@ -13,6 +13,7 @@ from optatlas.report.wording import number
 from optatlas.studies.auctions.comparison import (
     about,
     against,
+    leads,
     ranking,
     revenue,
     revenue_ratio,
@@ -61,11 +62,12 @@ def main(step: Step) -> None:
             "other buyers, who played no part in training or in that choice.",
         ],
         score=Score(
-            "validation_revenue",
-            "Revenue from a validation buyer",
+            "revenue",
+            "Revenue from a held-out buyer",
             higher_is_better=True,
             references=[name for name in ranked if name not in allowed],
         ),
+        leads=leads(step, problem),
     ).save(step.public)
 
 

@@ -22,5 +22,5 @@ def main(step: Step) -> None:
         step.measure("validation_revenue", menu.revenue(validation))
         step.measure("offers", len(menu.prices))
         found = audit(menu, test.take(np.arange(min(len(test), AUDITED_BUYERS))), seed)
-        step.measure("misreport_gain", found.gain, "W")
-        step.measure("truthful_loss", found.loss, "W")
+        step.measure("misreport_gain", found.gain, "mean best bids")
+        step.measure("truthful_loss", found.loss, "mean best bids")

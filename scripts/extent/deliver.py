@@ -103,5 +103,5 @@ def main(step: Step) -> None:
         sentence,
         notes=notes,
         tables=[Listing("Extent, in the file's units", columns, cells)],
-        score=Score("validation_width_error", "Width error"),
+        score=Score("validation_width_error", "Share of the width missed, on validation"),
     ).save(step.public)

@@ -102,7 +102,7 @@ def main(step: Step) -> None:
     if isinstance(problem.cost, GreatCircle) and method in proven:
         headline = Headline("Mean distance to the site", exact(quality.cost), "km")
     outcome = pair.by_margin(errors, CLEAR)
-    score = Score("validation_mass_error", "Share of the mass misplaced")
+    score = Score("validation_mass_error", "Share of the mass misplaced, on validation")
     pair.findings(headline, outcome, sentence, notes=notes, warnings=warnings, score=score).save(
         step.public
     )

@@ -152,22 +152,21 @@ def _findings(
     if warned := [m.name for m in members if m.summary["warnings"]]:
         warnings.append(f"These results have warnings of their own: {', '.join(warned)}.")
     headline = {"label": "Results", "value": len(members), "interval": None, "unit": ""}
-    sentence = "The table has their figures, and the paired differences to the first."
-    score = members[0].score
-    if has_score and score:
-        ranked = table[~table["method"].isin(score.references)].dropna(subset="value")
-        alike = len({(m.data, *(m.score.problems if m.score else ())) for m in members}) == 1
-        if len(ranked) and alike:
-            ascending = not score.higher_is_better
-            top = ranked.sort_values("value", ascending=ascending, kind="stable").iloc[0]
-            where = ", ".join(f"{key} = {value}" for key, value in keys.loc[top.name].items())
-            headline = {"label": f"{score.label}, at best", "value": float(top["value"])}
-            headline |= {"interval": [float(top["low"]), float(top["high"])], "unit": top["unit"]}
-            sentence = (
-                f"Of {len(members)} results, {labels.get(top['method'], top['method'])} with "
-                f"{where} has the best figure, {number(top['value'])}. The best of many "
-                "flatters: the table's intervals say which differences are clear."
-            )
-    return {"headline": headline, "sentence": sentence, "outcome": "not compared"} | {
-        "warnings": warnings
-    }
+    leaders = []
+    for place, member in enumerate(members if has_score else ()):
+        rows = table[(table.index == place) & ~table["reference"] & table["value"].notna()]
+        if member.summary["kind"] == "case":
+            rows = rows[rows["method"] == member.summary.get("method")]
+        where = ", ".join(f"{key} = {value}" for key, value in keys.loc[place].items())
+        for method, value in rows[["method", "value"]].to_numpy()[:1]:
+            leaders.append((value, f"{number(value)} ({labels.get(method, method)}, {where})"))
+    # No winner is named: a setting may have changed what is measured, and not how well it is done.
+    sentence = "The table has their figures."
+    if len(leaders) > 1 and members[0].score:
+        whose = "delivered" if members[0].summary["kind"] == "case" else "leading"
+        sentence = (
+            f"{members[0].score.label}: the {whose} method's figure runs from {min(leaders)[1]} to "
+            f"{max(leaders)[1]}."
+        )
+    found = {"headline": headline, "sentence": sentence, "warnings": warnings}
+    return found | {"outcome": "not compared"}

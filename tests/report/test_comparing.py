@@ -4,6 +4,7 @@ import pytest
 from scipy import stats
 
 import optatlas
+from optatlas.core.files import read_json, write_json
 from optatlas.pipeline.publishing import seal
 from optatlas.report.tables import save_frame
 
@@ -69,3 +70,16 @@ def test_cases_go_by_their_inputs_content(tmp_path):
     assert optatlas.compare([first, case("moved", "1")], tmp_path / "c").table["difference"][1] == 0
     with pytest.raises(optatlas.InputError, match="different inputs"):
         optatlas.compare([first, case("other", "2")], tmp_path / "d")
+
+
+def test_forced_methods_meet_each_other_and_other_data_is_flagged(tmp_path):
+    def case(name, losses, share):
+        settings = {"input": "/x.csv", "method": name, "holdout": {"test": share}}
+        folder = result(tmp_path / name, losses, method=name, kind="case", settings=settings)
+        write_json(folder / "summary.json", read_json(folder / "summary.json") | {"method": name})
+        return folder
+
+    found = optatlas.compare([case("a", LOSSES, 0.1), case("b", LOSSES - 1, 0.4)], tmp_path / "c")
+    assert found.table.loc[1, ["against", "difference"]].tolist() == ["a", -1]
+    assert "holdout.test may change the data" in found.summary["warnings"][0]
+    assert "from 3.33 (b" in found.summary["sentence"]

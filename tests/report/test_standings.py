@@ -127,3 +127,11 @@ def test_one_seed_decides_only_by_an_exact_score_or_the_studys_own_pairs():
     assert verdict(Score("loss", "Loss", exact=True)) == "holds"
     assert verdict(LOSS, method="builtin", baseline="mine", outcome="worse") == "holds"
     assert verdict(LOSS, method="builtin", baseline="mine", outcome="better") == "inconclusive"
+
+
+def test_seeds_that_share_their_test_data_do_not_make_a_lead_clear():
+    ranked = Standings(table(mine=[1.99] * 3, builtin=[2.0] * 3), LOSS)
+    assert own_claims(ranked, ["mine"], {}, {})[0].verdict == "inconclusive"
+    assert ranked.table()["low"].isna().all()
+    ranked = Standings(table(mine=BASE - 1 + NOISE, builtin=BASE), LOSS)
+    assert own_claims(ranked, ["mine"], {"leads": []}, {})[0].verdict == "inconclusive"

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from optatlas import InputError
+from optatlas.core.files import write_json
 from optatlas.pipeline.compose import compose, parse_sweeps
 from optatlas.pipeline.config import load_config
 from optatlas.pipeline.layout import WORKFLOW
@@ -77,3 +78,12 @@ def test_a_comparison_in_a_config_follows_its_results():
     assert links == tuple(plan.publishers[f"cases/extent/{name}"] for name in "ab")
     with pytest.raises(InputError, match="no run of this config makes cases/extent/c"):
         load_config(config | {"comparisons": {"both": ["cases/extent/a", "cases/extent/c"]}})
+
+
+def test_a_sweep_keeps_another_inputs_points(tmp_path):
+    about = dict.fromkeys(("key", "study", "kind", "name", "title", "purpose", "outcome"), "")
+    about |= {name: {} for name in ("headline", "verdicts", "figures", "inputs")}
+    about |= {"sentence": "", "files": [], "warnings": [], "settings": {"input": "/other/bore.csv"}}
+    write_json(tmp_path / "results/cases/extent/bore@kernel_size=8/summary.json", about)
+    with pytest.raises(InputError, match="already holds the result of /other"):
+        compose(tmp_path, ["extent"], inputs=[BORE], sweep={"kernel_size": [8]})

@@ -1,6 +1,7 @@
 """Turning the arguments of ``optatlas run`` into a config."""
 
 import functools
+import glob
 import operator
 import os
 from collections.abc import Iterator, Mapping, Sequence
@@ -140,16 +141,20 @@ def compose(
             typed_part = {"cases": {s: dict.fromkeys(c or (), changes) for s, c in listed.items()}}
 
     if sweep:
-        typed_part["sweeps"] = dict.fromkeys(addresses, sweep := swept(sweep, "--sweep"))
-        if both := sweep.keys() & {key for key, _ in flatten(changes)}:
-            raise InputError(f"{min(both)} is both set and swept; remove one")
+        typed_part["sweeps"] = dict.fromkeys(addresses, swept(sweep, "--sweep"))
 
     starts = [folder, *([file.parent] if file else [])]
     places, merged = Places(starts, set(texts(typed_part)), folder), merge(base, typed_part)
     config = load_config(merged, places)
-    if name is None:
+    varied = {key for run in config.requests if run.address in addresses for key in run.point}
+    if both := varied & {key for key, _ in flatten(changes)}:
+        raise InputError(f"{min(both)} is both set and swept; remove one")
+    if name is None and "input" not in varied:
         for case in names:
-            _check_name_is_free(folder, studies[0], case, config.cases[studies[0], case].input)
+            home = folder / RESULTS / "cases" / studies[0]
+            points = (p for p in home.glob(f"{glob.escape(case)}@*") if "input=" not in p.name)
+            for result in (home / case, *points):
+                _check_name_is_free(folder, result, case, config.cases[studies[0], case].input)
     cases: dict[str, dict[str, Case]] = {}
     for (study, case), settings in config.cases.items():
         cases.setdefault(study, {})[case] = settings
@@ -195,9 +200,9 @@ def _only(config: dict[str, Any], addresses: Sequence[str]) -> dict[str, Any]:
     return {key: value for key, value in config.items() if key != "comparisons"}
 
 
-def _check_name_is_free(folder: Path, study: str, name: str, given: Path | str) -> None:
+def _check_name_is_free(folder: Path, result: Path, name: str, given: Path | str) -> None:
     """Refuse to replace, unasked, the result of another input with the same file name."""
-    summary = read_summary(folder / RESULTS / "cases" / study / name)
+    summary = read_summary(result)
     if summary is None or (held := summary["settings"]["input"]) == str(given):
         return
     if isinstance(given, Path) and given.resolve() == Path(held).resolve():

@@ -87,6 +87,8 @@ def main() -> int:
             error = InputError(f"{title}: {OUT_OF_MEMORY}")
         known = isinstance(error, InputError)
         message = str(error) if known else f"{title}: {type(error).__name__}: {error}"
+        if known and "@" in title and title not in message:
+            message += f" ({title})"  # which point of a sweep it was
         trace = traceback.format_exc() if not known or error.__cause__ else ""
         text = f"{trace}\n{ERROR_MARK}{' '.join(message.splitlines())}\n"
         with contextlib.suppress(OSError):

@@ -18,6 +18,7 @@ from optatlas.report.tables import FIGURES
 
 _MEASUREMENT = ["problem", "method", "metric"]
 _CASE = "case"
+_DATA_KEYS = ("problems", "assignments", "files", "holdout", "test", "tests", "reading", "text")
 
 
 @dataclass(frozen=True, eq=False)
@@ -41,6 +42,11 @@ class Member:
             return self.summary["name"]
         file, sheet = split_sheet(Path(self.summary["settings"]["input"]))
         return self.summary["inputs"].get(str(file), str(file)), sheet
+
+    @property
+    def forced(self) -> str | None:
+        """The method that a case was told to deliver."""
+        return self.summary["method"] if self.summary["settings"].get("method") else None
 
     @property
     def labels(self) -> dict[str, str]:
@@ -109,6 +115,11 @@ def cautions(members: Sequence[Member]) -> list[str]:
                 known.setdefault(name, set()).add(version)
         if changed := [name for name, versions in known.items() if len(versions) > 1]:
             said.append(f"The results used different {what}: {', '.join(changed)}.")
+    if changed := [key for key in differing(members) if key.partition(".")[0] in _DATA_KEYS]:
+        said.append(
+            f"A change of {', '.join(changed)} may change the data, so a difference need not be "
+            "the method's."
+        )
     if len({m.summary.get("device") for m in members}) > 1:
         said.append("The results were computed on different devices.")
     code: dict[str, set[str]] = {}
@@ -121,8 +132,8 @@ def cautions(members: Sequence[Member]) -> list[str]:
 
 
 def contrasts(members: Sequence[Member], scores: Sequence[Sequence[Score]]) -> pd.DataFrame:
-    """Each result's methods on its ``scores``, and against the same method in the first result.
-    The index is the result's place."""
+    """Each result's methods on its ``scores``, and against the same method in the first result,
+    or one forced method against another. The index is the result's place."""
     parts, first = [], members[0]
     for place, (own, wanted) in enumerate(zip(members, scores, strict=True)):
         paired = place > 0 and obstacle(first, own) is None
@@ -132,17 +143,20 @@ def contrasts(members: Sequence[Member], scores: Sequence[Sequence[Score]]) -> p
             same = before.samples if before and before.unit == standings.unit else {}
             rows = []
             for method, samples in standings.samples.items():
-                found = standings.contrast(samples, same[method]) if method in same else None
-                rows.append([found.value, *bounded(found)] if found else [math.nan] * 3)
-            columns = FIGURES["ratio" if standings.is_ratio else "difference"]
-            table = standings.table().join(pd.DataFrame(rows, columns=columns, dtype=float))
+                rival = first.forced if method == own.forced and first.forced else method
+                found = standings.contrast(samples, same[rival]) if rival in same else None
+                rows.append(
+                    [found.value, *bounded(found), rival] if found else [math.nan] * 3 + [""]
+                )
+            columns = [*FIGURES["ratio" if standings.is_ratio else "difference"], "against"]
+            table = standings.table().join(pd.DataFrame(rows, columns=columns))
             parts.append(table.set_axis([place] * len(table)))
     return pd.concat(parts)
 
 
 def chosen_scores(members: Sequence[Member], metric: str | None) -> list[list[Score]]:
     """What the main table shows of each result: the ``metric``, or its score, or all it has."""
-    if metric is None and all(m.score for m in members):
+    if all(m.score and metric in (None, m.score.metric) for m in members):
         return [[m.score] if m.score else [] for m in members]
     found = [every_score(m.metrics) for m in members]
     return [[score for score in scores if metric in (None, score.metric)] for scores in found]

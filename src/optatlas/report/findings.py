@@ -43,7 +43,8 @@ class Score:
     """What it measures, for people."""
     problems: Sequence[str] = ()
     """The problems to average over; by default, those on which every method ran."""
-    higher_is_better: bool = False
+    higher_is_better: bool | None = False
+    """None where that is not known, and the methods keep their order."""
     average: Literal["mean", "geometric", "median"] = "mean"
     """``geometric`` suits positive errors that span orders of magnitude."""
     references: Sequence[str] = ()
@@ -71,6 +72,9 @@ class Findings:
     """What the user must know before using the result; shown first."""
     tables: Sequence[Listing] = ()
     score: Score | None = None
+    leads: Sequence[tuple[str, str]] | None = None
+    """Every pair whose first method clearly beats the second, where seeds alone cannot tell that
+    because they share their test data."""
 
     def save(self, folder: Path) -> None:
         """Leave the findings in a step's public folder."""

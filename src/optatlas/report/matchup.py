@@ -83,6 +83,8 @@ class Matchup(NamedTuple):
         warnings: Sequence[str] = (),
         tables: Sequence[Listing] = (),
         score: Score | None = None,
+        leads: Sequence[tuple[str, str]] | None = None,
     ) -> Findings:
         """The conclusions of a result that compares these two."""
-        return Findings(headline, *self, outcome, sentence, claims, notes, warnings, tables, score)
+        rest = claims, notes, warnings, tables, score, leads
+        return Findings(headline, *self, outcome, sentence, *rest)

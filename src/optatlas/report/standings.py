@@ -19,7 +19,7 @@ from optatlas.report.claims import Claim, Verdict, untested
 from optatlas.report.findings import Outcome, Score, compare
 from optatlas.report.wording import number
 
-COLUMNS = ["problem", "method", "metric", "unit", "value", "low", "high", "seeds"]
+COLUMNS = ["problem", "method", "metric", "unit", "value", "low", "high", "seeds", "reference"]
 _INTERVALS = {"mean": mean_interval, "geometric": geometric_interval, "median": median_interval}
 _VERDICTS: dict[Outcome, Verdict] = {"better": "holds", "worse": "does not hold"}
 _NO_SEED = -1
@@ -48,9 +48,10 @@ class Standings:
                 seeds = own["value"].groupby(own["seed"].fillna(_NO_SEED))
                 found[str(method)] = seeds.agg(lambda values: self._average(values).value)
         estimates = {method: self._average(values) for method, values in found.items()}
-        sign = -1 if score.higher_is_better else 1
+        sign = {True: -1, False: 1, None: 0}[score.higher_is_better]
         keys = {
-            m: math.inf if math.isnan(e.value) else sign * e.value for m, e in estimates.items()
+            m: math.inf if math.isnan(e.value) else sign and sign * e.value
+            for m, e in estimates.items()
         }
         self.samples = {method: found[method] for method in sorted(keys, key=keys.__getitem__)}
         self.estimates = {method: estimates[method] for method in self.samples}
@@ -67,7 +68,11 @@ class Standings:
 
     def _average(self, values: pd.Series) -> Estimate:
         found = _INTERVALS[self.score.average](values.to_numpy(float))
-        return exact(found.value) if self.score.exact and len(values) == 1 else found
+        if self.score.exact:
+            return exact(found.value) if len(values) == 1 else found
+        # Seeds that all give one value have sampled nothing, and so bound nothing.
+        same = math.isclose(found.low, found.high, rel_tol=1e-9)
+        return Estimate(found.value, -math.inf, math.inf, found.count) if same else found
 
     def contrast(self, own: pd.Series, other: pd.Series) -> Estimate:
         """``own`` against ``other``, on the seeds that both have."""
@@ -84,13 +89,14 @@ class Standings:
     def outcome(self, method: str, other: str) -> Outcome:
         """How ``method`` did against ``other``."""
         found = self.contrast(self.samples[method], self.samples[other])
-        return compare(found, self.is_ratio, higher_is_better=self.score.higher_is_better)
+        return compare(found, self.is_ratio, higher_is_better=bool(self.score.higher_is_better))
 
     def table(self) -> pd.DataFrame:
         """A row for each method, best first."""
         problem = " + ".join(self.score.problems)
         rows = [
             [problem, method, self.score.metric, self.unit, e.value, *bounded(e), e.count]
+            + [method in self.score.references]
             for method, e in self.estimates.items()
         ]
         return pd.DataFrame(rows, columns=COLUMNS)
@@ -109,12 +115,15 @@ def stored_score(content: Mapping[str, Any] | None) -> Score | None:
 def every_score(metrics: pd.DataFrame) -> list[Score]:
     """A score for each metric of each problem."""
     pairs = metrics[["problem", "metric"]].drop_duplicates().itertuples(index=False)
-    return [Score(metric, metric.replace("_", " "), [problem]) for problem, metric in pairs]
+    return [Score(metric, metric.replace("_", " "), [problem], None) for problem, metric in pairs]
 
 
 def _outcome(standings: Standings, findings: Mapping[str, Any], method: str, other: str) -> Outcome:
     """How ``method`` did against ``other``. Where the study has compared the two, its outcome may
     rest on finer pairs than seeds, such as test buyers. It must agree with the standings."""
+    if (leads := findings.get("leads")) is not None:
+        wins, loses = [method, other] in leads, [other, method] in leads
+        return "better" if wins else "worse" if loses else "no clear difference"
     stated, outcome = (findings.get("method"), findings.get("baseline")), findings.get("outcome")
     ahead, behind = sorted((method, other), key=list(standings.samples).index)
     if (stated, outcome) in (((ahead, behind), "better"), ((behind, ahead), "worse")):
@@ -147,15 +156,16 @@ def own_claims(
         even, value = float(standings.is_ratio), standings.estimates[method].value
         verdict = _VERDICTS.get(_outcome(standings, findings, method, best), "inconclusive")
         reason = f"{standings.score.label}: {number(value)} against {number(rival.value)}."
-        if found.low == found.high == even:
+        finer = findings.get("leads") is not None
+        if found.value == even and not found.high - found.low < math.inf and found.count > 1:
             verdict, reason = "does not hold", f"{reason} They tie on every seed."
-        elif found.low < found.high and math.isfinite(found.low):
+        elif found.low < found.high and math.isfinite(found.low) and not finer:
             reason += (
                 f" The paired {'ratio' if even else 'difference'} is {number(found.value)} "
                 f"({number(found.low)} to {number(found.high)} over {found.count} seeds)."
             )
-        reason += " More seeds may decide it." * (verdict == "inconclusive")
-        interval = found.low, found.high
+        reason += " The lead is not clear in this run." * (verdict == "inconclusive")
+        interval = None if finer else (found.low, found.high)
         claims.append(Claim(*said, "user", found.value, interval, even, verdict, reason))
     return claims
 

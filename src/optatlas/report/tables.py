@@ -30,6 +30,7 @@ def for_readers(
     """What a main table says of each row, and its figures by their headings. With a score, what
     all rows share is left to the heading."""
     texts = table[["method"]].map(lambda method: labels.get(method, method.replace("_", " ")))
+    texts["method"] += table["reference"].map({True: " (for reference)", False: ""})
     heading = "value"
     if score and table["metric"].nunique() == 1:
         unit = table["unit"].iloc[0]

@@ -1,5 +1,6 @@
 """What a benchmark and a case both say about menus."""
 
+import itertools
 import math
 from collections.abc import Sequence
 from typing import Any
@@ -41,6 +42,16 @@ def _with_seeds(buyers: Estimate, seeds: Estimate) -> Estimate:
         return buyers
     half = math.hypot(buyers.high - buyers.value, seeds.high - seeds.value)
     return Estimate(buyers.value, buyers.value - half, buyers.value + half, buyers.count)
+
+
+def leads(step: Step, problem: str) -> list[tuple[str, str]]:
+    """The pairs whose first method clearly earns more, over both the test buyers and the seeds."""
+    paid = {method: payments(step, problem, method) for method in ranking(step, problem)}
+    return [
+        (a, b)
+        for a, b in itertools.permutations(paid, 2)
+        if _with_seeds(*(mean_interval(paid[a].mean(k) - paid[b].mean(k)) for k in (0, 1))).low > 0
+    ]
 
 
 def ranking(step: Step, problem: str) -> list[str]:

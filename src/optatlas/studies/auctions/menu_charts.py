@@ -33,7 +33,7 @@ def offer_map(gallery: Gallery, menus: dict[str, Menu], test: Buyers) -> None:
         return
     menu = menus[method].keep(np.argsort(menus[method].prices))
     taken, rows = menu.sell(test).offers, np.arange(len(menu.prices))
-    caption = f"The best list ({gallery.label(method)}), cheapest offer first. Dark items are in."
+    caption = f"The list of {gallery.label(method)}, cheapest offer first. Dark items are in."
     layout = {"sharey": True, "width_ratios": (3, 1, 1)}
     with gallery.figure("offers", caption, 1, 3, size=(2.2, 4.0), **layout) as panels:
         items, price, share = panels
