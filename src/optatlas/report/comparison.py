@@ -76,7 +76,8 @@ def obstacle(first: Member, other: Member) -> str | None:
         if first.summary["kind"] == _CASE:
             return "they ran on different inputs"
         return f"they ran at {first.data} and {other.data} size, whose problems differ"
-    both = first.metrics.merge(other.metrics, on=_MEASUREMENT)
+    alike = ["problem", "metric"] if first.forced and other.forced else _MEASUREMENT
+    both = first.metrics.merge(other.metrics, on=alike)
     if both.empty:
         return "they have no problem and method in common"
     if not (both["seed_x"].eq(both["seed_y"]).fillna(False).any() or both["seed_x"].isna().all()):

@@ -96,10 +96,10 @@ class Standings:
         problem = " + ".join(self.score.problems)
         rows = [
             [problem, method, self.score.metric, self.unit, e.value, *bounded(e), e.count]
-            + [method in self.score.references]
             for method, e in self.estimates.items()
         ]
-        return pd.DataFrame(rows, columns=COLUMNS)
+        table = pd.DataFrame(rows, columns=COLUMNS[:-1])
+        return table.assign(reference=table["method"].isin(self.score.references))
 
 
 def bounded(estimate: Estimate) -> tuple[float, float]:
@@ -157,7 +157,7 @@ def own_claims(
         verdict = _VERDICTS.get(_outcome(standings, findings, method, best), "inconclusive")
         reason = f"{standings.score.label}: {number(value)} against {number(rival.value)}."
         finer = findings.get("leads") is not None
-        if found.value == even and not found.high - found.low < math.inf and found.count > 1:
+        if standings.samples[method].equals(standings.samples[best]):
             verdict, reason = "does not hold", f"{reason} They tie on every seed."
         elif found.low < found.high and math.isfinite(found.low) and not finer:
             reason += (
