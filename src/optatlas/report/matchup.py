@@ -86,5 +86,7 @@ class Matchup(NamedTuple):
         leads: Sequence[tuple[str, str]] | None = None,
     ) -> Findings:
         """The conclusions of a result that compares these two."""
-        rest = claims, notes, warnings, tables, score, leads
-        return Findings(headline, *self, outcome, sentence, *rest)
+        return Findings(
+            headline, self.method, self.baseline, outcome, sentence, claims, notes, warnings,
+            tables, score, leads,
+        )  # fmt: skip

@@ -78,8 +78,8 @@ def restarted_sgd(task: Task, w: np.ndarray) -> Move:
     count = math.ceil(_chi(len(w)) / (step * task.gamma))
     if not task.notes:
         task.notes.append(f"Restarted SGD needs {count:,} steps in one ball to offer a point.")
-        level = logging.WARNING if count > task.meter.budget else logging.INFO
-        log.log(level, "%s The budget is %s calls.", task.notes[0], f"{task.meter.budget:,.0f}")
+        if count > task.meter.budget:
+            log.warning("%s The budget is %s calls.", task.notes[0], f"{task.meter.budget:,.0f}")
     promised, u, total = radius**2 / (7 * step * count), w, np.zeros_like(w)
     for _ in range(count):
         gradient = task.sample(u) if sampled else task.at(u)[1]
