@@ -16,7 +16,8 @@ from optatlas.studies.shared.campaigns.comparison import RELOCATED, Searches
 def main(step: Step) -> None:
     found, curves = Searches(step), step.curves()
     gallery = Gallery(step.public, found.labels)
-    pairs = [p for p in found.problems if p.endswith(RELOCATED) or p + RELOCATED in found.problems]
+    twins = [p for p in found.problems if p + RELOCATED in found.problems]
+    pairs = [name for problem in twins for name in (problem, problem + RELOCATED)]
     best_so_far(gallery, curves, "relocation", pairs[:2])
     best_so_far(gallery, curves, "relocation_others", pairs[2:])
     best_so_far(gallery, curves, "best_so_far", [p for p in found.problems if p not in pairs])

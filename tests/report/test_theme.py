@@ -1,9 +1,12 @@
 import numpy as np
+import pandas as pd
 import pytest
 from PIL import Image
 from pypdf import PdfReader
 
 from optatlas.report.theme import Gallery
+from optatlas.studies.shared.campaigns.charts import best_so_far
+from optatlas.studies.shared.campaigns.comparison import RELOCATED
 
 
 def test_nothing_is_cut_off_at_a_figures_edge(tmp_path):
@@ -25,3 +28,10 @@ def test_a_pdf_fits_a_paper(size, inches, tmp_path):
     assert "Error ξ" in page.extract_text()
     for font in page["/Resources"]["/Font"].values():
         assert "/FontFile2" in font["/DescendantFonts"][0]["/FontDescriptor"]
+
+
+def test_a_relocated_search_is_drawn_without_its_twin(tmp_path):
+    rows = {"problem": "labs" + RELOCATED, "method": "heat", "metric": "lowest", "x": [1, 2]}
+    curves = pd.DataFrame(rows | {"value": [2.0, 1.0]})
+    best_so_far(Gallery(tmp_path, {}), curves, "alone", [rows["problem"]])
+    assert Image.open(tmp_path / "figures/alone.png").width > 400

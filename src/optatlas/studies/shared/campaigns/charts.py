@@ -14,7 +14,7 @@ def best_so_far(gallery: Gallery, curves: pd.DataFrame, name: str, problems: lis
     with panels(gallery, name, caption, len(problems)) as grid:
         for axes, problem in zip(grid, problems, strict=True):
             own = curves[(curves["problem"] == problem) & curves["metric"].isin(BEST)]
-            if problem.endswith(RELOCATED):
-                axes.sharey(grid[problems.index(problem.removesuffix(RELOCATED))])
+            if (plain := problem.removesuffix(RELOCATED)) != problem and plain in problems:
+                axes.sharey(grid[problems.index(plain)])
             bands(gallery, axes, quantiles(own, 0.25, 0.75))
             axes.set(title=problem, xlabel="evaluations", ylabel=f"{own['metric'].iloc[0]} value")
