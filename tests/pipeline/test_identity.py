@@ -82,7 +82,7 @@ def test_a_shared_job_is_planned_once_across_problems_and_sizes():
         return {path for path, job in plan.jobs.items() if job.spec.settings.get("items") == 50}
 
     assert len(flows("quick")) == 1
-    assert flows("quick") == flows("standard")
+    assert flows("quick") < flows("standard")  # which has ablations of the flow too
 
 
 @pytest.mark.parametrize(
@@ -131,3 +131,9 @@ def test_a_failed_or_killed_replacement_leaves_the_old_result(tmp_path):
     result.rename(tmp_path / ".result.old")  # as after a kill between the two renames
     recover(result)
     assert [path.read_text() for path in tmp_path.glob("*/*")] == ["good"]
+
+
+def test_a_library_that_only_a_function_imports_counts_but_is_not_preloaded():
+    found = Fingerprints(HashCache()).of("optatlas.core.devices")
+    assert ("torch" in found.libraries, "torch" in found.preload) == (True, False)
+    assert "torch" in Fingerprints(HashCache()).of("optatlas.auctions.flow").preload

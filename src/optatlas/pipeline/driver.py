@@ -51,7 +51,7 @@ def drive(config: dict[str, Any], folder: Path, extra: Sequence[str] = ()) -> in
         if count or plan.config.upstream:
             jobs = (job for path, job in plan.jobs.items() if path in outdated)
             # The jobs' libraries load on another core while Snakemake starts.
-            with serving(dict.fromkeys(name for job in jobs for name in job.spec.libraries)):
+            with serving(dict.fromkeys(name for job in jobs for name in job.spec.preload)):
                 if (code := _quietly(arguments, folder)) is not None:
                     return code
         print("Nothing to be done: every result is current.", flush=True)

@@ -39,6 +39,8 @@ class Fingerprint:
 
     hash: str
     libraries: dict[str, str]
+    preload: tuple[str, ...] = ()
+    """The libraries that load with the code. The others are imported inside functions."""
 
 
 class Fingerprints:
@@ -56,11 +58,16 @@ class Fingerprints:
         beside = file.resolve().parent if file else None
         trees, libraries, waiting, seen = {}, {}, [] if file else [source], set()
         if file:
-            trees[""], imports = self._describe(file, "")
-            waiting += imports
+            trees[""], imports, inside = self._describe(file, "")
+            waiting += imports + inside
         elif self._module(source, None) is None:
             raise InputError(f"the module {source} is missing from this installation")
-        while waiting:
+        later: list[str] = []
+        preload: tuple[str, ...] | None = None
+        while waiting or later:
+            if not waiting:
+                preload = tuple(libraries) if preload is None else preload
+                waiting, later = later, []
             if (name := waiting.pop()) in seen or _UNTRACKED.match(name):
                 continue
             seen.add(name)
@@ -70,11 +77,13 @@ class Fingerprints:
             if found := self._module(name, beside):
                 trees[name] = found[0]
                 waiting += found[1]
+                later += found[2]
             elif (
                 not parent and name not in sys.stdlib_module_names and (release := version_of(name))
             ):
                 libraries[_DISTRIBUTIONS.get(name, name)] = release
-        return Fingerprint(digest([trees, libraries]), libraries)
+        preload = tuple(libraries) if preload is None else preload
+        return Fingerprint(digest([trees, libraries]), libraries, preload)
 
     def _read_stub(self, name: str) -> list[str]:
         """What a short import stands for, by the stub of the package that offers it."""
@@ -82,10 +91,12 @@ class Fingerprints:
         stub = PACKAGE.parent.joinpath(*package.split("."), "__init__.pyi")
         if not package.startswith("optatlas") or not stub.is_file():
             return []
-        names = self._cache.derived("imports", stub, _scan)[1]
-        return [f"{package}.{n}" for _, n in names if last in ("*", n.rpartition(".")[2])]
+        names = self._cache.derived("syntax", stub, _scan)[1]
+        return [f"{package}.{n}" for _, n, _ in names if last in ("*", n.rpartition(".")[2])]
 
-    def _read_module(self, name: str, beside: Path | None) -> tuple[str, list[str]] | None:
+    def _read_module(
+        self, name: str, beside: Path | None
+    ) -> tuple[str, list[str], list[str]] | None:
         parts = name.split(".")
         if (root := _ROOTS.get(parts[0], beside)) is None:
             return None
@@ -95,15 +106,17 @@ class Fingerprints:
             return self._describe(file, ".".join(parts[:-1]))
         return None
 
-    def _describe(self, file: Path, package: str) -> tuple[str, list[str]]:
-        """A file's hash, data files included, and the absolute names of what it imports."""
-        tree, imports, data = self._cache.derived("imports", file, _scan)
-        names = []
-        for level, name in imports:
+    def _describe(self, file: Path, package: str) -> tuple[str, list[str], list[str]]:
+        """A file's hash, data files included, and the absolute names of what it imports: first
+        when it loads, then inside its functions."""
+        tree, imports, data = self._cache.derived("syntax", file, _scan)
+        names: tuple[list[str], list[str]] = [], []
+        for level, name, inside in imports:
             base = package.rsplit(".", level - 1)[0] if level else ""
-            names.append(".".join(filter(None, [base, name])))
+            if absolute := ".".join(filter(None, [base, name])):
+                names[inside].append(absolute)
         contents = [self._cache.content(file.parent / name) for name in data]
-        return digest([tree, contents]), [name for name in names if name]
+        return digest([tree, contents]), *names
 
 
 @functools.cache
@@ -115,7 +128,7 @@ def version_of(module: str) -> str | None:
         return None
 
 
-def _scan(file: Path) -> tuple[str, list[tuple[int, str]], list[str]]:
+def _scan(file: Path) -> tuple[str, list[tuple[int, str, bool]], list[str]]:
     try:
         tree = ast.parse(file.read_bytes())
     except (SyntaxError, ValueError):
@@ -144,7 +157,7 @@ def _is_docstring(node: Any) -> bool:
     return isinstance(node, ast.Expr) and isinstance(node.value, ast.Constant)
 
 
-def _attributes(tree: ast.Module) -> Iterator[tuple[int, str]]:
+def _attributes(tree: ast.Module) -> Iterator[tuple[int, str, bool]]:
     """Names that are loaded on first use, as in ``optatlas.emulators.train_emulator``."""
     bound: dict[str, str] = {}
     nodes = list(ast.walk(tree))
@@ -159,19 +172,20 @@ def _attributes(tree: ast.Module) -> Iterator[tuple[int, str]]:
             names.append(node.attr)
             node = node.value
         if (start := bound.get(getattr(node, "id", ""), "")).partition(".")[0] == "optatlas":
-            yield 0, ".".join([start, *reversed(names)])
+            yield 0, ".".join([start, *reversed(names)]), False
 
 
-def _imports(node: ast.AST) -> Iterator[tuple[int, str]]:
+def _imports(node: ast.AST, inside: bool = False) -> Iterator[tuple[int, str, bool]]:
+    """Each import's level and name, and whether it is inside a function."""
     if isinstance(node, ast.Import):
-        yield from ((0, alias.name) for alias in node.names)
+        yield from ((0, alias.name, inside) for alias in node.names)
     elif isinstance(node, ast.ImportFrom):
         for alias in node.names:  # each may be a submodule; its parents are followed anyway
-            yield node.level, ".".join(filter(None, [node.module, alias.name]))
+            yield node.level, ".".join(filter(None, [node.module, alias.name])), inside
     elif isinstance(node, ast.If) and ast.unparse(node.test).endswith("TYPE_CHECKING"):
         for child in node.orelse:
-            yield from _imports(child)
+            yield from _imports(child, inside)
     else:
         for inner in ast.iter_child_nodes(node):
             if not isinstance(inner, ast.expr):
-                yield from _imports(inner)
+                yield from _imports(inner, inside or isinstance(node, ast.FunctionDef))

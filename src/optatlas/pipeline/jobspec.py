@@ -30,6 +30,8 @@ class JobSpec:
     """Files that other rules make, and so have no hash until the job starts."""
     checkpoint_key: str = ""
     """The key without the device, since a checkpoint resumes on any."""
+    preload: list[str] = field(default_factory=list)
+    """The libraries that it is sure to import, which a shared server can load for it."""
 
     def to_json(self) -> str:
         """The form that goes on the job's command line."""

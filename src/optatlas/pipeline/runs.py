@@ -225,6 +225,7 @@ class Run:
             libraries=libraries,
             upstream=identity.upstream,
             checkpoint_key=portable,
+            preload=sorted({name for code in identity.code.values() for name in code.preload}),
         )
         path = job_folder(self.study.name, step, **wildcards)
         job = self.jobs.setdefault(path, Job(path, spec, linked, cost, self._scale, wildcards))

@@ -12,7 +12,7 @@ if __name__ == "__main__":
     from optatlas.pipeline.warm import hand_over
 
     if sys.argv[1:2] == ["--spec"]:
-        status = hand_over(json.loads(sys.argv[2])["libraries"])
+        status = hand_over(json.loads(sys.argv[2])["preload"])
         if status is not None:
             sys.exit(status)
 

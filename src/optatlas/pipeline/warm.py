@@ -34,6 +34,7 @@ _MODULES = {
     "pandas": ["pandas"],
     "pydantic": ["pydantic.main"],
     "pylatexenc": ["pylatexenc.latexencode"],
+    "POT": ["torch"],  # which it imports wherever that is installed
     "pypdf": ["pypdf"],
     "scipy": ["scipy.special", "scipy.optimize"],
     "seaborn": ["seaborn", "matplotlib.backends.backend_agg", "matplotlib.backends.backend_pdf"],
