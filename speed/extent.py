@@ -37,8 +37,7 @@ def rows() -> Iterator[Row]:
 
     from trimesh.nsphere import minimum_nsphere
 
-    from optatlas.extent.network import best_points
-    from optatlas.extent.outline_network import OutlineNetwork
+    from optatlas.extent.network import OutlineNetwork, best_points
     from optatlas.extent.settings import NetworkSpec
 
     points = scan(8000)

@@ -18,8 +18,8 @@ from optatlas.extent.exact import SOLVERS
 from optatlas.extent.families import clouds, whiten_batch
 from optatlas.extent.kernels import Task, find_kernel, relaxed_points
 from optatlas.extent.measures import apply_case
-from optatlas.extent.network import KernelNetwork, best_points, mean_points
-from optatlas.extent.outline_network import OutlineNetwork, expected_error
+from optatlas.extent.network import KernelNetwork, OutlineNetwork, best_points, mean_points
+from optatlas.extent.outline_loss import expected_error
 from optatlas.extent.outlines import matched, matching
 from optatlas.extent.settings import SHAPE_MODELS, NetworkSpec, ShapeTraining
 from optatlas.extent.shape_models import decode, encode, labelled, shape_clouds, train_shape_model

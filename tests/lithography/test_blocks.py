@@ -60,10 +60,10 @@ def test_blocks_are_jobs_and_an_edit_runs_only_those_that_see_it(
     l2 = {"edge_ilt": tiles["l2"].sum(), "uncorrected": tiles["l2_before"].sum()}
     assert l2["edge_ilt"] == pytest.approx((target ^ printed).area())
     assert l2["edge_ilt"] < l2["uncorrected"]
-    assert len(list(tmp_path.glob("work/lithography/case-own/block/*"))) == 3
+    assert len(list(tmp_path.glob("work/lithography/case-a/block/*"))) == 3
 
     draw(7250)
-    config = {"cases": {"lithography": {"own": keys}}, "device": "cpu"}
+    config = {"cases": {"lithography": {"a": keys}}, "device": "cpu"}
     (tmp_path / "own.yaml").write_text(json.dumps(config))
     pending = optatlas(tmp_path, "run", "--config", "own.yaml", "--", "--dry-run")
     assert [len(re.findall(f"rule lithography_{s}:", pending)) for s in ("block", "seam")] == [1, 1]

@@ -42,7 +42,7 @@ def shell(tmp_path, monkeypatch):
         ("auctions --set methods=[mine.py]", "should have the form file.py:function"),
         ("auctions --input bid.txt", "did you mean 'bids.txt'?"),
         ("auctions --input bids.txt --set menusize=3", "did you mean 'menu_size'?"),
-        ("auctions --input bids.txt --name ../up", "cannot name a case's folder"),
+        ("auctions --input bids.txt --name ../up", "cannot name a result's folder"),
         ("auctions --input bids.txt --input ./bids.txt", "cases of the same name"),
         ("--input bids.txt", "needs exactly one study"),
         ("--config absent.yaml", "absent.yaml: No such file"),

@@ -1,6 +1,6 @@
 import numpy as np
 
-from optatlas.extent import kernels, outline_network, shape_models, training
+from optatlas.extent import kernels, network, shape_models, training
 from tests.verdicts.breaking import breaks
 
 KERNELS = ["bound", "falls", "any_n", "unseen.published", "unseen.relaxed"]
@@ -12,7 +12,7 @@ SHAPES = ["radius.ball", "radius.ellipsoid", "radius.shell", "shell_width", "bea
 def test_no_training_no_matching_and_plain_means(benchmark, monkeypatch, tmp_path):
     for module in (training, shape_models):
         monkeypatch.setattr(module, "fit", lambda *arguments, **keys: None)
-    monkeypatch.setattr(outline_network, "matching", lambda scores: scores.argmin(0)[:4])
+    monkeypatch.setattr(network, "matching", lambda scores: scores.argmin(0)[:4])
     monkeypatch.setattr(kernels, "relaxed_points", lambda points, *_: points.mean(0)[None] + 0.5)
     np.save(scan := tmp_path / "scan.npy", np.random.default_rng(0).random((500, 3)))
     return benchmark(

@@ -67,7 +67,7 @@ def test_the_tutorial_runs_it_as_a_snakemake_module(tmp_path):
     command = [sys.executable, "-m", "snakemake", "paper", "earlier", "--cores", "2"]
     done = subprocess.run(command, cwd=tmp_path, capture_output=True, text=True)
     assert done.returncode == 0, done.stderr
-    assert "\n16 & Greedy & $0.0" in (tmp_path / "paper/table.tex").read_text()
+    assert "\n16 & Greedy on extreme points & $0.0" in (tmp_path / "paper/table.tex").read_text()
     assert "sweeps/extent/bore" in (tmp_path / "atlas/results/report.html").read_text()
     reads = [json.loads(job.read_text()) for job in tmp_path.glob("atlas/work/*/*/read/*/job.json")]
     assert sorted("same_as" in record for record in reads) == [False, True]

@@ -14,6 +14,7 @@ from optatlas.core.errors import InputError
 from optatlas.core.files import read_json, write_json
 from optatlas.extent.frames import chunked
 from optatlas.extent.kernels import Task
+from optatlas.extent.outlines import BEND, FEATURES, anchors, matching, outline_of
 from optatlas.extent.settings import Architecture, NetworkSpec
 from optatlas.extent.widths import even_directions
 from optatlas.formats.networks import load_network, save_network
@@ -215,12 +216,55 @@ class KernelNetwork(nn.Module):
         Returns:
             The network in eval mode.
         """
-        from optatlas.extent.outline_network import OutlineNetwork
-
         described = read_json(Path(folder, DESCRIPTION))
         kind: Any = OutlineNetwork if described.get("extremes") else cls
         network = load_network(Path(folder, WEIGHTS), lambda: kind(NetworkSpec(**described)))
         return network.to(device).eval()
+
+
+class OutlineNetwork(KernelNetwork):
+    """Shifts each extreme point as the anchors see it, and raises or lowers all its scores.
+
+    Args:
+        spec: The architecture, the number d of coordinates and the kernel's size k.
+    """
+
+    toward: Tensor
+
+    def __init__(self, spec: NetworkSpec) -> None:
+        torch.nn.Module.__init__(self)
+        self.spec, self.processor = spec, Processor(2 * spec.dimension + FEATURES, spec)
+        hidden = [spec.hidden] * (2 if spec.deep else 1)
+        self.head = mlp(spec.embedding, *hidden, spec.dimension + 1)
+        with torch.no_grad():  # it starts near the plain matching
+            for parameter in self.head[-1].parameters():
+                parameter.mul_(0.1)
+        toward = torch.tensor(anchors(spec.size, spec.dimension), dtype=torch.float32)
+        self.register_buffer("toward", toward)
+
+    def choices(
+        self, points: Tensor, normals: Tensor, features: Tensor, mask: Tensor | None = None
+    ) -> Tensor:
+        """[batch, L, k] each anchor's score for each point of a batch of outlines."""
+        learnt = self.head(self.processor(torch.cat([points, normals, features], -1), mask))
+        bias = 4 * learnt[..., 0] - BEND * self.toward[0].norm() * points.square().sum(-1)
+        scores = (points + 0.15 * learnt[..., 1:]) @ self.toward.T + bias[..., None]
+        return scores if mask is None else scores.masked_fill(~mask[..., None], -torch.inf)
+
+    def _rows(self, points: np.ndarray) -> np.ndarray:
+        outline = outline_of(np.pad(points, ((0, 0), (0, self.spec.dimension - points.shape[1]))))
+        parts = outline.points, outline.normals, outline.features
+        scores = self.choices(*(torch.tensor(part[None]).to(self.toward) for part in parts))
+        return np.resize(outline.rows[matching(scores[0].detach().cpu().numpy())], self.spec.size)
+
+    def _kernel(self, points: np.ndarray, *, relaxed: bool) -> np.ndarray:
+        rows = self._rows(points)
+        return points[rows] if relaxed else rows
+
+    def forward(self, points: Tensor, mask: Tensor | None = None) -> Tensor:
+        """[batch, k, d] the chosen points of whitened clouds [batch, n, d]."""
+        clouds = points if mask is None else [p[m] for p, m in zip(points, mask, strict=True)]
+        return torch.stack([p[self._rows(p.detach().double().cpu().numpy())] for p in clouds])
 
 
 def best_points(task: Task) -> np.ndarray:

@@ -13,8 +13,8 @@ from optatlas.core.checkpoints import Loop
 from optatlas.core.seeds import derive_seed
 from optatlas.extent.families import clouds, random_turns, whiten_batch
 from optatlas.extent.kernels import GREEDY_DIRECTIONS
-from optatlas.extent.network import KernelNetwork
-from optatlas.extent.outline_network import OutlineNetwork, expected_error
+from optatlas.extent.network import KernelNetwork, OutlineNetwork
+from optatlas.extent.outline_loss import expected_error
 from optatlas.extent.outlines import outline_of
 from optatlas.extent.settings import NetworkSpec
 from optatlas.extent.widths import even_directions, unit
