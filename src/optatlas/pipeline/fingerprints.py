@@ -56,7 +56,8 @@ class Fingerprints:
         """Fingerprint a module given by its dotted name, or a user's file given by its path."""
         file = Path(source) if source.lower().endswith(".py") else None
         beside = file.resolve().parent if file else None
-        trees, libraries, waiting, seen = {}, {}, [] if file else [source], set()
+        libraries: dict[str, str] = {}
+        trees, waiting, seen = {}, [] if file else [source], set()
         if file:
             trees[""], imports, inside = self._describe(file, "")
             waiting += imports + inside
