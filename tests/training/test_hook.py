@@ -1,7 +1,9 @@
 """The hook on two real gloo processes, with models that are not ours."""
 
 import copy
+import gc
 import io
+import signal
 import subprocess
 import sys
 
@@ -183,6 +185,25 @@ def test_a_fault_on_another_rank_is_the_one_that_is_raised():
 
     with pytest.raises(InputError, match="only here"):
         on_two_ranks(work)
+
+
+def test_a_rank_leaves_the_garbage_of_an_earlier_run_alone():
+    """Freeing a process group joins its threads, which a forked rank does not have."""
+    kept = on_two_ranks(lambda rank: [torch.distributed.group.WORLD])
+
+    def collect(rank):
+        if rank:
+            signal.alarm(10)  # ends a rank that hangs
+            gc.collect()
+        return rank
+
+    gc.disable()
+    try:
+        kept.append(kept)
+        del kept
+        assert on_two_ranks(collect) == 0
+    finally:
+        gc.enable()
 
 
 def test_ranks_take_a_backward_pass_where_torch_sees_an_accelerator():

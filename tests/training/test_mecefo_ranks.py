@@ -16,6 +16,7 @@ import torch
 from tensorboard.backend.event_processing.event_accumulator import EventAccumulator
 
 from optatlas.core.errors import InputError
+from optatlas.core.forks import fork
 from optatlas.pipeline.config import load_config
 from optatlas.pipeline.plan import Plan
 from optatlas.training.mecefo import policies
@@ -51,7 +52,7 @@ def events(supervisor, kind):
 
 
 def forked(work):
-    if (pid := os.fork()) == 0:
+    if (pid := fork()) == 0:
         try:
             work()
         finally:

@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import IO, NoReturn, TypeVar
 
 from optatlas.core.errors import InputError, damage_reported
+from optatlas.core.forks import fork
 from optatlas.formats.streams import MIB
 
 T = TypeVar("T")
@@ -31,7 +32,7 @@ def isolated(
     with open(reading, "rb") as answers:
         # The child takes no lock that another thread of ours could hold.
         with open(writing, "wb") as out, warnings.catch_warnings(action="ignore"):
-            if not (child := os.fork()):
+            if not (child := fork()):
                 answers.close()
                 _answer(path, parse, seconds, out)
         try:

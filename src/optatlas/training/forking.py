@@ -8,12 +8,14 @@ from typing import Any
 import cloudpickle
 import torch
 
+from optatlas.core.forks import fork
+
 
 def can_fork() -> bool:
     """Where torch knows of any other device, a backward pass fails in a child forked after one."""
     if sys.platform != "linux" or torch.accelerator.is_available():
         return False
-    if (pid := os.fork()) == 0:
+    if (pid := fork()) == 0:
         try:
             with torch.enable_grad():
                 torch.ones((), requires_grad=True).backward()

@@ -2,8 +2,8 @@
 
 import contextvars
 import logging
-import multiprocessing
 import os
+import signal
 import subprocess
 import sys
 import tempfile
@@ -16,6 +16,7 @@ from typing import Any, TypeVar
 from torch import distributed
 
 from optatlas.core.errors import InputError
+from optatlas.core.forks import fork
 from optatlas.training.forking import can_fork, pickled
 
 T = TypeVar("T")
@@ -62,10 +63,14 @@ def _start(stack: ExitStack, job: Callable[[], Any], work: Callable[[int], Any])
         assert process.stdin
         process.stdin.write(pickled(job, work))
         process.stdin.close()
+    elif child := fork():
+        stack.callback(os.waitpid, child, 0)
+        stack.callback(os.kill, child, signal.SIGKILL)
     else:
-        (child := multiprocessing.get_context("fork").Process(target=job)).start()
-        stack.callback(child.join)
-        stack.callback(child.kill)
+        try:
+            job()
+        finally:
+            os._exit(0)
 
 
 def _other(work: Callable[[int], object], folder: Path, rank: int, count: int) -> None:

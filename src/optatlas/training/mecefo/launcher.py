@@ -2,7 +2,6 @@
 
 import contextlib
 import ctypes
-import gc
 import importlib
 import os
 import pickle
@@ -15,6 +14,7 @@ from functools import partial
 
 import torch
 
+from optatlas.core import forks
 from optatlas.core.errors import InputError
 from optatlas.training.forking import can_fork, pickled
 from optatlas.training.mecefo.rank import serve
@@ -57,7 +57,7 @@ class Launcher:
             assert self._process.stdin
             with contextlib.suppress(BrokenPipeError), self._process.stdin as pipe:
                 pipe.write(load)
-        elif (pid := os.fork()) == 0:
+        elif (pid := forks.fork()) == 0:
             try:
                 ours.close()
                 _tend(theirs, lambda: function, imports)
@@ -107,7 +107,6 @@ def _tend(
     # Otherwise each rank's first backward pass imports the first, which takes most of a second.
     for name in ("torch.fx.experimental.symbolic_shapes", *imports):
         importlib.import_module(name)
-    gc.freeze()
     children: dict[str, int] = {}
     parent = os.getpid()
 
@@ -121,7 +120,7 @@ def _tend(
             verb, *address, rank = line.split()
             end(rank)
             if verb == "start":
-                children[rank] = os.fork()
+                children[rank] = forks.fork()
                 if not children[rank]:
                     os.close(connection.detach())
                     if sys.platform == "linux":  # reaches even a frozen rank
