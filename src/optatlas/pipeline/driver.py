@@ -88,8 +88,9 @@ def _with_shipped_profiles(extra: Sequence[str]) -> list[str]:
     return others
 
 
-def _snakemake(arguments: list[str], folder: Path) -> int:
-    """Run Snakemake in this process, so that killing the command kills the scheduler too."""
+def _snakemake(arguments: list[str], folder: Path, *, own: bool = False) -> int:
+    """Run Snakemake in this process, so that killing the command kills the scheduler too.
+    ``own`` says that the user added no argument."""
     from snakemake.cli import args_to_api, parse_args
     from snakemake.exceptions import print_exception
     from snakemake.utils import available_cpu_count
@@ -99,6 +100,8 @@ def _snakemake(arguments: list[str], folder: Path) -> int:
             parser, args = parse_args(arguments)
             if args.cores is None and args.executor in (None, "local"):
                 args.cores = available_cpu_count()
+            if own and args.executor in (None, "local"):  # this limit's timer delays the exit
+                args.max_jobs_per_timespan = None
             if not args.dryrun:  # jobs that outlived a killed run must end before the DAG is built
                 with contextlib.suppress(Busy):
                     take_folder(folder).release()
@@ -116,7 +119,7 @@ def _quietly(arguments: list[str], folder: Path) -> int | None:
     with tempfile.TemporaryFile() as messages:
         try:
             with _stderr_to(messages):
-                code = _snakemake(arguments, folder)
+                code = _snakemake(arguments, folder, own=True)
         except SystemExit as stop:
             if isinstance(stop.code, int) and stop.code > 128:
                 print(CARRY_ON, file=sys.stderr)

@@ -86,13 +86,31 @@ class Fingerprints:
         preload = tuple(libraries) if preload is None else preload
         return Fingerprint(digest([trees, libraries]), libraries, preload)
 
+    def _syntax(self, file: Path) -> Any:
+        """The scan of a file. A new working folder finds ours beside the package's bytecode."""
+
+        def scan(file: Path) -> Any:
+            ours = file.is_relative_to(PACKAGE) or file.is_relative_to(WORKFLOW / "scripts")
+            return self._installed.derived("syntax", file, _scan) if ours else _scan(file)
+
+        return self._cache.derived("syntax", file, scan)
+
+    @functools.cached_property
+    def _installed(self) -> HashCache:
+        return HashCache(PACKAGE / "__pycache__" / "syntax.json")
+
+    def save(self) -> None:
+        """Keep the scans of our own files for other working folders."""
+        if "_installed" in vars(self):
+            self._installed.save()
+
     def _read_stub(self, name: str) -> list[str]:
         """What a short import stands for, by the stub of the package that offers it."""
         package, _, last = name.rpartition(".")
         stub = PACKAGE.parent.joinpath(*package.split("."), "__init__.pyi")
         if not package.startswith("optatlas") or not stub.is_file():
             return []
-        names = self._cache.derived("syntax", stub, _scan)[1]
+        names = self._syntax(stub)[1]
         return [f"{package}.{n}" for _, n, _ in names if last in ("*", n.rpartition(".")[2])]
 
     def _read_module(
@@ -110,7 +128,7 @@ class Fingerprints:
     def _describe(self, file: Path, package: str) -> tuple[str, list[str], list[str]]:
         """A file's hash, data files included, and the absolute names of what it imports: first
         when it loads, then inside its functions."""
-        tree, imports, data = self._cache.derived("syntax", file, _scan)
+        tree, imports, data = self._syntax(file)
         names: tuple[list[str], list[str]] = [], []
         for level, name, inside in imports:
             base = package.rsplit(".", level - 1)[0] if level else ""

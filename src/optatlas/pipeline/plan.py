@@ -23,7 +23,8 @@ class Plan:
 
     def __init__(self, config: Config, cache: Path | None = HASH_CACHE) -> None:
         self.config, self.hashes = config, HashCache(cache)
-        identity = partial(Identity, self.hashes, Fingerprints(self.hashes), config.upstream)
+        code = Fingerprints(self.hashes)
+        identity = partial(Identity, self.hashes, code, config.upstream)
         runs: dict[Request, Run] = {}
         for asked in config.requests:
             study, settings = load_study(asked.study), asked.settings
@@ -45,6 +46,7 @@ class Plan:
             self.publishers[folder] = self.jobs[job.path] = job
             self.sweeps += [[runs[asked] for asked in members]] if points else []
         self.studies = {run.study.name: run.study for run in self.runs}
+        code.save()
 
     def job(self, path: str) -> Job:
         """The job that works in this folder."""

@@ -8,6 +8,7 @@ always seen, and this module imports only the standard library.
 import atexit
 import contextlib
 import ctypes
+import functools
 import gc
 import importlib
 import io
@@ -19,26 +20,40 @@ import signal
 import socket
 import sys
 import threading
-from collections.abc import Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import Any
 
 ADDRESS = "OPTATLAS_WARM"
 """The variable that holds the server's socket. Set it to ``off`` to start every job afresh."""
-# Only libraries that start no thread and open no device on import are safe to fork.
+# Only libraries that start no thread and open no device on import are safe to fork. A large one
+# is listed in parts, between which a job that does not need it can start.
 _MODULES = {
-    "cvxpy": ["cvxpy"],
-    "h5py": ["h5py"],
-    "jinja2": ["jinja2"],
-    "numba": ["numba"],
-    "numpy": ["numpy", "numpy.random"],
-    "pandas": ["pandas"],
-    "pydantic": ["pydantic.main"],
-    "pylatexenc": ["pylatexenc.latexencode"],
-    "POT": ["torch"],  # which it imports wherever that is installed
-    "pypdf": ["pypdf"],
-    "scipy": ["scipy.special", "scipy.optimize"],
-    "seaborn": ["seaborn", "matplotlib.backends.backend_agg", "matplotlib.backends.backend_pdf"],
-    "torch": ["torch", "torch._dynamo"],  # any optimiser of torch's loads the second
+    "": "argparse csv hashlib importlib.metadata logging tempfile uuid",
+    "charset_normalizer": "charset_normalizer",
+    "cvxpy": "cvxpy",
+    "fontTools": "fontTools.subset",
+    "h5py": "h5py",
+    "jinja2": "jinja2",
+    "lazy_loader": "lazy_loader",
+    "numba": "numba numba.core.registry",
+    "numpy": "numpy numpy.random",
+    "pandas": "pandas",
+    "pydantic": "pydantic.main pydantic.fields pydantic.type_adapter",
+    "pylatexenc": "pylatexenc.latexencode",
+    "POT": "torch",  # which it imports wherever that is installed
+    "pypdf": "pypdf",
+    "PyYAML": "yaml",
+    "scipy": "scipy.special scipy.linalg scipy.optimize",
+    "seaborn": "matplotlib matplotlib.axes matplotlib.pyplot scipy.special scipy.linalg"
+    " scipy.optimize scipy.stats seaborn"
+    " matplotlib.backends.backend_agg matplotlib.backends.backend_pdf",
+    "torch": "torch torch._dynamo",  # any optimiser of torch's loads the second
+    "xopen": "xopen",
+}
+# What a library would otherwise set up in every job, at its first use.
+_FIRST_USES: dict[str, Callable[[Any], object]] = {
+    "numba.core.registry": lambda module: module.cpu_target.target_context.refresh(),
+    "pydantic.type_adapter": lambda module: module.TypeAdapter(list[int]),
 }
 _ONE_THREAD = {f"{pool}_NUM_THREADS": "1" for pool in ("OMP", "OPENBLAS", "MKL", "NUMEXPR")}
 _STREAMS = [0, 1, 2, 3]  # the rule passes the terminal as 3
@@ -96,8 +111,16 @@ def hand_over(libraries: Iterable[str]) -> int | None:
 
 
 def _modules(libraries: Iterable[str]) -> list[str]:
-    names = ("numpy", "pydantic", *libraries)
-    return [module for library in names for module in _MODULES.get(library, [])]
+    names = ("", "numpy", "pydantic", *libraries)
+    return [module for library in names for module in _MODULES.get(library, "").split()]
+
+
+@functools.cache
+def _load(name: str) -> None:
+    module = importlib.import_module(name)
+    if name in _FIRST_USES:
+        with contextlib.suppress(AttributeError):  # it is no part of the library's promised API
+            _FIRST_USES[name](module)
 
 
 def _serve(listener: socket.socket) -> dict[str, Any]:
@@ -108,7 +131,7 @@ def _serve(listener: socket.socket) -> dict[str, Any]:
         if sys.stdin in ready:
             break
         if not ready:
-            importlib.import_module(ahead.pop(0))
+            _load(ahead.pop(0))
             continue
         client = listener.accept()[0]
         streams = socket.recv_fds(client, 1, len(_STREAMS))[1]
@@ -117,7 +140,7 @@ def _serve(listener: socket.socket) -> dict[str, Any]:
         if line.endswith(b"\n"):  # or the client was killed
             order = json.loads(line)
             for module in _modules(order["libraries"]):
-                importlib.import_module(module)
+                _load(module)
             gc.freeze()  # or a job's collections would copy every shared page
             if not os.fork():
                 listener.close()

@@ -9,6 +9,7 @@ from typing import Any, cast
 import matplotlib as mpl
 import pandas as pd
 import seaborn as sns
+from fontTools import subset
 from matplotlib import ticker
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
@@ -115,7 +116,8 @@ class Gallery:
 def _save_pdf(figure: Figure, area: Bbox, path: Path) -> None:
     """Save at the width of a paper's column, or of its page if the text would get too small."""
     drawn = io.BytesIO()
-    figure.savefig(drawn, format="pdf", bbox_inches=area, metadata={"CreationDate": None})
+    with _bare_fonts():
+        figure.savefig(drawn, format="pdf", bbox_inches=area, metadata={"CreationDate": None})
     inches = COLUMN_INCHES if area.width <= _WIDEST_IN_COLUMN else PAGE_INCHES
     scaled = PdfWriter(clone_from=drawn)
     page = scaled.pages[0]
@@ -126,6 +128,19 @@ def _save_pdf(figure: Figure, area: Bbox, path: Path) -> None:
     page.replace_contents(content.flate_encode())
     page.mediabox = RectangleObject((0, 0, 72 * inches, 72 * scale * area.height))
     scaled.write(path)
+
+
+@contextmanager
+def _bare_fonts() -> Iterator[None]:
+    """Embed fonts without their tables for placing glyphs. A PDF has its glyphs placed already,
+    and cutting those tables down is most of the time that saving one takes."""
+    options = subset.Options
+    unused = [*options().drop_tables, "GDEF", "GPOS", "GSUB", "MATH", "kern"]
+    subset.Options = lambda **given: options(drop_tables=list(unused), **given)
+    try:
+        yield
+    finally:
+        subset.Options = options
 
 
 def _lay_out(figure: Figure) -> Bbox:
