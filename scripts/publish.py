@@ -12,6 +12,7 @@ import pandas as pd
 
 from optatlas.core.files import read_json, write_json, write_text
 from optatlas.formats.account import by_role
+from optatlas.formats.frames import write_frame
 from optatlas.formats.functions import split_target
 from optatlas.pipeline.layout import PAGE, RESULTS, SUMMARY
 from optatlas.pipeline.publishing import replacing, seal
@@ -29,7 +30,7 @@ from optatlas.report.standings import (
     ranking,
     stored_score,
 )
-from optatlas.report.tables import TABLE, for_readers, save_frame, save_latex
+from optatlas.report.tables import TABLE, for_readers, save_latex
 
 WIDE_PIXELS = 1100
 MARKS = shutil.ignore_patterns(".snakemake_timestamp")
@@ -45,9 +46,9 @@ def main(step: Step) -> None:
         artefacts = sorted(path.name for path in folder.iterdir() if path.name != "figures")
 
         metrics, curves = step.metrics(), step.curves()
-        save_frame(folder / "metrics.csv", metrics)
+        write_frame(folder / "metrics.csv", metrics)
         if len(curves):
-            save_frame(folder / "curves.csv", curves)
+            write_frame(folder / "curves.csv", curves)
         findings |= rank(step, findings, metrics, folder)
         claims, tables = findings.pop("claims"), findings.pop("tables")
         del findings["leads"]
@@ -80,7 +81,7 @@ def rank(step: Step, findings: dict[str, Any], metrics: pd.DataFrame, folder: Pa
     score = stored_score(findings["score"])
     ranked = [Standings(metrics, one) for one in ([score] if score else every_score(metrics))]
     table = pd.concat([one.table() for one in ranked] or [pd.DataFrame(columns=COLUMNS, dtype=str)])
-    save_frame(folder / TABLE, table)
+    write_frame(folder / TABLE, table)
     save_latex(folder, *for_readers(table.reset_index(drop=True), score, step.labels))
     if score is None:
         return {}

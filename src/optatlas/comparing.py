@@ -12,6 +12,7 @@ import pandas as pd
 
 from optatlas.core.errors import InputError, suggest
 from optatlas.core.files import read_json, write_text
+from optatlas.formats.frames import write_frame
 from optatlas.pipeline.hashes import HashCache, digest
 from optatlas.pipeline.layout import PAGE, SUMMARY
 from optatlas.pipeline.publishing import checked_summary, damaged_files, seal
@@ -100,11 +101,11 @@ def write_comparison(
     score = members[0].score if scores[0] == [members[0].score] else None
     labels = {name: label for m in members for name, label in m.labels.items()}
 
-    tables.save_frame(folder / tables.TABLE, comparison.with_keys(table, keys))
+    write_frame(folder / tables.TABLE, comparison.with_keys(table, keys))
     everything = comparison.contrasts(members, [every_score(m.metrics) for m in members])
-    tables.save_frame(folder / "differences.csv", comparison.with_keys(everything, keys))
+    write_frame(folder / "differences.csv", comparison.with_keys(everything, keys))
     rows = pd.concat(m.metrics.set_axis([i] * len(m.metrics)) for i, m in enumerate(members))
-    tables.save_frame(folder / "metrics.csv", comparison.with_keys(rows, keys))
+    write_frame(folder / "metrics.csv", comparison.with_keys(rows, keys))
 
     # One setting that tells the results apart says more than their names.
     tells = differ.shape[1] == 1 and differ.iloc[:, 0].is_unique

@@ -5,8 +5,8 @@ from scipy import stats
 
 import optatlas
 from optatlas.core.files import read_json, write_json
+from optatlas.formats.frames import write_frame
 from optatlas.pipeline.publishing import seal
-from optatlas.report.tables import save_frame
 
 LOSSES = np.array([3.0, 9.0, 1.0])
 SCORE = {"metric": "loss", "label": "Loss", "problems": ["p"]}
@@ -15,7 +15,7 @@ SCORE = {"metric": "loss", "label": "Loss", "problems": ["p"]}
 def result(folder, losses=LOSSES, seeds=(0, 1, 2), method="a_1", **changes):
     folder.mkdir(parents=True)
     rows = {"problem": "p", "method": method, "seed": seeds, "metric": "loss", "value": losses}
-    save_frame(folder / "metrics.csv", pd.DataFrame(rows | {"unit": "", "timed": False}))
+    write_frame(folder / "metrics.csv", pd.DataFrame(rows | {"unit": "", "timed": False}))
     summary = dict.fromkeys(("key", "title", "purpose", "outcome", "sentence"), "")
     summary |= {name: {} for name in ("headline", "verdicts", "figures", "inputs")}
     summary |= {"study": "asgo", "kind": "benchmark", "name": "quick", "warnings": []}

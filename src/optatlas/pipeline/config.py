@@ -13,7 +13,7 @@ from pydantic import ValidationError
 from optatlas.core.errors import InputError, suggest
 from optatlas.core.settings import Settings, explain
 from optatlas.formats.yamlfile import read_yaml
-from optatlas.pipeline.layout import RESULTS, WORKFLOW
+from optatlas.pipeline.layout import RESULTS, WORKFLOW, result_folder
 from optatlas.pipeline.study import (
     Benchmark,
     Case,
@@ -72,9 +72,8 @@ class Request:
     @property
     def folder(self) -> str:
         """Where its result goes under ``results/``."""
-        if isinstance(self.settings, Case):
-            return f"cases/{self.study}/{self.name}{self.variant}"
-        return f"benchmarks/{self.name}/{self.study}{self.variant}"
+        case = isinstance(self.settings, Case)
+        return result_folder(self.study, self.name, self.variant, case=case)
 
 
 @dataclass(frozen=True)

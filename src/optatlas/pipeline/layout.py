@@ -38,3 +38,8 @@ def job_folder(
 ) -> str:
     """A job's folder under ``work/``, from the wildcards of its rule."""
     return "/".join(filter(None, [study, run, step, problem, method, seeds and f"seed{seeds}"]))
+
+
+def result_folder(study: str, name: str, variant: str, *, case: bool) -> str:
+    """A run's folder under ``results/``. ``name`` is a case's name, or a benchmark's size."""
+    return (f"cases/{study}/{name}" if case else f"benchmarks/{name}/{study}") + variant

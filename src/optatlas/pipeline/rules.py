@@ -120,6 +120,8 @@ class Jobs:
     @cached_property
     def _originals(self) -> dict[str, Job]:
         """For each job that repeats one of another point of its sweep, that one."""
+        if not self.plan.sweeps:
+            return {}
         rules = {
             _source(record): rule
             for rule in self._workflow.rules

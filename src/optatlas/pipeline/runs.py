@@ -12,7 +12,7 @@ from optatlas.pipeline.fingerprints import version_of
 from optatlas.pipeline.hashes import digest
 from optatlas.pipeline.identity import Identity, plain
 from optatlas.pipeline.jobspec import JobSpec
-from optatlas.pipeline.layout import job_folder, slug
+from optatlas.pipeline.layout import job_folder, result_folder, slug
 from optatlas.pipeline.study import LIGHT, Benchmark, Case, Cost, Method, RepeatedCase, Study
 from optatlas.pipeline.values import FunctionName
 
@@ -77,9 +77,9 @@ class Run:
         self.device, self._identity, self._variant = device, identity, variant
         self.jobs: dict[str, Job] = {}
         self.chooses_device = False
+        self.folder = result_folder(study.name, name, variant, case=isinstance(settings, Case))
         if isinstance(settings, Case):
             self.kind, self._scale = "case", 1
-            self.folder = f"cases/{study.name}/{name}{variant}"
             self.wildcard = f"case-{slug(name + variant)}"
             seeds, named = tuple[int, ...](), tuple[str, ...]()
             if isinstance(settings, RepeatedCase):
@@ -89,7 +89,6 @@ class Run:
             chosen = (settings.method,) if settings.method else chosen
         else:
             self.kind, self._scale = "benchmark", _SCALES[name]
-            self.folder = f"benchmarks/{name}/{study.name}{variant}"
             self.wildcard = name + (f"-{slug(variant)}" if variant else "")
             seeds = settings.seeds
             block = settings.seeds_per_job or (1 if self._scale else len(seeds))

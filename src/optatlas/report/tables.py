@@ -5,7 +5,6 @@ from pathlib import Path
 
 import pandas as pd
 
-from optatlas.formats.tables import write_table
 from optatlas.report.findings import Score
 from optatlas.report.latex import figure, write_latex
 
@@ -16,12 +15,6 @@ FIGURES = {
     "ratio": ("ratio", "ratio_low", "ratio_high"),
 }
 """The columns of each figure that a table may have."""
-
-
-def save_frame(path: Path, table: pd.DataFrame) -> None:
-    """Write a table as CSV, with a blank for what is missing."""
-    cells = table.astype(object).where(table.notna(), None)
-    write_table(path, list(table.columns), cells.itertuples(index=False))
 
 
 def for_readers(
