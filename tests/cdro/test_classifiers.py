@@ -88,6 +88,7 @@ def test_a_dataframe_is_read_as_its_file_is(tmp_path):
     )
     assert ours == theirs
     assert predict(policy, frame[:1]) == predict(policy, [tuple(frame.iloc[0, :2])])
+    assert predict(policy, [("old<br />inn", "good")]) == predict(policy, [("old inn", "good")])
 
 
 def test_test_prompts_that_truncation_makes_equal_are_counted():

@@ -134,6 +134,15 @@ def test_without_correction_the_samples_are_the_pipelines_own(family, scheduler)
     assert (moved > 1e-4 * np.abs(plain).max()).sum() == 1
 
 
+def test_a_model_keeps_the_scheduler_that_it_was_loaded_with():
+    pipeline, seeds = build("sd"), [3, 4]
+    expected = own_images(pipeline, seeds, PROMPTS, **SIZE)
+    model = load_pretrained(pipeline, prompt=PROMPTS, **SIZE)
+    pipeline.scheduler = d.EulerDiscreteScheduler.from_config(pipeline.scheduler.config)
+    task = calibrate(model, Steering(flag_rate=0.3), Schedule(steps=STEPS), seeds)
+    assert np.abs(model.restore(methods.euler(task, seeds).x) - expected).max() < 1e-4
+
+
 @pytest.mark.parametrize("family", ["sd", "sd3"])
 def test_the_gradient_goes_through_the_guidance(family):
     model = load_pretrained(build(family), prompt=PROMPTS, negative_prompt="c")

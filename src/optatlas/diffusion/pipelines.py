@@ -27,7 +27,8 @@ class Pipeline(Model):
     Its first two steps are compared with ours, and one that differs is refused.
 
     Args:
-        pipeline: It is frozen, and put in evaluation mode and float32.
+        pipeline: It is frozen, and put in evaluation mode and float32. To use another scheduler,
+            swap it and load the pipeline again.
         conditions: The prompts, the guidance and the image's size.
         device: Where it computes; by default where it is.
 
@@ -39,6 +40,7 @@ class Pipeline(Model):
         self, pipeline: Any, conditions: Conditions | None = None, device: str | None = None
     ) -> None:
         conditions = conditions or Conditions()
+        pipeline = copy.copy(pipeline)  # so that a later swap of its scheduler changes nothing here
         self.pipeline, self.network = pipeline, network_of(pipeline)
         self.prompts, self.device = conditions.prompt or (), device or str(pipeline.device)
         for part in pipeline.components.values():

@@ -109,9 +109,14 @@ def _cell(value: object) -> str:
     return _NESTED if isinstance(value, list | dict) else json.dumps(value)
 
 
+def tidied(text: str) -> str:
+    """The text, with HTML breaks and runs of white space as single spaces."""
+    return " ".join(re.sub(r"(?i)<br\s*(/>?|>)", " ", text).split())
+
+
 def cells(table: Table, name: str, *, blanks: bool = False) -> list[str]:
-    """A column, with HTML breaks and runs of white space as single spaces."""
-    found = [" ".join(re.sub(r"(?i)<br\s*(/>?|>)", " ", cell).split()) for cell in table.text(name)]
+    """A column's tidied texts."""
+    found = [tidied(cell) for cell in table.text(name)]
     for row, cell in enumerate(found):
         if cell == _NESTED:
             raise table.error(row, name, "holds a list or an object; give one text")

@@ -12,7 +12,7 @@ from optatlas.core.progress import track
 from optatlas.formats.documents import builtin_documents
 from optatlas.training.cdro.examples import Example, Group, examples_of, normalised
 from optatlas.training.cdro.policy import Policy
-from optatlas.training.cdro.reading import read_rows, texts_of
+from optatlas.training.cdro.reading import read_rows, texts_of, tidied
 
 CONFIDENT, BINS = 0.9, 10
 
@@ -38,7 +38,7 @@ def _as_tuples(texts: Any, fields: Sequence[str]) -> list[tuple[str, ...]]:
             raise InputError(
                 f"an example is one text for each of {listing(fields)}, not {example!r:.60}"
             )
-    return found
+    return [tuple(map(tidied, example)) for example in found]
 
 
 @torch.no_grad()
