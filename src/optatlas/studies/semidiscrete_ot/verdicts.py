@@ -12,7 +12,7 @@ from optatlas.report.wording import number
 
 MAP, POTENTIALS = ("map_error", -0.4), ("potential_error", -0.85)
 """A metric, and the greatest slope that counts as the paper's."""
-MANY = 10
+MANY, FEWEST_RUNS = 10, 4
 
 
 def slope(curves: pd.DataFrame, problem: str, metric: str, method: str) -> Estimate:
@@ -23,6 +23,8 @@ def slope(curves: pd.DataFrame, problem: str, metric: str, method: str) -> Estim
     picks = [np.arange(runs), *np.random.default_rng(0).integers(runs, size=(400, runs))]
     found, *others = (log_slope(table.columns, errors[pick].mean(axis=0)).value for pick in picks)
     low, high = np.quantile(others, [0.025, 0.975])
+    if runs < FEWEST_RUNS:  # resampling so few would show next to no spread
+        low, high = -np.inf, np.inf
     return Estimate(found, min(low, found), max(high, found), runs)
 
 
