@@ -1,5 +1,4 @@
 import os
-import subprocess
 import sys
 from pathlib import Path
 
@@ -7,6 +6,7 @@ import pytest
 from hypothesis import HealthCheck, settings
 
 from optatlas.pipeline.warm import serving
+from tests.commands import run_module
 
 REPO = Path(__file__).resolve().parents[1]
 
@@ -49,8 +49,7 @@ def optatlas():
     """Run the real command in a folder. ``fails=True`` expects an error and returns its line."""
 
     def run(folder, *arguments, fails=False):
-        command = [sys.executable, "-m", "optatlas", *map(str, arguments)]
-        done = subprocess.run(command, cwd=folder, capture_output=True, text=True, timeout=900)
+        done = run_module("optatlas", arguments, folder)
         output = done.stdout + done.stderr
         assert bool(done.returncode) == fails, output
         if not fails:

@@ -4,7 +4,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from optatlas.pipeline import hashes
+from optatlas.pipeline import fingerprints, hashes
 from optatlas.pipeline.config import load_config
 from optatlas.pipeline.fingerprints import Fingerprints
 from optatlas.pipeline.hashes import HashCache
@@ -50,6 +50,16 @@ def test_constants_that_compare_equal_still_differ(tmp_path):
 def test_library_versions_are_part_of_a_fingerprint(tmp_path):
     (tmp_path / "mine.py").write_text("import json, yaml, scipy.linalg")
     assert set(fingerprint(tmp_path / "mine.py").libraries) == {"PyYAML", "scipy"}
+
+
+def test_a_new_working_folder_does_not_scan_our_code_again(tmp_path, monkeypatch):
+    monkeypatch.setattr(hashes, "_SETTLED_NS", 0)
+    monkeypatch.setattr(fingerprints, "_INSTALLED", tmp_path / "syntax.json")
+    first = Fingerprints(HashCache())
+    expected = first.of("optatlas.extent.exact")
+    first.save()
+    monkeypatch.setattr(fingerprints, "_scan", pytest.fail)
+    assert Fingerprints(HashCache()).of("optatlas.extent.exact") == expected
 
 
 def test_the_cache_is_used_but_hides_no_edit(tmp_path, monkeypatch):

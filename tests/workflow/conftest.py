@@ -1,13 +1,12 @@
 import os
 import re
 import shutil
-import subprocess
-import sys
 
 import pytest
 import yaml
 
 from optatlas.pipeline.layout import WORKFLOW
+from tests.commands import run_module
 
 PARTS = ["Snakefile", "src", "scripts", "workflow", "config", "profiles", "envs"]
 PARTS += ["pyproject.toml", "README.md"]
@@ -47,12 +46,9 @@ class Checkout:
         (self / "my.yaml").write_text(yaml.safe_dump(config))
 
     def snakemake(self, *arguments, fails=False):
-        command = [sys.executable, "-m", "snakemake", "--cores", "2", *arguments]
-        command += ["--configfile", "my.yaml"]
+        arguments = ["--cores", "2", *arguments, "--configfile", "my.yaml"]
         environment = {k: v for k, v in os.environ.items() if k != "PYTHONPATH"}
-        done = subprocess.run(
-            command, cwd=self.root, env=environment, capture_output=True, text=True, timeout=600
-        )
+        done = run_module("snakemake", arguments, self.root, environment)
         assert bool(done.returncode) == fails, done.stdout + done.stderr
         return done.stdout + done.stderr
 

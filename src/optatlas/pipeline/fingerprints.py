@@ -24,6 +24,7 @@ from optatlas.pipeline.layout import PACKAGE, WORKFLOW
 # Keys and specs list defaults and methods: in a fingerprint, one new method would re-run them all.
 _UNTRACKED = re.compile(r"optatlas\.(_moved|studies\..*\.(keys|spec))\b")
 _ROOTS = {"optatlas": PACKAGE.parent, "scripts": WORKFLOW}
+_INSTALLED = PACKAGE / "__pycache__" / "syntax.json"
 _DISTRIBUTIONS = {
     "PIL": "Pillow",
     "ot": "POT",
@@ -97,7 +98,7 @@ class Fingerprints:
 
     @functools.cached_property
     def _installed(self) -> HashCache:
-        return HashCache(PACKAGE / "__pycache__" / "syntax.json")
+        return HashCache(_INSTALLED)
 
     def save(self) -> None:
         """Keep the scans of our own files for other working folders."""
