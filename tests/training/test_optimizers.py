@@ -9,6 +9,7 @@ import pytest
 import torch
 from torch import nn
 
+from optatlas.core.errors import InputError
 from optatlas.training import convex
 from optatlas.training.optim import roots
 from optatlas.training.optim.asgo import ASGO, DASGO, AnalysedASGO
@@ -201,10 +202,28 @@ def test_rivals_agree_with_their_oracles():
     torch.testing.assert_close(moved(partial(Shampoo, lr=1, damping=0), [g]), -0.2 * 5**0.5 * u @ v)
 
 
-@pytest.mark.parametrize("bad", [{"lr": -1}, {"betas": (0.9, 1)}, {"interval": 0}, {"root": "x"}])
-def test_bad_settings_are_refused(bad):
-    with pytest.raises(ValueError, match=next(iter(bad))):
-        ASGO([torch.zeros(2, 2)], **bad)
+@pytest.mark.parametrize(
+    ("key", "value"),
+    [
+        ("lr", -1),
+        ("lr", "1e-3"),
+        ("adam_lr", "1e-3"),
+        ("weight_decay", None),
+        ("betas", (0.9, 1)),
+        ("betas", 0.9),
+        ("adam_betas", (0.9,)),
+        ("interval", 0),
+        ("root", "x"),
+    ],
+)
+def test_bad_settings_are_refused(key, value):
+    with pytest.raises(InputError, match=f"^{key} must be"):
+        ASGO([torch.zeros(2, 2)], **{key: value})
+
+
+def test_a_group_has_at_least_one_head():
+    with pytest.raises(InputError, match="heads must be"):
+        ASGO([{"params": [torch.zeros(2, 2)], "heads": 0}])
 
 
 @pytest.mark.gpu

@@ -11,6 +11,7 @@ from optatlas.bayesopt.campaign import Campaign, Searcher, SpaceUsedUp
 from optatlas.bayesopt.space import Goal, Row
 from optatlas.bayesopt.targets import Targets
 from optatlas.core.checkpoints import Loop
+from optatlas.core.errors import check_choice
 
 
 @dataclass(frozen=True)
@@ -25,6 +26,7 @@ class Trials:
 
     def best_so_far(self, goal: Goal) -> np.ndarray:
         """The best value after each run."""
+        check_choice("goal", goal, Goal)
         return (np.fmax if goal == "max" else np.fmin).accumulate(self.values)
 
 

@@ -7,6 +7,7 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from types import ModuleType
+from typing import get_args
 
 MAX_LISTED, MAX_NAME = 12, 200
 OUT_OF_MEMORY = "ran out of memory; use a smaller input or size, or a machine with more"
@@ -40,6 +41,12 @@ def suggest(wrong: object, choices: Iterable[object]) -> str:
     if near:
         return f"did you mean '{names[near[0]]}'?"
     return f"the choices are {listing(names.values())}"
+
+
+def check_choice(name: str, value: object, choices: object) -> None:
+    """Refuse an argument that its ``Literal`` lacks, where a typo would pass for another choice."""
+    if value not in (known := get_args(choices)):
+        raise InputError(f"{name} must be one of {listing(known)}, not {value!r:.40}")
 
 
 @contextmanager

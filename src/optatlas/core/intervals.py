@@ -7,6 +7,8 @@ import numpy as np
 from numpy.typing import ArrayLike
 from scipy.special import ndtri, stdtrit
 
+from optatlas.core.errors import InputError
+
 UPPER = 0.975
 _RESAMPLES = 4000
 _FEWEST = 6  # the range of fewer samples holds the median less than 95% of the time
@@ -75,7 +77,7 @@ def ratio_interval(numerators: ArrayLike, denominators: ArrayLike) -> Estimate:
     """
     top, bottom = np.asarray(numerators, float).ravel(), np.asarray(denominators, float).ravel()
     if top.shape != bottom.shape:
-        raise ValueError(f"a paired ratio needs equal counts, not {len(top)} and {len(bottom)}")
+        raise InputError(f"a paired ratio needs equal counts, not {len(top)} and {len(bottom)}")
     if not len(top):
         return mean_interval(top)
     with np.errstate(divide="ignore", invalid="ignore"):

@@ -4,6 +4,8 @@ from typing import Literal
 
 import numpy as np
 
+from optatlas.core.errors import check_choice
+
 Metric = Literal["rmse", "nrmse", "vrmse"]
 # A state far smaller than the others of its step would otherwise decide a mean of ratios.
 SMALLEST_NORM = 1e-3
@@ -38,6 +40,7 @@ def errors(
     Returns:
         [sample, time]. A diverged state gives infinity.
     """
+    check_choice("metric", metric, Metric)
     weights = np.ones(truth.shape[2]) if scales is None else 1 / np.square(scales)
     space = tuple(range(2, truth.ndim - 1))
 

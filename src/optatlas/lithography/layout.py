@@ -8,7 +8,7 @@ from typing import Literal
 
 import numpy as np
 
-from optatlas.core.errors import InputError
+from optatlas.core.errors import InputError, check_choice
 from optatlas.lithography.segments import ranks
 from optatlas.lithography.shapes import Corners, Shapes
 from optatlas.lithography.slants import Slanted
@@ -132,6 +132,8 @@ def lay_out(
     Raises:
         InputError: There are no shapes, or a clip does not fit its window.
     """
+    check_choice("tiling", tiling, Tiling)
+    check_choice("raster", raster, Raster)
     if not len(shapes):
         raise InputError("the layout has no shapes")
     target = shapes.inclusive() if raster == "inclusive" else shapes
@@ -170,7 +172,7 @@ def batch_clips(clips: Sequence[Layout]) -> tuple[Layout, np.ndarray]:
     """Clips side by side, to be corrected at once, and how far each was moved."""
     window = clips[0].window
     if any(clip.halo or len(clip.origins) > 1 or clip.window != window for clip in clips):
-        raise ValueError("only single clips of one window size can be batched")
+        raise InputError("only single clips of one window size can be batched")
     origins = np.arange(len(clips))[:, None] * (2 * window, 0)
     moves = origins - np.concatenate([clip.origins for clip in clips])
     drawn = Shapes.join([clip.drawn.moved(by) for clip, by in zip(clips, moves, strict=True)])

@@ -5,6 +5,7 @@ from functools import cached_property
 from pathlib import Path
 from typing import Protocol
 
+from optatlas.core.errors import InputError
 from optatlas.lithography.layout import Layout
 from optatlas.lithography.legalise import legalise
 from optatlas.lithography.optics import Kernels
@@ -48,7 +49,7 @@ class MaskTask:
 
     def __post_init__(self) -> None:
         if self.layout.window != self.kernels.window:
-            raise ValueError(f"the kernels need a layout with {self.kernels.window} nm windows")
+            raise InputError(f"the kernels need a layout with {self.kernels.window} nm windows")
 
     @property
     def settled(self) -> Correction:

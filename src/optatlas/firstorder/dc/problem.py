@@ -5,6 +5,7 @@ from typing import Literal, Self
 
 import numpy as np
 
+from optatlas.core.errors import check_choice
 from optatlas.firstorder.meter import Unsuitable
 from optatlas.firstorder.objectives import Combined, Objective, Quadratic
 from optatlas.firstorder.sets import Region
@@ -32,6 +33,9 @@ class Problem:
     """phi, if there is a cheaper way to it than through f and g."""
     step: Step = "search"
     """DC-FW's inner step: a line search, exact for a quadratic, or 2 / (k + 1)."""
+
+    def __post_init__(self) -> None:
+        check_choice("step", self.step, Step)
 
     @property
     def phi(self) -> Objective:

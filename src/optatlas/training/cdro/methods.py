@@ -8,6 +8,7 @@ from typing import Any, Literal, Protocol
 import numpy as np
 from torch import Tensor
 
+from optatlas.core.errors import check_choice
 from optatlas.core.seeds import derive_seed
 from optatlas.training.cdro.examples import Group
 from optatlas.training.cdro.lora import adapters
@@ -122,6 +123,7 @@ def cdro(
     Returns:
         The record of the run, with its ``losses`` and ``rounds``.
     """
+    check_choice("rule", rule, Rule)
     settings = settings or Repair()
     batches = draw_batches(policy, groups, settings, seed)
     triples = [triple for batch in batches for triple in batch]

@@ -55,6 +55,10 @@ def draw_batches(
     policy: Policy, groups: Sequence[Group], settings: Repair, seed: int
 ) -> list[list[Triple]]:
     """Shuffled passes over the groups, each time with one variant of each kind."""
+    if not isinstance(policy, Policy):
+        raise InputError(
+            f"policy: should be the one from prepare_file, not a {type(policy).__name__}"
+        )
     if not isinstance(settings, Repair):
         raise InputError(f"settings: should be a Repair, not a {type(settings).__name__}")
     if not isinstance(groups, Sequence) or not groups or not isinstance(groups[0], Group):

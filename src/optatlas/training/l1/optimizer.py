@@ -5,6 +5,8 @@ from typing import Any
 
 import torch
 
+from optatlas.core.errors import InputError
+
 
 class AnalysedAdamW(torch.optim.Optimizer):
     """AdamW with no bias correction, and with eps inside the root:
@@ -26,9 +28,9 @@ class AnalysedAdamW(torch.optim.Optimizer):
         everyday: bool = False,
     ) -> None:
         if not (0 <= theta < 1 and 0 <= beta <= 1 and (beta < 1 or not everyday)):
-            raise ValueError(f"theta and beta must be in [0, 1), not {theta} and {beta}")
+            raise InputError(f"theta and beta must be in [0, 1), not {theta} and {beta}")
         if not (lr >= 0 and weight_decay >= 0 and eps > 0):
-            raise ValueError("lr and weight_decay must not be negative, and eps must be positive")
+            raise InputError("lr and weight_decay must not be negative, and eps must be positive")
         defaults = {"lr": lr, "betas": (theta, beta), "eps": eps, "weight_decay": weight_decay}
         super().__init__(params, defaults | {"everyday": everyday})
 

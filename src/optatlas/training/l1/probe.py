@@ -54,9 +54,9 @@ class GradientProbe:
         sharded: bool = False,
     ) -> None:
         if min(every, average - 1, average_every) < 1:
-            raise ValueError("every and average_every must be at least 1, and average at least 2")
+            raise InputError("every and average_every must be at least 1, and average at least 2")
         if (loss is None) != (batches is None):
-            raise ValueError("an average needs both loss and batches")
+            raise InputError("an average needs both loss and batches")
         self.model, self.every, self.sharded = model, every, sharded
         self._loss, self._batches = loss, () if batches is None else batches
         self._stream: Iterator[Any] = iter(())

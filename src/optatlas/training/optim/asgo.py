@@ -5,6 +5,7 @@ from typing import Any, Literal
 import torch
 from torch import Tensor
 
+from optatlas.core.errors import InputError, check_choice
 from optatlas.training.optim.base import (
     Group,
     MatrixOptimizer,
@@ -15,6 +16,8 @@ from optatlas.training.optim.base import (
 )
 from optatlas.training.optim.roots import DAMPING, eigen, eigen_root, newton_schulz
 
+Side = Literal["left", "right"]
+Root = Literal["auto", "eigh", "newton-schulz"]
 _BAND = 192
 
 
@@ -48,15 +51,13 @@ class ASGO(MatrixOptimizer):
         *,
         interval: int = 1,
         nesterov: bool = False,
-        square: Literal["left", "right"] = "right",
+        square: Side = "right",
         damping: float = DAMPING,
-        root: Literal["auto", "eigh", "newton-schulz"] = "auto",
+        root: Root = "auto",
         **adam: Any,
     ) -> None:
-        if root not in ("auto", "eigh", "newton-schulz"):
-            raise ValueError(f"root must be auto, eigh or newton-schulz, not {root!r}")
-        if square not in ("left", "right"):
-            raise ValueError(f"square must be left or right, not {square!r}")
+        check_choice("root", root, Root)
+        check_choice("square", square, Side)
         own = {
             "square": square,
             "interval": interval,
@@ -154,7 +155,7 @@ class AnalysedASGO(MatrixOptimizer):
         self, params: Parameters, lr: float = 0.01, eps: float = 1e-6, **adam: Any
     ) -> None:
         if eps <= 0:
-            raise ValueError(f"eps must be positive, not {eps}")
+            raise InputError(f"eps must be positive, not {eps}")
         super().__init__(
             params, {"lr": lr, "momentum": 0.0, "weight_decay": 0.0, "eps": eps}, **adam
         )

@@ -13,6 +13,7 @@ import torch
 from torch import Tensor, nn
 from torch.optim.adamw import adamw
 
+from optatlas.core.errors import InputError
 from optatlas.training.optim.shards import mesh_of, own_part, spread, whole
 
 Parameters = nn.Module | Iterable[Any]
@@ -31,6 +32,19 @@ _ALL_ADAM = (
     "{0} takes none of these matrices for a hidden one, so it is plain Adam. A name with 'embed' "
     "in it marks an embedding. See describe(), and set each group's 'adam' key."
 )
+_SETTINGS: dict[str, tuple[str, Callable[[Any], bool]]] = {
+    **dict.fromkeys(
+        ("lr", "weight_decay", "adam_weight_decay", "eps", "adam_eps", "damping", "max_side"),
+        ("a number, 0 or more", lambda x: x >= 0),
+    ),
+    **dict.fromkeys(
+        ("betas", "adam_betas"),
+        ("two numbers in [0, 1)", lambda x: len(x) == 2 and all(0 <= beta < 1 for beta in x)),
+    ),
+    **dict.fromkeys(("interval", "heads"), ("at least 1", lambda x: x >= 1)),
+    "adam_lr": ("a number, 0 or more", lambda x: x is None or x >= 0),
+    "momentum": ("a number in [0, 1)", lambda x: 0 <= x < 1),
+}
 _NOT_HIDDEN = re.compile(r"embed|(^|[._])(wte|wpe|emb|head|classifier)\.weight$")
 
 
@@ -147,24 +161,17 @@ class MatrixOptimizer(torch.optim.Optimizer):
             param_group.setdefault("adam_weight_decay", param_group["weight_decay"])
         routed, group = "adam" in param_group, self.defaults | param_group
         own_rate = group["adam"] and "lr" in param_group and "adam_lr" not in param_group
+        _check_settings(group)
         if group.get("adam_lr") is not None and not own_rate:
-            if not (group["adam_lr"] >= 0 and group["lr"] > 0):
-                raise ValueError("adam_lr must not be negative, and needs a positive lr")
+            if not group["lr"] > 0:
+                raise InputError("adam_lr needs a positive lr")
             param_group["adam_share"] = float(group["adam_lr"] / group["lr"])
-        for key in ("lr", "weight_decay", "adam_weight_decay", "eps", "damping"):
-            if not group.get(key, 0) >= 0:
-                raise ValueError(f"{key} must not be negative, and is {group[key]}")
-        for beta in (*group.get("betas", [group.get("momentum")]), *group["adam_betas"]):
-            if not 0 <= beta < 1:
-                raise ValueError(f"betas and momentum must be in [0, 1), not {beta}")
-        if group.get("interval", 1) < 1:
-            raise ValueError(f"interval must be at least 1, not {group['interval']}")
         super().add_param_group(param_group)
         for p in self.param_groups[-1]["params"]:
             if p.is_complex():
-                raise ValueError("complex parameters are not supported")
+                raise InputError("complex parameters are not supported")
             if p.ndim > 1 and len(p) % group["heads"]:
-                raise ValueError(f"{len(p)} rows cannot be cut into {group['heads']} heads")
+                raise InputError(f"{len(p)} rows cannot be cut into {group['heads']} heads")
             if not routed and "param_names" not in param_group:
                 self._unnamed += p.ndim > 1
 
@@ -313,6 +320,16 @@ class MatrixOptimizer(torch.optim.Optimizer):
             for name, value in state_dict["state"].get(key, {}).items():
                 if isinstance(value, Tensor):
                     self.state[p][name] = value.to(p.device, copy=True)
+
+
+def _check_settings(group: Group) -> None:
+    for key, (wanted, allows) in _SETTINGS.items():
+        try:
+            fits = key not in group or allows(group[key])
+        except TypeError:  # YAML reads 1e-3 as text
+            fits = False
+        if not fits:
+            raise InputError(f"{key} must be {wanted}, not {group[key]!r}")
 
 
 def _named(group: Group) -> Iterator[tuple[str, Tensor]]:
