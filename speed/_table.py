@@ -16,6 +16,7 @@ from optatlas.core.startup import keep_freed_memory
 from optatlas.formats.tables import write_table
 
 COLUMNS = ["study", "work", "ours", "peer", "peer's", "ours / peer's", "target", "met"]
+SKIPPED = "further rows skipped"
 
 
 def measure(name: str) -> list[list[str]]:
@@ -25,8 +26,8 @@ def measure(name: str) -> list[list[str]]:
         for row in importlib.import_module(f"speed.{name}").rows():
             rows.append([name, *row.cells()])
             print(" | ".join(rows[-1]), flush=True)
-    except InputError as error:  # an optional peer is missing
-        rows.append([name, f"further rows skipped: {error}", *[""] * (len(COLUMNS) - 2)])
+    except InputError as error:  # as when an optional peer is missing
+        rows.append([name, f"{SKIPPED}: {error}", *[""] * (len(COLUMNS) - 2)])
     return rows
 
 
@@ -59,3 +60,5 @@ def main() -> None:
     )
     write_table(args.out.with_suffix(".csv"), [*COLUMNS, "hardware"], [[*r, machine] for r in rows])
     print(f"Table: {args.out.resolve()}")
+    if gaps := [f"{name}: {work}" for name, work, *_ in rows if work.startswith(SKIPPED)]:
+        sys.exit(f"error: the table is incomplete; {'; '.join(gaps)}")

@@ -92,7 +92,13 @@ def on_distilgpt2() -> Iterator[Row]:
     tokens = torch.randint(50257, (8, 128), generator=torch.Generator().manual_seed(0))
     model(tokens, labels=tokens).loss.backward()
     hidden, rest = split_parameters(model)
-    muon = torch.optim.Muon(hidden, 1e-5, adjust_lr_fn="match_rms_adamw")
+    # Torch's Muon works in bfloat16. Where a CPU only emulates that, float32 is the fair peer.
+    muons = {
+        "torch's Muon": torch.optim.Muon(hidden, 1e-5, adjust_lr_fn="match_rms_adamw"),
+        "Muon in float32": Muon([{"params": hidden, "adam": False}], 1e-5),
+    }
+    _, name = min(zip(in_turn(1, *(muon.step for muon in muons.values())), muons, strict=True))
+    muon = muons[name]
     adam, ours = torch.optim.AdamW(rest, 1e-5, fused=True), asgo(model, 1e-5)
     released = ASGO(model, 1e-5)
     mine, theirs, first = in_turn(
@@ -101,7 +107,7 @@ def on_distilgpt2() -> Iterator[Row]:
         lambda: [(muon.step(), adam.step()) for _ in range(5)],
         released.step,
     )
-    work, peer = "an optimiser step on distilgpt2 with", "torch's Muon and fused AdamW"
+    work, peer = "an optimiser step on distilgpt2 with", f"{name} and fused AdamW"
     yield Row(f"{work} ASGO", mine / 5, peer, theirs / 5, at_most=1)
     yield Row(f"{work} ASGO as released", first, peer, theirs / 5)
 

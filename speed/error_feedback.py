@@ -1,6 +1,6 @@
 """The Lyapunov search beside PEPit, a sweep beside separate runs, and the hook beside torch's."""
 
-import time
+import itertools
 from collections.abc import Iterator
 from functools import partial
 from typing import Any
@@ -17,7 +17,7 @@ from optatlas.report.speed import Row, best_seconds, in_turn
 from optatlas.training.compression.pair import on_two_ranks
 from optatlas.training.compression.trial import Trial
 
-HOOK_STEPS = 100
+HOOK_TURNS, HOOK_STEPS = 10, 50
 
 
 def pepit_rate(setting: Setting) -> float:
@@ -50,15 +50,14 @@ def pepit_rate(setting: Setting) -> float:
 
 
 def hook_seconds(rank: int) -> dict[str, float]:
-    found = {}
-    for hook in ("torch PowerSGD", "EF, power step", "EF, top-k"):
-        trial = Trial(hook, 0.1, HOOK_STEPS + 5, 0)
-        for step in range(HOOK_STEPS + 5):
-            if step == 5:
-                start = time.process_time()
+    def turn(trial: Trial, steps: Iterator[int]) -> None:
+        for step in itertools.islice(steps, HOOK_STEPS):
             trial.step(step)
-        found[hook] = (time.process_time() - start) / HOOK_STEPS
-    return found
+
+    hooks = "torch PowerSGD", "EF, power step", "EF, top-k"
+    trials = [Trial(hook, 0.1, HOOK_TURNS * HOOK_STEPS, 0) for hook in hooks]
+    times = in_turn(HOOK_TURNS, *(partial(turn, trial, itertools.count()) for trial in trials))
+    return {hook: seconds / HOOK_STEPS for hook, seconds in zip(hooks, times, strict=True)}
 
 
 def rows() -> Iterator[Row]:

@@ -25,7 +25,7 @@ def narrowed(model: Model, steering: Steering) -> list[Task]:
     first = steps_in(levels, steering.window)[0]
     for count in WINDOW_STEPS:
         own = steering.replace(window=(levels[first + count - 1], levels[first]))
-        seeds = seed_range(500 if len(model.shape) == 1 else 1, purpose="calibration")
+        seeds = seed_range(500 if len(model.shape) == 1 else 2, purpose="calibration")
         tasks.append(calibrate(model, own, seeds=seeds))
     return tasks
 
