@@ -65,7 +65,7 @@ def rows() -> Iterator[Row]:
             x = scheduler.step(unet(x, t).sample, t, x).prev_sample
 
     runs = [(euler, tasks[0]), *((rods, task) for task in tasks)]
-    theirs, plain, *ours = in_turn(3, ddim, *(partial(run, task, seeds) for run, task in runs))
+    theirs, plain, *ours = in_turn(7, ddim, *(partial(run, task, seeds) for run, task in runs))
     work = "Euler through the adapter, a small UNet at 32 × 32, 40 steps"
     yield Row(work, plain, "the DDIM loop of diffusers", theirs, at_most=1.1)
     yield from against_euler("that UNet", ours, plain)
