@@ -69,6 +69,19 @@ def test_a_study_gives_the_local_metrics_and_survives_a_killed_scheduler(slurm, 
     assert untimed(tmp_path / "on slurm") == untimed(tmp_path / "local")
 
 
+def test_a_sweep_gives_the_local_table(slurm, optatlas, tmp_path):
+    command = [*SMOKE, "--set", "methods=[bundleflow_warm, grand_bundle]"]
+    command += ["--sweep", "training.menu_size=[4, 8]"]
+    optatlas(tmp_path, *command, "--dir", "local")
+    optatlas(tmp_path, *command, "--dir", "slurm", *PROFILE)
+    local, remote = (
+        pd.read_csv(tmp_path / folder / "results/sweeps/auctions/smoke/table.csv")
+        for folder in ("local", "slurm")
+    )
+    assert set(local["training.menu_size"]) == {4, 8}
+    pd.testing.assert_frame_equal(local, remote)
+
+
 def test_an_edit_while_queued_gives_no_mislabelled_result(slurm, tmp_path):
     config = {"size": "smoke", "benchmarks": ["auctions"]}
     config["settings"] = {"auctions": {"methods": ["grand_bundle"], "holdout": {"test": 0.25}}}

@@ -1,14 +1,20 @@
 """Sweeps, named benchmarks and comparisons."""
 
+import json
+import re
+import shutil
+
 import pandas as pd
 import pytest
 
 from optatlas import InputError
 from optatlas.core.files import write_json
+from optatlas.formats.yamlfile import read_yaml
 from optatlas.pipeline.compose import compose, parse_sweeps
 from optatlas.pipeline.config import load_config
 from optatlas.pipeline.layout import WORKFLOW
 from optatlas.pipeline.plan import Plan
+from optatlas.pipeline.study import study_names
 
 BORE = str(WORKFLOW / "config/examples/extent/bore.csv")
 COUNTED = """from pathlib import Path
@@ -38,6 +44,17 @@ def test_shared_jobs_run_once_and_a_new_value_runs_only_its_own(optatlas, tmp_pa
     index = (tmp_path / "results/report.html").read_text()
     assert "sweeps/auctions/smoke-own/report.html" in index
     assert "benchmarks/smoke" not in index
+
+
+def test_every_benchmark_and_example_can_be_swept(optatlas, tmp_path):
+    shutil.copytree(WORKFLOW / "config/examples", tmp_path, dirs_exist_ok=True)
+    cases = {name: read_yaml(tmp_path / f"{name}.yaml")["cases"][name] for name in study_names()}
+    sweeps = {name: {"seeds": [[0], [1]]} for name in cases}
+    sweeps |= {f"{name}/{case}": {"seed": [0, 1]} for name in cases for case in cases[name]}
+    config = {"size": "smoke", "benchmarks": list(cases), "cases": cases, "sweeps": sweeps}
+    (tmp_path / "all.json").write_text(json.dumps(config))
+    said = optatlas(tmp_path, "run", "--config=all.json", "--", "--dry-run", "--quiet", "rules")
+    assert re.search(rf"^compare_results +{len(sweeps)}$", said, re.M)
 
 
 def test_points_have_folders_and_files_of_their_own(tmp_path, monkeypatch):

@@ -28,7 +28,7 @@ def originals(
         return digest([job.place, job.spec.key, sorted(map(identity, inputs_of(job)))])
 
     alike = defaultdict(list)
-    for job in dict.fromkeys(jobs):
+    for job in {job.path: job for job in jobs}.values():  # each run plans a shared job anew
         alike[identity(job)].append(job)
     found: dict[str, Job] = {}
     for same in alike.values():
