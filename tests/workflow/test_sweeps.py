@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 from optatlas import InputError
-from optatlas.core.files import write_json
+from optatlas.core.files import read_json, write_json
 from optatlas.formats.yamlfile import read_yaml
 from optatlas.pipeline.compose import compose, parse_sweeps
 from optatlas.pipeline.config import load_config
@@ -36,6 +36,8 @@ def test_shared_jobs_run_once_and_a_new_value_runs_only_its_own(optatlas, tmp_pa
     said = optatlas(tmp_path, *run, "--sweep=seeds=[[2, 1], [0], [0, 1]]")
     assert (tmp_path / "calls").read_text() == "..."
     assert {line.split("seeds=")[1][:3] for line in said.splitlines() if "@" in line} == {"2,1"}
+    again = optatlas(tmp_path, *run, "--sweep=seeds=[[2, 1], [0], [0, 1]]", "--", "--dry-run")
+    assert "Nothing to be done" in again
 
     sweep = tmp_path / "results/sweeps/auctions/smoke-own"
     rows = pd.read_csv(sweep / "metrics.csv").query("metric == 'revenue'")
@@ -44,6 +46,16 @@ def test_shared_jobs_run_once_and_a_new_value_runs_only_its_own(optatlas, tmp_pa
     index = (tmp_path / "results/report.html").read_text()
     assert "sweeps/auctions/smoke-own/report.html" in index
     assert "benchmarks/smoke" not in index
+
+
+def test_an_edit_to_a_shared_input_reaches_every_point(optatlas, tmp_path):
+    run = ["run", "extent", "--input=square.csv", "--set=method=greedy"]
+    for side in (2, 6):
+        (tmp_path / "square.csv").write_text(f"x,y\n0,0\n0,{side}\n{side},0\n{side},{side}\n1,1\n")
+        optatlas(tmp_path, *run, "--sweep=kernel_size=[3, 4]")
+        points = tmp_path.glob("results/cases/extent/square@*/extent.json")
+        radii = [read_json(point)["ball"]["radius"] for point in points]
+        assert radii == pytest.approx([side / 2**0.5] * 2)
 
 
 def test_every_benchmark_and_example_can_be_swept(optatlas, tmp_path):
@@ -85,6 +97,14 @@ def test_points_have_folders_and_files_of_their_own(tmp_path, monkeypatch):
 def test_a_wrong_sweep_is_refused(sweeps, sets, message, tmp_path):
     with pytest.raises(InputError, match=message):
         compose(tmp_path, ["extent"], inputs=[BORE], assignments=sets, sweep=parse_sweeps(sweeps))
+
+
+def test_a_problem_may_have_a_decimal_point_in_its_name(tmp_path):
+    sweep = parse_sweeps(["problems.matern-2.5.steps=[64, 128]"])
+    sets = ["problems.matern-2.5.side=32"]
+    config = compose(tmp_path, ["gp_ucb"], size="smoke", assignments=sets, sweep=sweep)
+    problems = [run.settings.problems["matern-2.5"] for run in load_config(config).requests]
+    assert [(problem.side, problem.steps) for problem in problems] == [(32, 64), (32, 128)]
 
 
 def test_a_comparison_in_a_config_follows_its_results():

@@ -13,7 +13,7 @@ from optatlas.core.settings import Settings
 from optatlas.formats.functions import split_target
 from optatlas.formats.workbooks import SUFFIXES, split_sheet
 from optatlas.formats.yamlfile import parse_yaml, read_yaml
-from optatlas.pipeline.config import Config, load_config, merge, nest
+from optatlas.pipeline.config import Config, key_parts, load_config, merge, nest
 from optatlas.pipeline.hashes import HashCache
 from optatlas.pipeline.layout import HASH_CACHE, RESULTS
 from optatlas.pipeline.publishing import read_summary
@@ -176,7 +176,7 @@ def _absolute_sweeps(sweeps: Mapping[str, Any], config: Config) -> dict[str, Any
             having = {request.point[key]: request.settings for request in runs}.values()
             for place, settings in enumerate(having):
                 value = _absolute(nest([(key, values[place])]), settings)
-                values[place] = functools.reduce(operator.getitem, key.split("."), value)
+                values[place] = functools.reduce(operator.getitem, key_parts(key), value)
     return found
 
 

@@ -1,6 +1,7 @@
 """Validating the workflow's config, before any job starts."""
 
 import os
+import re
 from collections.abc import Iterable, Iterator, Mapping
 from copy import deepcopy
 from dataclasses import dataclass, field, replace
@@ -105,11 +106,16 @@ def merge(base: Mapping[str, Any], changes: Mapping[str, Any]) -> dict[str, Any]
     return merged
 
 
+def key_parts(key: str) -> list[str]:
+    """Cut a key at its dots, but for those between digits, as in ``problems.matern-2.5.steps``."""
+    return re.split(r"(?<!\d)\.|\.(?!\d)", key)
+
+
 def nest(pairs: Iterable[tuple[str, Any]]) -> dict[str, Any]:
     """Nest values by the dots in their keys."""
     nested: dict[str, Any] = {}
     for key, value in pairs:
-        for part in reversed(key.split(".")):
+        for part in reversed(key_parts(key)):
             value = {part: value}
         nested = merge(nested, value)
     return nested

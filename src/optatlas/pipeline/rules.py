@@ -1,9 +1,11 @@
 """The plan as the rules see it: their input functions, params and resources."""
 
+import math
 import os
 import re
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping
+from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
 from pathlib import Path
@@ -111,8 +113,9 @@ class Jobs:
             # Snakemake would take braces in a name for wildcards.
             files = [ancient(name) for name in job.spec.files if "{" not in name]
             made = [self.plan.config.upstream[Path(name)] for name in job.spec.upstream]
-            if original := self._originals.get(job.path):
-                files.append(ancient(f"{WORK}/{original.path}/{RECORD}"))
+            # Not ancient: Snakemake would then skip a copy whose original runs, however outdated.
+            if self._workflow.is_main_process and (original := self._originals.get(job.path)):
+                made.append(f"{WORK}/{original.path}/{RECORD}")
             return [CHANGED if job.path in self._outdated else ancient(CHANGED), *files, *made]
 
         return inputs
@@ -134,10 +137,19 @@ class Jobs:
                 files += given(wildcards) if callable(given) else [given.apply_wildcards(wildcards)]
             return self._behind(files)
 
+        main = self._workflow.is_main_process
+        outdated = self._outdated if main else self.plan.outdated(self.root)
+
+        def ended(job: Job) -> float:
+            record = self.root / WORK / job.path / RECORD
+            with suppress(OSError):  # on a cluster, other jobs are under way
+                return math.inf if job.path in outdated else record.stat().st_mtime
+            return math.inf
+
         found: dict[str, Job] = {}
         for runs in self.plan.sweeps:
             jobs = [job for run in runs for job in run.jobs.values() if job.spec.step != "publish"]
-            found |= originals(jobs, inputs_of, self._outdated)
+            found |= originals(jobs, inputs_of, ended)
         return found
 
     def _behind(self, files: Iterable[str]) -> list[Job]:

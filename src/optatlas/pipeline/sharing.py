@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import shutil
 from collections import defaultdict
-from collections.abc import Callable, Collection, Iterable
+from collections.abc import Callable, Iterable
 from functools import cache
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
@@ -18,10 +18,11 @@ if TYPE_CHECKING:  # every job imports this module
 
 
 def originals(
-    jobs: Iterable[Job], inputs_of: Callable[[Job], list[Job]], outdated: Collection[str]
+    jobs: Iterable[Job], inputs_of: Callable[[Job], list[Job]], ended: Callable[[Job], float]
 ) -> dict[str, Job]:
     """For the path of each job that repeats another, that other. Two jobs are the same if their
-    keys are, and so are those of all the jobs that feed them."""
+    keys are, and so are those of all the jobs that feed them. The original is the one that
+    ``ended`` first, so that no copy is older than it and looks out of date."""
 
     @cache
     def identity(job: Job) -> str:
@@ -32,7 +33,7 @@ def originals(
         alike[identity(job)].append(job)
     found: dict[str, Job] = {}
     for same in alike.values():
-        first = min(same, key=lambda job: job.path in outdated)  # one that has run, if any has
+        first = min(same, key=ended)
         found |= {job.path: first for job in same if job is not first}
     return found
 

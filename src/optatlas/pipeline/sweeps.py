@@ -34,17 +34,18 @@ def swept(given: Mapping[str, Any], where: str, prefix: str = "") -> dict[str, l
 
 def points(sweep: Mapping[str, list[Any]]) -> Iterator[tuple[dict[str, Any], dict[str, str]]]:
     """Each point's values, and the same as text. The last key changes fastest."""
-    columns = [list(zip(values, _texts(values), strict=True)) for values in sweep.values()]
+    columns = [list(zip(values, as_typed(values), strict=True)) for values in sweep.values()]
     for row in itertools.product(*columns):
         values, texts = zip(*row, strict=True)
         yield dict(zip(sweep, values, strict=True)), dict(zip(sweep, texts, strict=True))
 
 
-def _texts(values: list[Any]) -> list[str]:
+def as_typed(values: list[Any]) -> list[str]:
     """Values as a user would type them; files by their names, where those tell them apart."""
     full = [v if isinstance(v, str) else json.dumps(v, ensure_ascii=False) for v in values]
     short = [os.path.basename(text) if os.path.isabs(text) else text for text in full]
-    return [s if short.count(s) == 1 else f for s, f in zip(short, full, strict=True)]
+    named = list(dict(zip(full, short, strict=True)).values())
+    return [s if named.count(s) == 1 else f for s, f in zip(short, full, strict=True)]
 
 
 def label(texts: Mapping[str, str]) -> str:
