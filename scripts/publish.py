@@ -82,7 +82,8 @@ def rank(step: Step, findings: dict[str, Any], metrics: pd.DataFrame, folder: Pa
     ranked = [Standings(metrics, one) for one in ([score] if score else every_score(metrics))]
     table = pd.concat([one.table() for one in ranked] or [pd.DataFrame(columns=COLUMNS, dtype=str)])
     write_frame(folder / TABLE, table)
-    save_latex(folder, *for_readers(table.reset_index(drop=True), score, step.labels))
+    case = step.spec.settings["about"]["kind"] == "case"
+    save_latex(folder, *for_readers(table.reset_index(drop=True), score, step.labels, case=case))
     if score is None:
         return {}
     (standings,) = ranked
@@ -90,9 +91,9 @@ def rank(step: Step, findings: dict[str, Any], metrics: pd.DataFrame, folder: Pa
     own = list(dict.fromkeys(job.method for job in users))
     claims = [*map(asdict, own_claims(standings, own, findings, step.labels)), *findings["claims"]]
     added = {"score": asdict(standings.score), "claims": claims}
-    if step.spec.settings["about"]["kind"] == "benchmark":  # a case's headline is what it delivers
+    if not case:  # a case's headline is what it delivers
         added |= own_headline(standings, own, findings, step.labels)
-    return added | ranking(standings, findings | added, step.labels)
+    return added | ranking(standings, findings | added, step.labels, own)
 
 
 def label(step: Step, method: Any) -> Any:

@@ -16,9 +16,11 @@ from optatlas.formats.frames import write_frame
 from optatlas.pipeline.hashes import HashCache, digest
 from optatlas.pipeline.layout import PAGE, SUMMARY
 from optatlas.pipeline.publishing import checked_summary, damaged_files, seal
+from optatlas.pipeline.sweeps import as_typed
 from optatlas.report import comparison, tables
 from optatlas.report.comparison import Member
 from optatlas.report.comparison_figure import draw
+from optatlas.report.findings import Score
 from optatlas.report.pages import render
 from optatlas.report.standings import every_score
 from optatlas.report.theme import Gallery
@@ -95,10 +97,10 @@ def write_comparison(
         raise InputError(f"there is no metric '{metric}'; {suggest(metric, known)}")
     names = pd.DataFrame({"result": [m.name for m in members]})
     differ = comparison.differing(members)
+    differ = differ.assign(**{str(key): as_typed(list(values)) for key, values in differ.items()})
     keys = pd.DataFrame(points) if points else names.join(differ)
-    scores = comparison.chosen_scores(members, metric)
-    table = comparison.contrasts(members, scores)
-    score = members[0].score if scores[0] == [members[0].score] else None
+    score = comparison.common_score(members, metric)
+    table = comparison.contrasts(members, comparison.chosen_scores(members, score, metric))
     labels = {name: label for m in members for name, label in m.labels.items()}
 
     write_frame(folder / tables.TABLE, comparison.with_keys(table, keys))
@@ -110,8 +112,9 @@ def write_comparison(
     # One setting that tells the results apart says more than their names.
     tells = differ.shape[1] == 1 and differ.iloc[:, 0].is_unique
     shown = keys if points else differ if tells else names
-    texts, figures = tables.for_readers(table, score, labels)
-    texts = comparison.with_keys(texts, shown)
+    first = members[0].summary
+    texts, figures = tables.for_readers(table, score, labels, case=first["kind"] == "case")
+    texts = comparison.with_keys(texts, shown, "measured ")
     tables.save_latex(folder, texts, figures)
     methods = {
         name: labels.get(name, name.replace("_", " ")) for name in sorted(set(rows["method"]))
@@ -120,9 +123,10 @@ def write_comparison(
     captions = read_json(folder / "captions.json")["figures"]
     (folder / "captions.json").unlink()
 
-    first = members[0].summary
     summary = {key: first[key] for key in ("study", "title", "purpose")} | dict(about)
-    summary |= _findings(members, table, shown, labels, has_score=score is not None)
+    summary |= _findings(members, table, shown, labels, score)
+    timed = set(rows.loc[rows["timed"], "metric"])
+    summary["warnings"] += comparison.overlooked(table, everything, timed)
     summary |= {"figures": captions, "settings": {}, "inputs": {}, "verdicts": {}}
     summary["members"] = [Path(os.path.relpath(m.folder, home)).as_posix() for m in members]
     page = render(
@@ -143,8 +147,7 @@ def _findings(
     table: pd.DataFrame,
     keys: pd.DataFrame,
     labels: Mapping[str, str],
-    *,
-    has_score: bool,
+    score: Score | None,
 ) -> dict[str, Any]:
     """The headline, sentence and warnings."""
     warnings = comparison.cautions(members)
@@ -154,20 +157,25 @@ def _findings(
         warnings.append(f"These results have warnings of their own: {', '.join(warned)}.")
     headline = {"label": "Results", "value": len(members), "interval": None, "unit": ""}
     leaders = []
-    for place, member in enumerate(members if has_score else ()):
+    for place, member in enumerate(members if score else ()):
         rows = table[(table.index == place) & ~table["reference"] & table["value"].notna()]
         if member.summary["kind"] == "case":
             rows = rows[rows["method"] == member.summary.get("method")]
         where = ", ".join(f"{key} = {value}" for key, value in keys.loc[place].items())
-        for method, value in rows[["method", "value"]].to_numpy()[:1]:
-            leaders.append((value, f"{number(value)} ({labels.get(method, method)}, {where})"))
+        for row in rows.iloc[:1].itertuples():
+            figure = f"{number(row.value)} {row.unit}".strip()
+            leaders.append((row.value, figure, f"{labels.get(row.method, row.method)}, {where}"))
     # No winner is named: a setting may have changed what is measured, and not how well it is done.
     sentence = "The table has their figures."
-    if len(leaders) > 1 and members[0].score:
-        whose = "delivered" if members[0].summary["kind"] == "case" else "leading"
+    if len(leaders) > 1 and score:
+        case = members[0].summary["kind"] == "case"
+        problems = {problem for m in members if m.score for problem in m.score.problems}
+        on = f" on {problems.pop()}" if len(problems) == 1 and not case else ""
+        (_, low, at_low), (_, high, at_high) = min(leaders), max(leaders)
+        span = f"runs from {low} ({at_low}) to {high} ({at_high})"
         sentence = (
-            f"{members[0].score.label}: the {whose} method's figure runs from {min(leaders)[1]} to "
-            f"{max(leaders)[1]}."
+            f"{score.label}{on}: the {'delivered' if case else 'leading'} method's figure "
+            f"{f'is {low} in each result' if low == high else span}."
         )
     found = {"headline": headline, "sentence": sentence, "warnings": warnings}
     return found | {"outcome": "not compared"}

@@ -9,7 +9,7 @@ from scipy import stats
 
 from optatlas.report.findings import Score
 from optatlas.report.latex import escape, figure
-from optatlas.report.pages import environment
+from optatlas.report.pages import environment, span
 from optatlas.report.race import best, chart
 from optatlas.report.standings import Standings, own_claims, own_headline, ranking
 
@@ -67,6 +67,25 @@ def test_what_shows_nothing_does_not_win(mine, verdict):
     ranked = Standings(table(mine=mine, builtin=BASE), LOSS)
     assert own_claims(ranked, ["mine"], {}, {})[0].verdict == verdict
     assert own_headline(ranked, ["mine"], {}, {}).get("outcome") != "better"
+
+
+@pytest.mark.parametrize(
+    ("mine", "builtin", "verdict"),
+    [
+        ([1e-14] * 3, [0.1] * 3, "holds"),
+        ([1.0] * 3, [0.1] * 3, "does not hold"),
+        ([math.inf] * 3, [13, 12, 14], "does not hold"),
+        ([0.099] * 3, [0.1] * 3, "inconclusive"),
+        ([1e-15] * 3, [1e-14] * 3, "inconclusive"),
+        ([1e-14] * 2, [0.1] * 2, "inconclusive"),
+    ],
+)
+def test_methods_that_no_seed_moves_are_judged_by_a_margin(mine, builtin, verdict):
+    ranked = Standings(table(mine=mine, builtin=builtin), LOSS)
+    assert own_claims(ranked, ["mine"], {}, {})[0].verdict == verdict
+    assert ranking(ranked, {}, {}, ["mine"])["best"]["clear"] == (verdict != "inconclusive")
+    if top := own_headline(ranked, ["mine"], {}, {}):
+        assert span(top["headline"]["interval"]) == ""
 
 
 def test_a_method_that_skipped_the_hard_problem_is_not_ranked():

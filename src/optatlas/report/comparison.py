@@ -2,14 +2,15 @@
 
 import json
 import math
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Mapping, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
-from optatlas.core.errors import InputError
+from optatlas.core.errors import InputError, listing
 from optatlas.formats.workbooks import split_sheet
 from optatlas.report.findings import Score
 from optatlas.report.pages import flatten
@@ -116,10 +117,24 @@ def cautions(members: Sequence[Member]) -> list[str]:
                 known.setdefault(name, set()).add(version)
         if changed := [name for name, versions in known.items() if len(versions) > 1]:
             said.append(f"The results used different {what}: {', '.join(changed)}.")
-    if changed := [key for key in differing(members) if key.partition(".")[0] in _DATA_KEYS]:
+    differ = differing(members)
+    files = {name for m in members for name in m.summary.get("inputs", {})}
+    other_files = [key for key, values in differ.items() if values.isin(files).any()]
+    if changed := [k for k in differ if k.partition(".")[0] in _DATA_KEYS or k in other_files]:
         said.append(
             f"A change of {', '.join(changed)} may change the data, so a difference need not be "
             "the method's."
+        )
+    roles = {frozenset((r["name"], r["role"]) for r in m.summary.get("read", ())) for m in members}
+    if len(roles - {frozenset()}) > 1 and not changed:
+        said.append("The results used their input's columns or arrays differently.")
+    if len(metrics := {m.score.metric: None for m in members if m.score}) > 1:
+        said.append(f"The results rank their methods by different metrics: {listing(metrics)}.")
+    first, *others = (set(m.metrics["seed"].dropna()) for m in members)
+    if any(seeds & first and seeds != first for seeds in others):
+        said.append(
+            "The results have different seeds. A value is over all of its own, and a difference "
+            "over those that it shares with the first."
         )
     if len({m.summary.get("device") for m in members}) > 1:
         said.append("The results were computed on different devices.")
@@ -155,16 +170,51 @@ def contrasts(members: Sequence[Member], scores: Sequence[Sequence[Score]]) -> p
     return pd.concat(parts)
 
 
-def chosen_scores(members: Sequence[Member], metric: str | None) -> list[list[Score]]:
-    """What the main table shows of each result: the ``metric``, or its score, or all it has."""
-    if all(m.score and metric in (None, m.score.metric) for m in members):
-        return [[m.score] if m.score else [] for m in members]
-    found = [every_score(m.metrics) for m in members]
-    return [[score for score in scores if metric in (None, score.metric)] for scores in found]
+def common_score(members: Sequence[Member], metric: str | None) -> Score | None:
+    """The one score that the main table shows. A result's own can depend on how its run went, and
+    the choice is then the one that the most methods have a finite value of."""
+    if not all(m.score for m in members):
+        return None
+    scores = [m.score for m in members if m.score and metric in (None, m.score.metric)]
+    scores = [s for s in scores if all(m.metrics["metric"].eq(s.metric).any() for m in members)]
+    rows = pd.concat(m.metrics for m in members)
+    finite = rows.loc[np.isfinite(rows["value"]), "metric"].value_counts()
+    return max(scores, key=lambda score: finite.get(score.metric, 0), default=None)
 
 
-def with_keys(table: pd.DataFrame, keys: pd.DataFrame) -> pd.DataFrame:
+def chosen_scores(
+    members: Sequence[Member], score: Score | None, metric: str | None
+) -> list[list[Score]]:
+    """What the main table shows of each result: the ``score``, also on each problem whose own
+    settings differ; or else the ``metric``, or all that it has."""
+    if score is None:
+        found = [every_score(m.metrics) for m in members]
+        return [[one for one in scores if metric in (None, one.metric)] for scores in found]
+    keys, chosen = list(differing(members)), []
+    for m in members:
+        own = m.score if m.score and m.score.metric == score.metric else score
+        measured = m.metrics.loc[m.metrics["metric"] == score.metric, "problem"].unique()
+        changed = [p for p in measured if any(key.startswith(f"problems.{p}.") for key in keys)]
+        chosen.append(
+            [own, *(replace(own, problems=[p]) for p in changed if p not in own.problems)]
+        )
+    return chosen
+
+
+def overlooked(table: pd.DataFrame, everything: pd.DataFrame, timed: Collection[str]) -> list[str]:
+    """A caution where the main ``table`` shows no change, although ``everything`` has some."""
+    moved = everything[(everything["difference"].abs() > 0) & ~everything["metric"].isin(timed)]
+    name, even = ("ratio", 1) if "ratio" in table else ("difference", 0)
+    if moved.empty or set(table[name].dropna()) != {even}:
+        return []
+    return [
+        f"The table shows no change, but {listing(moved['metric'].unique())} changed on "
+        f"{listing(moved['problem'].unique())}; see differences.csv."
+    ]
+
+
+def with_keys(table: pd.DataFrame, keys: pd.DataFrame, mark: str = "measured_") -> pd.DataFrame:
     """Put each result's ``keys`` before its rows. A key keeps its name, even ``method``."""
-    table = table.rename(columns={name: f"measured_{name}" for name in keys if name in table})
+    table = table.rename(columns={name: f"{mark}{name}" for name in keys if name in table})
     parts = keys.iloc[table.index], table
     return pd.concat([part.reset_index(drop=True) for part in parts], axis=1)

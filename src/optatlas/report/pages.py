@@ -42,7 +42,7 @@ def render(template: str, **values: Any) -> str:
 
 def span(interval: list[Any] | None) -> str:
     """An interval in words; nothing where it is a point or has no lower end."""
-    if not interval or None in interval or interval[0] == "-Infinity":
+    if not interval or None in interval or float(interval[0]) == -math.inf:
         return ""
     low, high = map(number, interval)
     return "" if low == high else f"{low} to {high}"

@@ -23,6 +23,7 @@ COLUMNS = ["problem", "method", "metric", "unit", "value", "low", "high", "seeds
 _INTERVALS = {"mean": mean_interval, "geometric": geometric_interval, "median": median_interval}
 _VERDICTS: dict[Outcome, Verdict] = {"better": "holds", "worse": "does not hold"}
 _NO_SEED = -1
+STEADY_SEEDS, STEADY_MARGIN = 3, 0.1
 
 
 class Standings:
@@ -91,6 +92,19 @@ class Standings:
         found = self.contrast(self.samples[method], self.samples[other])
         return compare(found, self.is_ratio, higher_is_better=bool(self.score.higher_is_better))
 
+    def plainly_apart(self, method: str, other: str) -> bool:
+        """Whether two methods differ although no interval can show it: they are well apart, and
+        either no seed moves them, or one of them never ends."""
+        pair = self.samples[method], self.samples[other]
+        if any(len(s) < STEADY_SEEDS and list(s.index) != [_NO_SEED] for s in pair):
+            return False
+        steady = all(np.isclose(s, s.iloc[0], rtol=1e-9).all() for s in pair)
+        endless = any(np.isinf(a).all() and np.isfinite(b).all() for a, b in (pair, pair[::-1]))
+        values = (self.estimates[name].value for name in (method, other))
+        return endless or (
+            steady and not math.isclose(*values, rel_tol=STEADY_MARGIN, abs_tol=1e-9)
+        )
+
     def table(self) -> pd.DataFrame:
         """A row for each method, best first."""
         problem = " + ".join(self.score.problems)
@@ -118,7 +132,9 @@ def every_score(metrics: pd.DataFrame) -> list[Score]:
     return [Score(metric, metric.replace("_", " "), [problem], None) for problem, metric in pairs]
 
 
-def _outcome(standings: Standings, findings: Mapping[str, Any], method: str, other: str) -> Outcome:
+def _outcome(
+    standings: Standings, own: Collection[str], findings: Mapping[str, Any], method: str, other: str
+) -> Outcome:
     """How ``method`` did against ``other``. Where the study has compared the two, its outcome may
     rest on finer pairs than seeds, such as test buyers. It must agree with the standings."""
     if (leads := findings.get("leads")) is not None:
@@ -126,7 +142,8 @@ def _outcome(standings: Standings, findings: Mapping[str, Any], method: str, oth
         return "better" if wins else "worse" if loses else "no clear difference"
     stated, outcome = (findings.get("method"), findings.get("baseline")), findings.get("outcome")
     ahead, behind = sorted((method, other), key=list(standings.samples).index)
-    if (stated, outcome) in (((ahead, behind), "better"), ((behind, ahead), "worse")):
+    told = (stated, outcome) in (((ahead, behind), "better"), ((behind, ahead), "worse"))
+    if told or ({method, other} & {*own} and standings.plainly_apart(method, other)):
         return "better" if method == ahead else "worse"
     return (
         "no clear difference" if {*stated} == {method, other} else standings.outcome(method, other)
@@ -154,7 +171,7 @@ def own_claims(
             continue
         found = standings.contrast(standings.samples[method], standings.samples[best])
         even, value = float(standings.is_ratio), standings.estimates[method].value
-        verdict = _VERDICTS.get(_outcome(standings, findings, method, best), "inconclusive")
+        verdict = _VERDICTS.get(_outcome(standings, own, findings, method, best), "inconclusive")
         reason = f"{standings.score.label}: {number(value)} against {number(rival.value)}."
         finer = findings.get("leads") is not None
         if standings.samples[method].equals(standings.samples[best]):
@@ -164,7 +181,11 @@ def own_claims(
                 f" The paired {'ratio' if even else 'difference'} is {number(found.value)} "
                 f"({number(found.low)} to {number(found.high)} over {found.count} seeds)."
             )
-        reason += " The lead is not clear in this run." * (verdict == "inconclusive")
+        elif not finer and standings.plainly_apart(method, best):
+            reason += " Every seed says the same, so this speaks of these problems alone."
+        if verdict == "inconclusive":
+            few = found.count < STEADY_SEEDS and not finer
+            reason += " The difference is not clear in this run" + "; run more seeds" * few + "."
         interval = None if finer else (found.low, found.high)
         claims.append(Claim(*said, "user", found.value, interval, even, verdict, reason))
     return claims
@@ -189,13 +210,18 @@ def own_headline(
         "headline": {"label": f"{standings.score.label}, with {leader}", **figure},
         "method": leader,
         "baseline": rival,
-        "outcome": _outcome(standings, findings, leader, rival),
+        "outcome": _outcome(standings, own, findings, leader, rival),
         "sentence": f"Your method {leader} leads with {number(found.value)}; the best built-in "
         f"one ({labels.get(rival, rival)}) has {number(other.value)}.",
     }
 
 
-def ranking(standings: Standings, findings: Mapping[str, Any], labels: Mapping[str, str]) -> dict:
+def ranking(
+    standings: Standings,
+    findings: Mapping[str, Any],
+    labels: Mapping[str, str],
+    own: Collection[str] = (),
+) -> dict:
     """The standings as ``summary.json`` holds them, with the best tool for the job."""
     rows = [
         {"method": method, "label": labels.get(method, method.replace("_", " "))}
@@ -204,7 +230,7 @@ def ranking(standings: Standings, findings: Mapping[str, Any], labels: Mapping[s
     ]
     best = None
     if len(pair := standings.tools[:2]) == 2:
-        clear = _outcome(standings, findings, *pair) == "better"
+        clear = _outcome(standings, own, findings, *pair) == "better"
         names = {row["method"]: row["label"] for row in rows}
         best = {"method": pair[0], "label": names[pair[0]], "next": names[pair[1]], "clear": clear}
     return {"standings": {"unit": standings.unit, "rows": rows}, "best": best}

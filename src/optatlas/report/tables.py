@@ -15,19 +15,24 @@ FIGURES = {
     "ratio": ("ratio", "ratio_low", "ratio_high"),
 }
 """The columns of each figure that a table may have."""
+_AVERAGES = {"mean": "", "geometric": "geometric mean", "median": "median"}
 
 
 def for_readers(
-    table: pd.DataFrame, score: Score | None, labels: Mapping[str, str]
+    table: pd.DataFrame, score: Score | None, labels: Mapping[str, str], *, case: bool = False
 ) -> tuple[pd.DataFrame, dict[str, pd.DataFrame]]:
     """What a main table says of each row, and its figures by their headings. With a score, what
-    all rows share is left to the heading."""
+    all rows share is left to the heading. The one problem of a ``case`` needs no name."""
     texts = table[["method"]].map(lambda method: labels.get(method, method.replace("_", " ")))
     texts["method"] += table["reference"].map({True: " (for reference)", False: ""})
     heading = "value"
     if score and table["metric"].nunique() == 1:
-        unit = table["unit"].iloc[0]
-        heading = score.label + (f" ({unit})" if unit else "")
+        notes = [table["unit"].iloc[0], _AVERAGES[score.average]]
+        heading = score.label
+        if table["problem"].nunique() == 1 and not case:
+            problems = table["problem"].iloc[0].split(" + ")
+            heading += f" on {problems[0] if len(problems) == 1 else f'{len(problems)} problems'}"
+        heading += f" ({', '.join(filter(None, notes))})" * any(notes)
     else:
         names = table["metric"].str.replace("_", " ")
         texts["metric"] = names.where(table["unit"] == "", names + " (" + table["unit"] + ")")
