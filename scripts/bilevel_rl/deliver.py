@@ -68,7 +68,12 @@ def main(step: Step) -> None:
     sentence += f" and random actions {number(returns[RANDOM].mean())}, in {count} test episodes."
     score = Score("return", "Mean return", higher_is_better=True, references=[RANDOM])
     if teacher:
-        score = Score("preferred", "Share preferred to the delivered policy", higher_is_better=True)
+        score = Score(
+            "preferred",
+            "Share preferred to the delivered policy",
+            higher_is_better=True,
+            relative=True,
+        )
         step.measure("preferred", 0.5, method=method, seed=seed)
         for name, duel in ahead.items():
             step.measure("preferred", 0.5 - duel.mean(), method=name, seed=seed)

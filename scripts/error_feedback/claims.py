@@ -33,9 +33,10 @@ def main(step: Step) -> None:
         return f"{step.labels[name]} gets to a gap of {number(table['final_gap'][name])}"
 
     score = Score("tuned_bytes", "Bytes to reach the target", [unlike], average="geometric")
+    if not np.isfinite(own).all():
+        score = Score("final_gap", "Gap to the minimum at the end", [unlike], average="geometric")
     if baseline and not np.isfinite([*own, *other]).all():
         own, other = (values(metrics, "final_gap", name, unlike) for name in (method, baseline))
-        score = Score("final_gap", "Gap to the minimum at the end", [unlike], average="geometric")
     ratio = geometric_interval(own / other if baseline else [])
     theory = step.curves().pivot_table("value", ["problem", "x", "method"], "metric")
     pair.findings(

@@ -34,8 +34,11 @@ def main(step: Step) -> None:
 
     pair = Matchup.pick(sorted(runs, key=rank))
     method, best = pair.method, runs[pair.method]
+    score = Score("loss", "Loss")  # calls spent on a saddle would look like a saving
+    if best["certified"]:
+        score = Score("calls_to_best_point", "Oracle calls to the best point found")
     for job in step.inputs("fit"):
-        if job.method in runs:
+        if job.method in runs and best["certified"]:
             *standing, calls = rank(job.method)
             cost = calls if tuple(standing) == rank(method)[:-1] else math.inf
             labels: dict[str, Any] = {"problem": job.problem, "method": job.method}
@@ -65,5 +68,5 @@ def main(step: Step) -> None:
         notes=[*notes, *skips(step)],
         warnings=warnings,
         tables=[Listing("Runs", columns, rows)],
-        score=Score("calls_to_best_point", "Oracle calls to the best point found"),
+        score=score,
     ).save(step.public)

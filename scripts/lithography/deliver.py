@@ -69,7 +69,7 @@ def main(step: Step) -> None:
         ],
         tables=[Listing(f"The worst of {len(spots):,} hotspots", columns, spots[:LISTED])]
         * bool(spots),
-        score=Score("cost", "Print error, band and edge violations"),
+        score=Score("cost", "Print error plus weighted band and edge violations"),
     ).save(step.public)
 
 

@@ -16,6 +16,7 @@ from optatlas.formats.frames import write_frame
 from optatlas.pipeline.hashes import HashCache, digest
 from optatlas.pipeline.layout import PAGE, SUMMARY
 from optatlas.pipeline.publishing import checked_summary, damaged_files, seal
+from optatlas.pipeline.study import load_study
 from optatlas.pipeline.sweeps import as_typed
 from optatlas.report import comparison, tables
 from optatlas.report.comparison import Member
@@ -150,7 +151,7 @@ def _findings(
     score: Score | None,
 ) -> dict[str, Any]:
     """The headline, sentence and warnings."""
-    warnings = comparison.cautions(members)
+    warnings = comparison.cautions(members, load_study(members[0].summary["study"]).problem_keys)
     if why := next(filter(None, (comparison.obstacle(members[0], m) for m in members[1:])), None):
         warnings.append(f"Some points have no differences to the first: {why}.")
     if warned := [m.name for m in members if m.summary["warnings"]]:

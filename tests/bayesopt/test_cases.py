@@ -92,6 +92,13 @@ def test_a_wcnf_file_is_searched_until_its_space_is_used_up(tmp_path):
     assert (len(rows(result / "runs.csv")), rows(result / "next.csv")) == (6, [])
 
 
+def test_a_forced_search_has_its_score_and_claims_no_lead(tmp_path):
+    (tmp_path / "a.wcnf").write_text("h -1 -2 0\n5 1 0\n3 2 0\n1 -3 0\n")
+    result = run_case(tmp_path, "heat_kernels", input="a.wcnf", method="random")
+    findings = json.loads((result / "findings.json").read_text())
+    assert (findings["score"]["metric"], findings["leads"]) == ("best_value", [])
+
+
 @pytest.mark.slow
 def test_a_function_that_sometimes_crashes_is_minimised(optatlas, tmp_path):
     (tmp_path / "f.py").write_text("def f(x):\n    assert x < 0.8\n    return (x - 0.3) ** 2\n")

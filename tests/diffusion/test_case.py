@@ -60,6 +60,13 @@ def test_labels_as_a_function_or_a_table_and_reused_thresholds(run_case, tmp_pat
     assert f"at {100 * false:.3g}% false positives" in findings["sentence"]
 
 
+def test_the_plain_sampler_changes_nothing_and_still_has_a_score(run_case):
+    keys = {"samples": 200, "calibration": 50, "labels": f"{RING}:stray", "method": "euler"}
+    findings = opened(run_case(**FUNCTION, **keys))[2]
+    assert "Euler changes 0." in findings["sentence"]
+    assert findings["score"]["metric"] == "hallucinated"
+
+
 def test_the_best_candidate_is_delivered_and_a_users_method_competes(run_case, tmp_path):
     (tmp_path / "own.py").write_text(
         "from optatlas.diffusion.samples import Samples\n"

@@ -81,16 +81,16 @@ def test_cases_go_by_their_inputs_content(tmp_path):
         optatlas.compare([first, case("other", "2")], tmp_path / "d")
 
 
-def test_forced_methods_meet_each_other_and_other_data_is_flagged(tmp_path):
+def test_a_forced_method_meets_the_delivered_one_and_other_data_is_flagged(tmp_path):
     def case(name, losses, share):
-        settings = {"input": "/x.csv", "method": name, "holdout": {"test": share}}
+        settings = {"input": "/x.csv", "method": name if share > 0.1 else None, "context": share}
         folder = result(tmp_path / name, losses, method=name, kind="case", settings=settings)
         write_json(folder / "summary.json", read_json(folder / "summary.json") | {"method": name})
         return folder
 
     found = optatlas.compare([case("a", LOSSES, 0.1), case("b", LOSSES - 1, 0.4)], tmp_path / "c")
     assert found.table.loc[1, ["against", "difference"]].tolist() == ["a", -1]
-    assert "holdout.test may change the data" in found.summary["warnings"][0]
+    assert "context may change the data or how it is scored" in found.summary["warnings"][0]
     assert "from 3.33 (b" in found.summary["sentence"]
 
 
@@ -154,3 +154,10 @@ def test_panels_of_one_metric_put_a_value_at_one_height(tmp_path, monkeypatch):
     )
     left, right = heights[0]
     assert left == pytest.approx(right)
+
+
+def test_a_score_that_is_relative_to_its_result_is_not_compared(tmp_path):
+    pair = [result(tmp_path / f"{i}", LOSSES + i, score=SCORE | {"relative": True}) for i in (0, 1)]
+    summary = optatlas.compare(pair, tmp_path / "c").summary
+    assert summary["warnings"] == ["loss ranks methods within a result, and not between results."]
+    assert "runs from" not in summary["sentence"]

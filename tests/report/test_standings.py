@@ -154,3 +154,20 @@ def test_seeds_that_share_their_test_data_do_not_make_a_lead_clear():
     assert ranked.table()["low"].isna().all()
     ranked = Standings(table(mine=BASE - 1 + NOISE, builtin=BASE), LOSS)
     assert own_claims(ranked, ["mine"], {"leads": []}, {})[0].verdict == "inconclusive"
+
+
+def test_what_trails_a_beaten_method_is_beaten():
+    ranked = Standings(table(builtin=[1.0], near=[1.06], far=[1.86]), LOSS)
+    findings = {"method": "builtin", "baseline": "near", "outcome": "better"}
+    verdicts = [claim.verdict for claim in own_claims(ranked, ["near", "far"], findings, {})]
+    assert verdicts == ["does not hold"] * 2
+
+
+def test_one_run_without_a_seed_decides_nothing():
+    ranked = Standings(table(mine=[1.0], builtin=[5.0]).assign(seed=None), LOSS)
+    assert own_claims(ranked, ["mine"], {}, {})[0].verdict == "inconclusive"
+
+
+def test_a_geometric_mean_of_one_seed_has_no_interval():
+    ranked = Standings(table(a=[2560.0]), Score("loss", "Loss", average="geometric"))
+    assert ranked.table()[["low", "high"]].isna().all(axis=None)

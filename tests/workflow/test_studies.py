@@ -112,6 +112,14 @@ def test_every_key_is_explained(study):
 
 
 @each_study
+def test_the_keys_of_its_problem_exist(study):
+    known = re.findall(r"^\| `([\w.]+)`", keys.page(load_study(study)), re.M)
+    named = load_study(study).problem_keys
+    assert named
+    assert [k for k in named if not any(f"{key}.".startswith(f"{k}.") for key in known)] == []
+
+
+@each_study
 def test_it_has_its_place_in_the_whole(study):
     assert len(load_study(study).title) <= 52
     assert (WORKFLOW / f"docs/keys/{study}.md").read_text() == keys.page(load_study(study))

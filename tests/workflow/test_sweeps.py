@@ -124,3 +124,14 @@ def test_a_sweep_keeps_another_inputs_points(tmp_path):
     write_json(tmp_path / "results/cases/extent/bore@kernel_size=8/summary.json", about)
     with pytest.raises(InputError, match="already holds the result of /other"):
         compose(tmp_path, ["extent"], inputs=[BORE], sweep={"kernel_size": [8]})
+
+
+def test_a_method_that_stops_on_a_saddle_is_not_shown_as_cheaper(optatlas, tmp_path):
+    pd.DataFrame([[3, 0, 0], [0, 2, 0], [0, 0, 1]] * 4).to_csv(
+        tmp_path / "m.csv", index=False, header=False
+    )
+    run = ["run", "generalized_smoothness", "--input=m.csv", "--set=rank=1"]
+    optatlas(tmp_path, *run, "--sweep=method=[quasi_newton, gd]")
+    table = pd.read_csv(tmp_path / "results/sweeps/generalized_smoothness/m/table.csv")
+    assert table["metric"].tolist() == ["loss", "loss"]
+    assert table["difference"][1] > 0

@@ -149,6 +149,9 @@ class Study:
     costs: Mapping[str, Cost] = field(default_factory=dict)
     """Every step of the study, by its script's name."""
     apply: Apply | None = None
+    problem_keys: tuple[str, ...] = ()
+    """Keys, or groups of them, that change the problem or how it is scored, and not the methods.
+    A comparison warns where they differ."""
 
     @property
     def citation(self) -> str:

@@ -19,7 +19,7 @@ from optatlas.report.tables import FIGURES
 
 _MEASUREMENT = ["problem", "method", "metric"]
 _CASE = "case"
-_DATA_KEYS = ("problems", "assignments", "files", "holdout", "test", "tests", "reading", "text")
+_PROBLEM_KEYS = ("problems", "files")
 
 
 @dataclass(frozen=True, eq=False)
@@ -49,6 +49,14 @@ class Member:
         """The method that a case was told to deliver."""
         return self.summary["method"] if self.summary["settings"].get("method") else None
 
+    def counterpart(self, method: str, other: "Member") -> str:
+        """The method of ``other`` that this one's is set against: itself, unless a forced method
+        is met there only by what was delivered."""
+        delivered = method == self.summary.get("method") and (self.forced or other.forced)
+        if delivered and not other.metrics["method"].eq(method).any():
+            return str(other.summary["method"])
+        return method
+
     @property
     def labels(self) -> dict[str, str]:
         """Its methods' names for people."""
@@ -77,7 +85,7 @@ def obstacle(first: Member, other: Member) -> str | None:
         if first.summary["kind"] == _CASE:
             return "they ran on different inputs"
         return f"they ran at {first.data} and {other.data} size, whose problems differ"
-    alike = ["problem", "metric"] if first.forced and other.forced else _MEASUREMENT
+    alike = ["problem", "metric"] if first.forced or other.forced else _MEASUREMENT
     both = first.metrics.merge(other.metrics, on=alike)
     if both.empty:
         return "they have no problem and method in common"
@@ -107,8 +115,8 @@ def differing(members: Sequence[Member]) -> pd.DataFrame:
     return table.loc[:, table.nunique() > 1]
 
 
-def cautions(members: Sequence[Member]) -> list[str]:
-    """What else may explain a difference."""
+def cautions(members: Sequence[Member], problem_keys: Sequence[str] = ()) -> list[str]:
+    """What else may explain a difference. ``problem_keys`` are the study's."""
     said = []
     for key, what in (("libraries", "library versions"), ("inputs", "files of the same name")):
         known: dict[str, set[str]] = {}
@@ -120,11 +128,14 @@ def cautions(members: Sequence[Member]) -> list[str]:
     differ = differing(members)
     files = {name for m in members for name in m.summary.get("inputs", {})}
     other_files = [key for key, values in differ.items() if values.isin(files).any()]
-    if changed := [k for k in differ if k.partition(".")[0] in _DATA_KEYS or k in other_files]:
+    starts = tuple(f"{key}." for key in (*_PROBLEM_KEYS, *problem_keys, *other_files))
+    if changed := [key for key in differ if f"{key}.".startswith(starts)]:
         said.append(
-            f"A change of {', '.join(changed)} may change the data, so a difference need not be "
-            "the method's."
+            f"A change of {', '.join(changed)} may change the data or how it is scored, so a "
+            "difference need not be the method's."
         )
+    if relative := {m.score.metric: None for m in members if m.score and m.score.relative}:
+        said.append(f"{listing(relative)} ranks methods within a result, and not between results.")
     roles = {frozenset((r["name"], r["role"]) for r in m.summary.get("read", ())) for m in members}
     if len(roles - {frozenset()}) > 1 and not changed:
         said.append("The results used their input's columns or arrays differently.")
@@ -159,7 +170,7 @@ def contrasts(members: Sequence[Member], scores: Sequence[Sequence[Score]]) -> p
             same = before.samples if before and before.unit == standings.unit else {}
             rows = []
             for method, samples in standings.samples.items():
-                rival = first.forced if method == own.forced and first.forced else method
+                rival = own.counterpart(method, first)
                 found = standings.contrast(samples, same[rival]) if rival in same else None
                 rows.append(
                     [found.value, *bounded(found), rival] if found else [math.nan] * 3 + [""]
@@ -173,7 +184,7 @@ def contrasts(members: Sequence[Member], scores: Sequence[Sequence[Score]]) -> p
 def common_score(members: Sequence[Member], metric: str | None) -> Score | None:
     """The one score that the main table shows. A result's own can depend on how its run went, and
     the choice is then the one that the most methods have a finite value of."""
-    if not all(m.score for m in members):
+    if not all(m.score and not m.score.relative for m in members):
         return None
     scores = [m.score for m in members if m.score and metric in (None, m.score.metric)]
     scores = [s for s in scores if all(m.metrics["metric"].eq(s.metric).any() for m in members)]

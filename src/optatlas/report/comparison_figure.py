@@ -1,5 +1,6 @@
 """The figure of a sweep or a comparison."""
 
+import textwrap
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ from optatlas.report.race import LOG_SPAN
 from optatlas.report.theme import Gallery
 
 _MOST_PANELS = 6
-_LONGEST_TICK = 28
+_LONGEST_TICK, _LONGEST_LABEL = 28, 30
 
 
 def draw(gallery: Gallery, table: pd.DataFrame, keys: pd.DataFrame, heading: str | None) -> None:
@@ -24,7 +25,9 @@ def draw(gallery: Gallery, table: pd.DataFrame, keys: pd.DataFrame, heading: str
     several = not heading or table["problem"].groupby(level=0).nunique().max() > 1
     rows["scale"] = rows["metric"] + (rows["problem"] if several else "")
     groups = list(rows.groupby(["title", "scale"], sort=False))
-    caption = f"Each method against {along.name}. Bars are 95% intervals over seeds."
+    caption = f"Each method against {along.name}."
+    if (rows["low"] < rows["high"]).any():
+        caption += " Bars are 95% intervals over seeds."
     if len(groups) > _MOST_PANELS:
         caption += f" These are the first {_MOST_PANELS} of {len(groups)} panels; see the table."
     if np.isposinf(rows["value"]).any():
@@ -41,7 +44,11 @@ def draw(gallery: Gallery, table: pd.DataFrame, keys: pd.DataFrame, heading: str
             name = first["metric"].replace("_", " ") + f" ({first['unit']})" * bool(first["unit"])
             problem = first["problem"] if several and table["problem"].nunique() > 1 else ""
             title = ", ".join(filter(None, [problem, first["title"]]))
-            axes.set(xlabel=along.name, ylabel=heading or name, title=title)
+            axes.set(
+                xlabel=along.name,
+                ylabel=textwrap.fill(heading or name, _LONGEST_LABEL),
+                title=title,
+            )
 
 
 def _panel(gallery: Gallery, axes: Any, rows: pd.DataFrame, levels: list[str]) -> None:

@@ -51,6 +51,8 @@ class Score:
     """Yardsticks that no user could choose, such as training on the true reward."""
     exact: bool = False
     """Whether it has no sampling error, so that one value decides."""
+    relative: bool = False
+    """Whether it is measured against the result's other methods, and so means nothing outside."""
 
 
 @dataclass(frozen=True)

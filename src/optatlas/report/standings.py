@@ -73,6 +73,7 @@ class Standings:
             return exact(found.value) if len(values) == 1 else found
         # Seeds that all give one value have sampled nothing, and so bound nothing.
         same = math.isclose(found.low, found.high, rel_tol=1e-9)
+        same |= self.is_ratio and (found.low, found.high) == (0, math.inf)
         return Estimate(found.value, -math.inf, math.inf, found.count) if same else found
 
     def contrast(self, own: pd.Series, other: pd.Series) -> Estimate:
@@ -96,7 +97,7 @@ class Standings:
         """Whether two methods differ although no interval can show it: they are well apart, and
         either no seed moves them, or one of them never ends."""
         pair = self.samples[method], self.samples[other]
-        if any(len(s) < STEADY_SEEDS and list(s.index) != [_NO_SEED] for s in pair):
+        if min((len(s) for s in pair if list(s.index) != [_NO_SEED]), default=0) < STEADY_SEEDS:
             return False
         steady = all(np.isclose(s, s.iloc[0], rtol=1e-9).all() for s in pair)
         endless = any(np.isinf(a).all() and np.isfinite(b).all() for a, b in (pair, pair[::-1]))
@@ -141,8 +142,13 @@ def _outcome(
         wins, loses = [method, other] in leads, [other, method] in leads
         return "better" if wins else "worse" if loses else "no clear difference"
     stated, outcome = (findings.get("method"), findings.get("baseline")), findings.get("outcome")
-    ahead, behind = sorted((method, other), key=list(standings.samples).index)
-    told = (stated, outcome) in (((ahead, behind), "better"), ((behind, ahead), "worse"))
+    order = list(standings.samples)
+    ahead, behind = sorted((method, other), key=order.index)
+    winner, loser = {"better": stated, "worse": stated[::-1]}.get(str(outcome), (None, None))
+    # With one run there is no interval, and what trails a beaten method is beaten too.
+    trailing = order[order.index(ahead) + 1 : order.index(behind)]
+    alone = len(standings.samples[behind]) == 1 and behind in own
+    told = winner == ahead and (loser == behind or (alone and loser in trailing))
     if told or ({method, other} & {*own} and standings.plainly_apart(method, other)):
         return "better" if method == ahead else "worse"
     return (
@@ -175,7 +181,7 @@ def own_claims(
         reason = f"{standings.score.label}: {number(value)} against {number(rival.value)}."
         finer = findings.get("leads") is not None
         if standings.samples[method].equals(standings.samples[best]):
-            verdict, reason = "does not hold", f"{reason} They tie on every seed."
+            verdict, reason = "does not hold", f"{reason} They tie."
         elif found.low < found.high and math.isfinite(found.low) and not finer:
             reason += (
                 f" The paired {'ratio' if even else 'difference'} is {number(found.value)} "
@@ -184,8 +190,8 @@ def own_claims(
         elif not finer and standings.plainly_apart(method, best):
             reason += " Every seed says the same, so this speaks of these problems alone."
         if verdict == "inconclusive":
-            few = found.count < STEADY_SEEDS and not finer
-            reason += " The difference is not clear in this run" + "; run more seeds" * few + "."
+            once = "One run cannot show how much of that is chance."
+            reason += " " + (once if found.count == 1 else "The difference is not clear.")
         interval = None if finer else (found.low, found.high)
         claims.append(Claim(*said, "user", found.value, interval, even, verdict, reason))
     return claims

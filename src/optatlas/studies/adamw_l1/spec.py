@@ -10,6 +10,7 @@ from optatlas.studies.adamw_l1.keys import L1Benchmark, L1Case
 from optatlas.studies.shared.corpora.spec import (
     CORPUS_SUFFIXES,
     FINE_TUNING_RATE,
+    TEXT_KEYS,
     TOKENISING,
     TRAINING,
     plan_corpus,
@@ -88,6 +89,7 @@ STUDY = Study(
     case=L1Case,
     plan_benchmark=plan_benchmark,
     plan_case=plan_case,
+    problem_keys=TEXT_KEYS,
     costs={
         "corpus": TOKENISING,
         "rates": Cost(),

@@ -9,6 +9,7 @@ from optatlas.studies.asgo.keys import AsgoBenchmark, AsgoCase, Comparison
 from optatlas.studies.shared.corpora.spec import (
     CORPUS_SUFFIXES,
     SCORE,
+    TEXT_KEYS,
     TOKENISING,
     TRAINING,
     case_tuning,
@@ -89,6 +90,7 @@ STUDY = Study(
     case=AsgoCase,
     plan_benchmark=plan_benchmark,
     plan_case=plan_case,
+    problem_keys=TEXT_KEYS,
     costs={
         "corpus": TOKENISING,
         "tune": TRAINING,

@@ -131,6 +131,7 @@ STUDY = Study(
     case=AuctionsCase,
     plan_benchmark=plan_benchmark,
     plan_case=plan_case,
+    problem_keys=("holdout", "additive"),
     costs={
         "generate": Cost(),
         "flow": Cost(minutes=(5, 10, 120), gpu=True),

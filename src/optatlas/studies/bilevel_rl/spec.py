@@ -74,6 +74,7 @@ STUDY = Study(
     case=BilevelCase,
     plan_benchmark=plan_benchmark,
     plan_case=plan_case,
+    problem_keys=("env", "teacher", "time_limit", "episodes"),
     costs={
         "race": _LEARN,
         "theory": Cost(minutes=(5, 15, 240)),

@@ -123,6 +123,7 @@ STUDY = Study(
     case=CdroCase,
     plan_benchmark=plan_benchmark,
     plan_case=plan_case,
+    problem_keys=("reading", "test", "limit", "test_limit"),
     costs={
         "prepare": TRAINING,
         "train": TRAINING,

@@ -133,6 +133,7 @@ STUDY = Study(
     case=EmulatorsCase,
     plan_benchmark=plan_benchmark,
     plan_case=plan_case,
+    problem_keys=("time", "time_stride", "space_stride", "steps", "skip", "reference"),
     costs={
         "generate": Cost(gpu=True),
         "prepare": Cost(minutes=(5, 60, 60)),

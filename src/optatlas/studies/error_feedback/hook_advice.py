@@ -80,7 +80,7 @@ def advise_on_hooks(step: Step) -> None:
         sentence += f", against {number(final['all-reduce'])} without compression"
     taken = size_interval(values(metrics, "seconds_to_target", method))
     headline = Headline("Time to the target loss", taken, "s")
-    score = Score("seconds_to_target", "Seconds to the target loss")
+    score = Score("seconds_to_target", "Time to the target loss")
     pair.findings(headline, outcome, sentence + ".", (), [NOTE], warnings, [table], score).save(
         step.public
     )
@@ -99,5 +99,5 @@ def _reaching(step: Step, runs: pd.DataFrame, target: float) -> pd.DataFrame:
                     "method": job.method,
                     "seed": seed,
                 }
-                step.measure(metric, value, timed=x == "seconds", **labels)
+                step.measure(metric, value, "s" * (x == "seconds"), timed=x == "seconds", **labels)
     return pd.DataFrame(rows, columns=["method", "seed", "metric", "value"])

@@ -133,6 +133,17 @@ STUDY = Study(
     case=FeedbackCase,
     plan_benchmark=plan_benchmark,
     plan_case=plan_case,
+    problem_keys=(
+        "accuracy",
+        "rows",
+        "target_loss",
+        "loss",
+        "l2",
+        "validation",
+        "test",
+        "tokenizer",
+        "context",
+    ),
     costs={
         "theory": Cost(),
         "practice": Cost(),

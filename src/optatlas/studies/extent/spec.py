@@ -103,6 +103,7 @@ STUDY = Study(
     case=ExtentCase,
     plan_benchmark=plan_benchmark,
     plan_case=plan_case,
+    problem_keys=("tests",),
     costs={
         "train": _NETWORK,
         "evaluate": _NETWORK,

@@ -78,6 +78,7 @@ STUDY = Study(
     case=DecreaseCase,
     plan_benchmark=plan_benchmark,
     plan_case=plan_case,
+    problem_keys=("eps", "gamma", "rank", "rows", "centre", "magnitudes"),
     costs={
         "solve": Cost(),
         "probe": Cost(),

@@ -64,6 +64,7 @@ STUDY = Study(
     case=UcbCase,
     plan_benchmark=plan_benchmark,
     plan_case=plan_case,
+    problem_keys=("goal", "targets", "bounds", "constraints"),
     costs={
         "generate": Cost(),
         "play": Cost(minutes=(5, 30, 60)),

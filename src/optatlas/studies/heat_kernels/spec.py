@@ -65,5 +65,6 @@ STUDY = Study(
     case=Experiments,
     plan_benchmark=plan_benchmark,
     plan_case=plan_case,
+    problem_keys=("goal", "targets", "bounds", "constraints"),
     costs={"identities": LIGHT, "search": SEARCH, "claims": LIGHT, "plot": LIGHT, **CASE_COSTS},
 )

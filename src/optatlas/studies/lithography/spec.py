@@ -208,6 +208,16 @@ STUDY = Study(
     case=LithographyCase,
     plan_benchmark=plan_benchmark,
     plan_case=plan_case,
+    problem_keys=(
+        "optics",
+        "raster",
+        "layer",
+        "cell",
+        "clips",
+        "correction.band_weight",
+        "correction.epe_weight",
+        "correction.epe_tolerance",
+    ),
     costs={
         "kernels": Cost(),
         "generate": Cost(),

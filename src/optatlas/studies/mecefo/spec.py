@@ -14,6 +14,7 @@ from optatlas.studies.mecefo.keys import MecefoBenchmark, MecefoCase
 from optatlas.studies.shared.corpora.spec import (
     CORPUS_SUFFIXES,
     SCORE,
+    TEXT_KEYS,
     TOKENISING,
     TRAINING,
     plan_corpus,
@@ -118,6 +119,7 @@ STUDY = Study(
     case=MecefoCase,
     plan_benchmark=plan_benchmark,
     plan_case=plan_case,
+    problem_keys=TEXT_KEYS,
     costs={
         "corpus": TOKENISING,
         "parts": Cost(mem_mb=(1500, 2000, 8000), gpu=True),

@@ -84,6 +84,7 @@ STUDY = Study(
     case=ConvexCase,
     plan_benchmark=plan_benchmark,
     plan_case=plan_case,
+    problem_keys=("loss", "l2", "intercept", "scale", "delta", "constraint", "tolerance"),
     costs={
         "generate": Cost(),
         "solve": Cost(),

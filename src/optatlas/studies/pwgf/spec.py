@@ -76,6 +76,7 @@ STUDY = Study(
     case=FlowCase,
     plan_benchmark=plan_benchmark,
     plan_case=plan_case,
+    problem_keys=("bandwidth", "dimension"),
     costs={
         "race": _FLOW,
         "probe": Cost(minutes=(5, 30, 240)),

@@ -91,6 +91,7 @@ STUDY = Study(
     case=InverseCase,
     plan_benchmark=plan_benchmark,
     plan_case=plan_case,
+    problem_keys=("row", "binning", "span", "axis", "air"),
     costs={
         "generate": Cost(),
         "solve": Cost(minutes=(5, 15, 600)),

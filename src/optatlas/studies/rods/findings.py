@@ -30,12 +30,15 @@ def duel(view: Screening, rival: Screening, label: str) -> tuple[Outcome, str]:
     )
 
 
-def score(view: Screening) -> Score | None:
-    """What the methods were chosen by. With nothing to judge the samples, there is no ranking."""
+def score(view: Screening, rival: Screening | None) -> Score | None:
+    """What the methods were chosen by, or a lone method's own rate. With nothing to judge the
+    samples, there is no ranking."""
+    if view.repairs and not rival:
+        return Score("hallucinated", "Hallucinated after correction")
     if "losses" not in view.run:
         return None
     what = "Share hallucinated" if view.repairs else "Distance beyond the training vectors"
-    return Score("validation_loss", f"{what}, on further seeds")
+    return Score("validation_loss", f"{what}, on validation seeds")
 
 
 def detection(step: Step, view: Screening) -> tuple[str, Listing]:
@@ -101,5 +104,5 @@ def conclude(step: Step, view: Screening, rival: Screening | None, about: list[s
         notes=[*about, *notes(view)],
         warnings=list(cautions(view)),
         tables=tables,
-        score=score(view) if rival else None,
+        score=score(view, rival),
     )

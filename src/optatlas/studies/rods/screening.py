@@ -57,8 +57,10 @@ class Screening:
 
     @cached_property
     def changes(self) -> np.ndarray:
-        moved = self.run["corrected"] - self.screened["plain"]
-        return np.linalg.norm(moved.reshape(len(moved), -1), axis=1)
+        """How far each sample moved. Another batching alone moves it by rounding."""
+        plain = self.screened["plain"].reshape(len(self.run["corrected"]), -1)
+        moved = np.linalg.norm(self.run["corrected"].reshape(plain.shape) - plain, axis=1)
+        return np.where(moved > 1e-5 * np.linalg.norm(plain.std(0)), moved, 0.0)
 
     @property
     def repairs(self) -> Repairs | None:

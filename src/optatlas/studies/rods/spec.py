@@ -123,6 +123,7 @@ STUDY = Study(
     case=RodsCase,
     plan_benchmark=plan_benchmark,
     plan_case=plan_case,
+    problem_keys=("labels", "prompt", "class_label", "resolution", "height", "width"),
     costs={
         **dict.fromkeys(("train", "detect", "sweep", "sample"), _NETWORK),
         **dict.fromkeys(("learn", "screen", "correct"), _NETWORK),

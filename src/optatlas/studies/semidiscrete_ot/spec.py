@@ -98,6 +98,7 @@ STUDY = Study(
     case=TransportCase,
     plan_benchmark=plan_benchmark,
     plan_case=plan_case,
+    problem_keys=("source", "source_options", "power", "cost", "capacity"),
     costs={
         "generate": Cost(minutes=(5, 15, 240)),
         "race": _SOLVER,

@@ -66,7 +66,8 @@ def deliver(step: Step, remarks: Sequence[str] = ()) -> None:
         notes=notes,
         warnings=warnings,
         tables=tables,
-        score=score(step, plans) if baseline else None,
+        score=score(step, plans),
+        leads=[] if plan["searched"] else None,  # one search each shows no clear lead
     ).save(folder)
 
 
@@ -83,7 +84,7 @@ def score(step: Step, plans: dict[str, Plan]) -> Score | None:
         found = Score("best_value", "Best value found", (), next(iter(targets)).sign > 0)
         values = [results(plan)[best_run(plan), 0] for plan in plans.values()]
     else:
-        found = Score("front_size", "Size of the front", (), True)
+        found = Score("front_size", "Size of the front", (), True, relative=True)
         values = front_sizes(list(plans.values()))
     for name, value in zip(plans, values, strict=True):
         step.measure(found.metric, value, problem=targets.names[0], method=name)
@@ -115,7 +116,7 @@ def sentence(label: str, plan: Plan, rival: tuple[str, Plan] | None) -> str:
 
     failed = int(np.isnan(results(plan)).all(1).sum())
     text = (
-        f"{label} suggests {len(plan['next'])} rows from "
+        f"{label} suggests {len(plan['next'])} row{'s' * (len(plan['next']) != 1)} from "
         f"{len(plan['runs']) - failed} results, {failed} failed and {plan['pending']} pending runs."
     )
     if rival and plan["searched"]:

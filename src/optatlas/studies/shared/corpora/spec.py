@@ -23,6 +23,8 @@ CORPUS, WORKLOAD = "a corpus", "a workload"
 _OF_A_CORPUS = ("model", "fresh", "batch", "context", "evaluation_windows", "validation", "test")
 MODEL_KEYS = dict.fromkeys((*_OF_A_CORPUS, *Text.model_fields), (CORPUS,))
 MODEL_KEYS |= {"evaluation_batches": (WORKLOAD,)}
+TEXT_KEYS = (*Text.model_fields, "text", "validation", "test", "evaluation_batches")
+TEXT_KEYS += ("context", "training.context", "evaluation_windows", "training.evaluation_windows")
 FINE_TUNING_RATE = 1e-4
 
 
