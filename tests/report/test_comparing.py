@@ -81,9 +81,10 @@ def test_cases_go_by_their_inputs_content(tmp_path):
         optatlas.compare([first, case("other", "2")], tmp_path / "d")
 
 
-def test_a_forced_method_meets_the_delivered_one_and_other_data_is_flagged(tmp_path):
+@pytest.mark.parametrize("forced", ["ab", "a", "b"])
+def test_a_forced_method_meets_the_delivered_one_and_other_data_is_flagged(forced, tmp_path):
     def case(name, losses, share):
-        settings = {"input": "/x.csv", "method": name if share > 0.1 else None, "context": share}
+        settings = {"input": "/x.csv", "method": name if name in forced else None, "context": share}
         folder = result(tmp_path / name, losses, method=name, kind="case", settings=settings)
         write_json(folder / "summary.json", read_json(folder / "summary.json") | {"method": name})
         return folder

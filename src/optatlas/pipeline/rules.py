@@ -141,9 +141,9 @@ class Jobs:
         outdated = self._outdated if main else self.plan.outdated(self.root)
 
         def ended(job: Job) -> float:
-            record = self.root / WORK / job.path / RECORD
-            with suppress(OSError):  # on a cluster, other jobs are under way
-                return math.inf if job.path in outdated else record.stat().st_mtime
+            if job.path not in outdated:
+                with suppress(OSError):  # on a cluster, other jobs are under way
+                    return (self.root / WORK / job.path / RECORD).stat().st_mtime
             return math.inf
 
         found: dict[str, Job] = {}

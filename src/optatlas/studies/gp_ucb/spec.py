@@ -7,6 +7,7 @@ from optatlas.pipeline.study import LIGHT, Cost, Method, Study
 from optatlas.studies.gp_ucb.keys import UcbBenchmark, UcbCase
 from optatlas.studies.shared.campaigns.spec import (
     CASE_COSTS,
+    PROBLEM_KEYS,
     SEARCH,
     SUFFIXES,
     plan_experiments,
@@ -64,7 +65,7 @@ STUDY = Study(
     case=UcbCase,
     plan_benchmark=plan_benchmark,
     plan_case=plan_case,
-    problem_keys=("goal", "targets", "bounds", "constraints"),
+    problem_keys=PROBLEM_KEYS,
     costs={
         "generate": Cost(),
         "play": Cost(minutes=(5, 30, 60)),

@@ -8,6 +8,7 @@ from optatlas.studies.heat_kernels.keys import HeatBenchmark
 from optatlas.studies.shared.campaigns.keys import Experiments, Search
 from optatlas.studies.shared.campaigns.spec import (
     CASE_COSTS,
+    PROBLEM_KEYS,
     SEARCH,
     SUFFIXES,
     plan_experiments,
@@ -65,6 +66,6 @@ STUDY = Study(
     case=Experiments,
     plan_benchmark=plan_benchmark,
     plan_case=plan_case,
-    problem_keys=("goal", "targets", "bounds", "constraints"),
+    problem_keys=PROBLEM_KEYS,
     costs={"identities": LIGHT, "search": SEARCH, "claims": LIGHT, "plot": LIGHT, **CASE_COSTS},
 )

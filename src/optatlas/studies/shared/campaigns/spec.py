@@ -14,6 +14,7 @@ from optatlas.studies.shared.keys import case_keys
 SEARCH = Cost(mem_mb=(1000, 2000, 2000), minutes=(5, 30, 120))
 
 
+PROBLEM_KEYS = ("goal", "targets", "bounds", "constraints")
 CASE_COSTS = {"suggest": SEARCH, "deliver": LIGHT, "plot_case": LIGHT}
 SUFFIXES = (".csv", ".tsv", ".txt", ".wcnf")
 
